@@ -1,0 +1,114 @@
+# shellcheck shell=bash
+# Booting, reaching and stopping guests. A node's run-time files live in $KRSI_RUN/NODE.
+
+# /dev/kvm can open and still not run a stock kernel, so try one.
+choose_accelerator() {
+	local kernel=$1 console
+	if [[ ! ${KRSI_ACCEL:-} ]]; then
+		KRSI_ACCEL=tcg
+		if grep -qwE 'vmx|svm' /proc/cpuinfo; then
+			console=$(timeout 10 qemu-system-x86_64 -accel kvm -cpu host -m 256 -nographic -no-reboot \
+				-nic none -kernel "$kernel" -append 'console=ttyS0 panic=-1' </dev/null 2>&1) || true
+			[[ $console != *'Kernel panic'* ]] || KRSI_ACCEL=kvm
+		fi
+	fi
+	export KRSI_ACCEL
+}
+
+free_port() {
+	local port
+	while port=$((20000 + SRANDOM % 12000)); do
+		grep -qi ":$(printf %04x "$port") " /proc/net/{tcp,udp} || break
+	done
+	echo "$port"
+}
+
+# Starts NODE from the image in DIR, with extra kernel arguments. Nothing is written to the image.
+boot_node() {
+	local dir=$1 node=$2 kernel_arguments=${3:-} run=$KRSI_RUN/$2 machine own peer
+	choose_accelerator "$dir/vmlinuz"
+	case $KRSI_ACCEL in
+	kvm) machine=(-accel kvm -cpu host -smp 2) ;;
+	count) machine=(-accel tcg -icount 'shift=0,sleep=off' -cpu qemu64 -smp 1) ;;
+	*) machine=(-accel 'tcg,thread=multi,tb-size=1024' -cpu qemu64 -smp 2) ;;
+	esac
+
+	mkdir -p "$run"
+	free_port >"$run/port"
+	[[ -f $KRSI_RUN/link ]] || echo "$(free_port) $(free_port)" >"$KRSI_RUN/link"
+	read -r own peer <"$KRSI_RUN/link"
+	[[ $node == n1 ]] || read -r peer own <"$KRSI_RUN/link"
+
+	TMPDIR=$run qemu-system-x86_64 "${machine[@]}" -m 2048 -display none -no-reboot -nodefaults \
+		-kernel "$dir/vmlinuz" -initrd "$dir/initrd" \
+		-append "root=/dev/vda rw console=ttyS0 quiet net.ifnames=0 fsck.mode=skip mitigations=off norandmaps nokaslr $kernel_arguments" \
+		-drive "file=$dir/disk.img,format=raw,if=virtio,snapshot=on" -device virtio-rng-pci \
+		-netdev "user,id=management,restrict=on,hostfwd=tcp:127.0.0.1:$(<"$run/port")-:2222" \
+		-device virtio-net-pci,netdev=management,romfile= \
+		-netdev "socket,id=cluster,udp=127.0.0.1:$peer,localaddr=127.0.0.1:$own" \
+		-device "virtio-net-pci,netdev=cluster,romfile=,mac=52:54:00:09:00:0${node#n}" \
+		-serial "file:$run/console" -pidfile "$run/pid" -daemonize
+}
+
+# Runs a command as root on NODE, over one shared connection. Options for ssh go before the node.
+node_ssh() {
+	local options=()
+	while [[ $1 == -* ]]; do options+=("$1") && shift; done
+	local run=$KRSI_RUN/$1
+	shift
+	ssh "${options[@]}" -F /dev/null -i "$CACHE/ssh-key" -p "$(<"$run/port")" -o LogLevel=ERROR \
+		-o BatchMode=yes -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null \
+		-o KexAlgorithms=curve25519-sha256 -o ControlPath="$run/ssh" root@127.0.0.1 "$@"
+}
+
+await_node() {
+	local node=$1
+	wait_until 400 node_ssh -MNf -oConnectTimeout=10 "$node" </dev/null &>/dev/null 3>&- && return
+	tail -n 30 "$KRSI_RUN/$node/console" >&2
+	die "guest node $node did not boot; the end of its console is above"
+}
+
+stop_node() {
+	local run=$KRSI_RUN/$1 pid
+	if [[ -f $run/pid ]]; then
+		pid=$(<"$run/pid")
+		kill "$pid" && wait_until 20 test ! -e "$run/pid"
+	fi
+	rm -rf "$run"
+}
+
+# Compiles the checkout in GUEST's tree, at native speed, and stages it with the test programs.
+build_for_guest() {
+	step "$1: building"
+	logged "$CACHE/$1/build.log" in_tree "$CACHE/$1/tree" /src/scripts/guest/build
+}
+
+install_on_node() {
+	local guest=$1 node=$2
+	tar -C "$CACHE/$guest/work/stage" -c . | node_ssh "$node" \
+		'tar -C / -x --no-overwrite-dir --keep-directory-symlink && systemctl daemon-reload'
+}
+
+# Boots NODE from GUEST's image, installs the build and starts Slurm.
+start_node() {
+	local guest=$1 node=$2
+	boot_node "$CACHE/$guest" "$node" "${3:-}"
+	step "$guest: booting $node ($KRSI_ACCEL)"
+	await_node "$node"
+	step "$guest: starting Slurm on $node"
+	install_on_node "$guest" "$node"
+	node_ssh "$node" /opt/cluster/configure-node "$node"
+	wait_until 120 node_is_idle "$node" || die "Slurm did not bring $node up; see its journal"
+}
+
+node_is_idle() {
+	[[ $(node_ssh n1 sinfo -h -n "$1" -p pair -o %t) == idle ]]
+}
+
+# Makes a private directory for this run's nodes, and stops them when the script ends.
+begin_run() {
+	KRSI_RUN=$(mktemp -d "$CACHE/run.XXXXXX")
+	export KRSI_RUN
+	trap 'stop_node n2; stop_node n1; rm -rf "$KRSI_RUN"' EXIT
+	trap 'exit 130' INT TERM
+}

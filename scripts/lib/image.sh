@@ -1,0 +1,71 @@
+# shellcheck shell=bash
+# A guest's root tree, which is also the chroot that builds for it, and its disk image.
+
+declare -A SUITES=([debian12]=bookworm [debian13]=trixie)
+
+SYSTEM_PACKAGES=(
+	systemd systemd-sysv dbus dbus-user-session libpam-systemd udev kmod procps iproute2
+	linux-image-cloud-amd64 initramfs-tools openssh-server openssh-client
+	munge slurmd slurmctld slurm-client slurmdbd mariadb-server
+)
+BUILD_PACKAGES=(
+	gcc make autoconf automake libtool pkgconf clang llvm bpftool libbpf-dev libjansson-dev
+	libslurm-dev libmunge-dev libsqlite3-dev libssl-dev libcmocka-dev debhelper
+)
+WORKLOAD_PACKAGES=(
+	libpam-slurm-adopt nfs-kernel-server autofs acl attr libcap2-bin jq sqlite3 git rsync gdb
+	bubblewrap python3 python3-venv openmpi-bin libopenmpi-dev libpmix-dev apparmor
+)
+
+check_guest() {
+	[[ ${SUITES[$1]:-} ]] || die "no guest is called '$1'; choose from: ${!SUITES[*]}"
+}
+
+# Makes DIR/tree, DIR/disk.img, DIR/vmlinuz and DIR/initrd, unless they are there for these packages.
+make_image() {
+	local guest=$1 dir=$2 packages stamp
+	shift 2
+	packages=$(IFS=, && echo "$*")
+	stamp=$({ echo "$packages" && cat "$PROJECT/scripts/guest/prepare-image"; } | sha256sum)
+	[[ -f $dir/stamp && $(<"$dir/stamp") == "$stamp" ]] && return
+
+	mkdir -p "$dir"
+	rm -f "$dir/stamp"
+	if [[ ! -f $dir/packages || $(<"$dir/packages") != "$packages" ]]; then
+		step "$guest: installing Debian into $dir (a few minutes, once)"
+		rm -rf --one-file-system "$dir/tree" "$dir/packages"
+		logged "$dir/bootstrap.log" mmdebstrap --variant=minbase --include="$packages" \
+			--dpkgopt=force-unsafe-io "${SUITES[$guest]}" "$dir/tree" "$(debian_mirror)"
+		echo "$packages" >"$dir/packages"
+	fi
+
+	step "$guest: making the disk image"
+	[[ -f $CACHE/ssh-key ]] || ssh-keygen -q -t ed25519 -N '' -C test-cluster -f "$CACHE/ssh-key"
+	install -D -m 600 "$CACHE/ssh-key.pub" "$dir/tree/root/.ssh/authorized_keys"
+	logged "$dir/prepare.log" in_tree "$dir/tree" /src/scripts/guest/prepare-image
+	cp "$dir"/tree/boot/vmlinuz-* "$dir/vmlinuz"
+	cp "$dir"/tree/boot/initrd.img-* "$dir/initrd"
+	rm -f "$dir/disk.img"
+	logged "$dir/mke2fs.log" mke2fs -t ext4 -d "$dir/tree" "$dir/disk.img" 8G
+	echo "$stamp" >"$dir/stamp"
+}
+
+make_cluster_image() {
+	make_image "$1" "$CACHE/$1" "${SYSTEM_PACKAGES[@]}" "${BUILD_PACKAGES[@]}" "${WORKLOAD_PACKAGES[@]}"
+}
+
+# Runs a command in a tree, with the checkout read-only on /src and TREE/../work on /build.
+in_tree() {
+	local tree=$1
+	shift
+	mkdir -p "$tree/src" "$tree/build" "$tree/../work"
+	# shellcheck disable=SC2016 # expanded by the inner shell
+	unshare --mount sh -ec '
+		tree=$1 project=$2 && shift 2
+		mount --bind -o ro "$project" "$tree/src"
+		mount --bind "$tree/../work" "$tree/build"
+		mount --rbind /dev "$tree/dev"
+		mount -t proc proc "$tree/proc"
+		exec chroot "$tree" env -i PATH=/usr/sbin:/usr/bin HOME=/root LC_ALL=C.UTF-8 "$@"
+	' - "$tree" "$PROJECT" "$@"
+}
