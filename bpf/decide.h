@@ -1,0 +1,167 @@
+/*
+ * The decision, shared by the kernel programs and `krsi explain`. Each function does one bounded
+ * step, so that the kernel can drive it with bpf_loop() and user space with a plain loop.
+ *
+ * The includer defines krsi_table and krsi_cell(), which returns NULL past the table's end.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "tables.h"
+
+#define KRSI_INLINE static inline __attribute__((always_inline))
+#define KRSI_ANY_PORT 0x10000 /* unknown: satisfies the ports of deny and audit rules */
+
+struct krsi_query {
+	__u64 choices[KRSI_LANES];
+	__u32 target_set, program_set;
+	__u32 port;
+	__u32 position; /* the next clause to consider */
+};
+
+KRSI_INLINE __u64 krsi_mix(__u64 hash, __u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ (hash >> 32);
+}
+
+/* The two halves of the result choose a key's two possible cells. */
+KRSI_INLINE __u64 krsi_hash(__u64 seed, const struct krsi_key *key)
+{
+	__u64 hash = krsi_mix(seed + key->parent + ((__u64)key->length << 32), key->words[0]);
+
+	if (key->words[1] | key->words[2] | key->words[3])
+		hash = krsi_mix(krsi_mix(krsi_mix(hash, key->words[1]), key->words[2]), key->words[3]);
+	return krsi_mix(hash, seed);
+}
+
+KRSI_INLINE bool krsi_same_key(const struct krsi_key *a, const struct krsi_key *b)
+{
+	return a->words[0] == b->words[0] && a->parent == b->parent && a->length == b->length &&
+	       !((a->words[1] ^ b->words[1]) | (a->words[2] ^ b->words[2]) | (a->words[3] ^ b->words[3]));
+}
+
+KRSI_INLINE bool krsi_find(krsi_table table, const struct krsi_policy *policy, const struct krsi_key *key,
+			   struct krsi_place *place)
+{
+	__u64 hash = krsi_hash(policy->seed, key);
+	const union krsi_cell *cell = krsi_cell(table, policy->dictionary + (hash & policy->dictionary_mask));
+
+	if (!cell || !krsi_same_key(&cell->entry.key, key)) {
+		cell = krsi_cell(table, policy->dictionary + ((hash >> 32) & policy->dictionary_mask));
+		if (!cell || !krsi_same_key(&cell->entry.key, key))
+			return false;
+	}
+	*place = cell->entry.place;
+	return true;
+}
+
+/* The path goes on where no rule's path does: it stays in the last tree that it entered. */
+KRSI_INLINE void krsi_leave(struct krsi_place *place)
+{
+	place->node = 0;
+	place->fixed = 0;
+}
+
+/* Follows one chunk of a name. Returns false when the rest of the path can't matter. */
+KRSI_INLINE bool krsi_descend(krsi_table table, const struct krsi_policy *policy, struct krsi_key *chunk,
+			      struct krsi_place *place)
+{
+	chunk->parent = place->node;
+	if (place->node && krsi_find(table, policy, chunk, place))
+		return true;
+	krsi_leave(place);
+	return false;
+}
+
+/* An address as two numbers, the most significant bits first. IPv4 fills the top of `high`. */
+struct krsi_address {
+	__u64 high, low;
+};
+
+KRSI_INLINE __u64 krsi_top_bits(__u64 value, __u32 count)
+{
+	return count >= 64 ? value : value & ~(~0ULL >> count);
+}
+
+KRSI_INLINE void krsi_prefix_key(struct krsi_key *key, const struct krsi_address *address, __u32 length, __u32 parent)
+{
+	*key = (struct krsi_key){.parent = parent, .length = length};
+	key->words[0] = krsi_top_bits(address->high, length);
+	if (length > 64)
+		key->words[1] = krsi_top_bits(address->low, length - 64);
+}
+
+/* Tries the index-th longest prefix from the family's root in `place`. Returns true when it is found. */
+KRSI_INLINE bool krsi_try_prefix(krsi_table table, const struct krsi_policy *policy, bool ipv6, __u32 index,
+				 const struct krsi_address *address, struct krsi_place *place)
+{
+	struct krsi_key key;
+
+	krsi_prefix_key(&key, address, policy->prefixes[ipv6].lengths[index & 127], place->node);
+	return krsi_find(table, policy, &key, place);
+}
+
+/* False means that every profile allows, with nothing to record, whatever the other selectors say. */
+KRSI_INLINE bool krsi_is_loud(const struct krsi_place *place, __u32 op, __u32 port)
+{
+	return ((place->loud >> op) & 1) &&
+	       (port == KRSI_ANY_PORT || (port >= place->first_loud_port && port <= place->last_loud_port));
+}
+
+KRSI_INLINE __u64 krsi_set_word(krsi_table table, __u32 set, __u32 word)
+{
+	const union krsi_cell *cell = krsi_cell(table, set + word / KRSI_CELL_WORDS);
+
+	return cell ? cell->words[word & (KRSI_CELL_WORDS - 1)] : 0;
+}
+
+/* BPF has no instruction for this, and branches would multiply the verifier's work. */
+KRSI_INLINE __u32 krsi_lowest_bit(__u64 bits)
+{
+	__u64 below = (bits - 1) & ~bits;
+
+	below -= (below >> 1) & 0x5555555555555555ULL;
+	below = (below & 0x3333333333333333ULL) + ((below >> 2) & 0x3333333333333333ULL);
+	return (((below + (below >> 4)) & 0x0f0f0f0f0f0f0f0fULL) * 0x0101010101010101ULL) >> 56;
+}
+
+KRSI_INLINE bool krsi_clause_matches(const struct krsi_clause *clause, const struct krsi_query *query)
+{
+	if (!(clause->choices[0] & query->choices[0]) || !(clause->choices[1] & query->choices[1]))
+		return false;
+	if (query->port == KRSI_ANY_PORT)
+		return clause->verdict != KRSI_ALLOW || !clause->first_port;
+	return query->port >= clause->first_port && query->port <= clause->last_port;
+}
+
+/*
+ * Considers the next candidate, and returns it if it matches. Call this until the position reaches
+ * `end`, the end of the operation's clauses. An audit lets the search go on; an allow or a would-deny
+ * ends its profile; a deny ends them all.
+ */
+KRSI_INLINE const struct krsi_clause *krsi_advance(krsi_table table, const struct krsi_policy *policy,
+						   struct krsi_query *query, __u32 end)
+{
+	__u32 position = query->position;
+	__u64 candidates = krsi_set_word(table, query->target_set, position / 64);
+	const union krsi_cell *cell;
+
+	if (query->program_set)
+		candidates &= krsi_set_word(table, query->program_set, position / 64);
+	candidates >>= position % 64;
+	if (!candidates) {
+		query->position = (position | 63) + 1;
+		return 0;
+	}
+
+	position += krsi_lowest_bit(candidates);
+	query->position = position + 1;
+	cell = krsi_cell(table, policy->clauses + position);
+	if (position >= end || !cell || !krsi_clause_matches(&cell->clause, query))
+		return 0;
+	if (cell->clause.verdict != KRSI_AUDIT)
+		query->position = cell->clause.verdict == KRSI_DENY ? end : cell->clause.profile_end;
+	return &cell->clause;
+}

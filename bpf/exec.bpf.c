@@ -1,0 +1,139 @@
+/* Running code: exec and exec-privileged. */
+#include "content.h"
+
+#define VM_EXEC 0x4
+
+struct bisection {
+	struct krsi_digest *wanted;
+	void *digests;
+	__u32 low, high;
+	__u64 found;
+};
+
+static long bisect(__u32 index, struct bisection *range)
+{
+	__u32 middle = range->low + (range->high - range->low) / 2;
+	struct krsi_digest *digest = entry_at(range->digests, middle);
+
+	if (!digest || range->low >= range->high)
+		return 1;
+#pragma unroll
+	for (int i = 0; i < 4; i++) {
+		if (digest->words[i] == range->wanted->words[i])
+			continue;
+		if (digest->words[i] < range->wanted->words[i])
+			range->low = middle + 1;
+		else
+			range->high = middle;
+		return 0;
+	}
+	return range->found = 1;
+}
+
+__noinline int is_in_manifest(struct krsi_digest *digest, __u32 slot)
+{
+	struct bisection range = {.wanted = digest, .digests = entry_at(&digests, slot)};
+	struct krsi_manifest *manifest = entry_at(&manifests, slot);
+
+	if (!digest || !range.digests || !manifest)
+		return 0;
+	range.high = manifest->count;
+	bpf_loop(33, bisect, &range, 0);
+	return range.found;
+}
+
+/* The job's manifests that list a digest, as second-lane bits. */
+__noinline __u64 signers_of(struct krsi_digest *digest, __u32 slot)
+{
+	struct krsi_binding *binding = entry_at(&bindings, slot);
+	__u64 signers = 0;
+
+	for (__u32 i = 0; binding && i < KRSI_MAX_JOB_MANIFESTS && i < binding->policy.manifest_count; i++)
+		signers |= (__u64)(is_in_manifest(digest, binding->policy.manifests[i]) & 1) << i;
+	return signers;
+}
+
+static __always_inline int on_code(struct file *file, __u64 kinds)
+{
+	__u32 slot = current_slot();
+	struct krsi_policy *policy;
+	struct content *content;
+	struct inode *inode;
+
+	if (!slot || !(inode = file->f_inode))
+		return 0;
+	kinds |= KRSI_BIT(is_fileless(inode) ? KRSI_CODE_FILELESS : KRSI_CODE_ON_DISK);
+	policy = watching(slot, KRSI_OP_EXEC, kinds);
+	if (!policy)
+		return 0;
+
+	CHECK(check);
+	begin_check(&check, slot, KRSI_OP_EXEC, kinds);
+	aim_at_file(&check, file);
+	place_file(&check, policy, KRSI_OP_BIT(EXEC));
+	if (!check.place.set || (inode->i_sb->s_flags & SB_NOUSER))
+		check.place = policy->roots[KRSI_ROOT_NAMELESS];
+	if (policy->manifest_count && !is_fileless(inode) && !is_open_for_writing(inode)) {
+		content = bpf_inode_storage_get(&contents, inode, 0, 0);
+		if (content && content->stamp == stamp_of(inode, content))
+			check.query.choices[1] |= signers_of(&content->digest, slot);
+	}
+	return refuse_with(judge(&check));
+}
+
+SEC("lsm/bprm_check_security")
+int BPF_PROG(krsi_exec, struct linux_binprm *program)
+{
+	struct file *file = program->file;
+	bool script = program->buf[0] == '#' && program->buf[1] == '!';
+
+	return file ? on_code(file, script ? KRSI_BIT(KRSI_CODE_SCRIPT) : 0) : 0;
+}
+
+SEC("lsm/mmap_file")
+int BPF_PROG(krsi_mmap, struct file *file, __u64 requested, __u64 protection)
+{
+	return maps_new_code(file, protection) ? on_code(file, 0) : 0;
+}
+
+SEC("lsm/file_mprotect")
+int BPF_PROG(krsi_mprotect, struct vm_area_struct *area, __u64 requested, __u64 protection)
+{
+	struct file *file = area->vm_file;
+
+	return maps_new_code(file, protection) && !(area->vm_flags & VM_EXEC) ? on_code(file, 0) : 0;
+}
+
+static __always_inline __u64 permitted_capabilities(const struct cred *cred)
+{
+	__u64 capabilities = 0;
+
+	bpf_core_read(&capabilities, sizeof(capabilities), &cred->cap_permitted);
+	return capabilities;
+}
+
+/* Root in a container gains capabilities at every exec, but they count for nothing outside it. */
+static __always_inline bool gains_privilege(const struct cred *old, const struct cred *new)
+{
+	if (new->euid.val != old->euid.val || new->egid.val != old->egid.val)
+		return true;
+	return !new->user_ns->level && (permitted_capabilities(new) & ~permitted_capabilities(old));
+}
+
+/* By now the kernel has applied the file's mode and capabilities, and nosuid and no_new_privs. */
+SEC("lsm/bprm_creds_from_file")
+int BPF_PROG(krsi_privileged, struct linux_binprm *program, struct file *file)
+{
+	__u32 slot = current_slot();
+	struct krsi_policy *policy = watching(slot, KRSI_OP_EXEC_PRIVILEGED, KRSI_NO_CHOICE);
+
+	if (!policy || !gains_privilege(bpf_get_current_task_btf()->cred, program->cred))
+		return 0;
+
+	CHECK(check);
+	begin_check(&check, slot, KRSI_OP_EXEC_PRIVILEGED, KRSI_NO_CHOICE);
+	aim_at_file(&check, file);
+	describe_inode(&check, file->f_inode);
+	place_file(&check, policy, KRSI_OP_BIT(EXEC_PRIVILEGED));
+	return refuse_with(judge(&check));
+}

@@ -1,0 +1,90 @@
+/* Every map. All jobs on a node share these, and differ only in their entries. */
+#pragma once
+
+#include "kernel.h"
+#include "state.h"
+
+#define MAP(kind, key_type, value_type, count, flags) \
+	struct { \
+		__uint(type, BPF_MAP_TYPE_##kind); \
+		__type(key, key_type); \
+		__type(value, value_type); \
+		__uint(max_entries, count); \
+		__uint(map_flags, flags); \
+	}
+
+/* User space makes each inner map, in the size that its job or manifest needs. */
+#define MAP_OF_MAPS(count, kind, inner_key, inner_value, flags) \
+	struct { \
+		__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS); \
+		__type(key, __u32); \
+		__uint(max_entries, count); \
+		__array( \
+			values, struct { \
+				__uint(type, BPF_MAP_TYPE_##kind); \
+				__uint(key_size, sizeof(inner_key)); \
+				__uint(value_size, sizeof(inner_value)); \
+				__uint(max_entries, 1); \
+				__uint(map_flags, flags); \
+			}); \
+	}
+
+#define SLOTS (KRSI_MAX_BINDINGS + 1)
+#define SIZED_AND_MAPPED (BPF_F_INNER_MAP | BPF_F_MMAPABLE)
+
+/* Why a task is confined. Task storage would be simpler, but on 6.1 it can miss an entry that exists. */
+struct mark {
+	__u64 mount_namespace, namespace_id;
+	char step[KRSI_STEP_LENGTH];
+	__u32 identity; /* see identity.h */
+	__u32 unused;
+};
+
+/* A direct-mapped front for the marks, so that most tasks need no hash look-up. */
+struct mark_line {
+	__u64 latest; /* the task's address, above its identity */
+	__u64 count;
+};
+
+#define MARK_LINE_BITS 15
+
+/* A file's content, as it was when we last read it. */
+struct content {
+	struct krsi_digest digest;
+	__u64 writes; /* how often the file was opened for writing */
+	__u64 stamp;  /* of the file's state when the digest was taken; 0 if there is none */
+};
+
+MAP(ARRAY, __u32, struct krsi_node, 1, BPF_F_MMAPABLE) node SEC(".maps");
+MAP(ARRAY, __u32, struct krsi_binding, SLOTS, BPF_F_MMAPABLE) bindings SEC(".maps");
+MAP(HASH, __u64, __u32, KRSI_MAX_BINDINGS, 0) cgroups SEC(".maps");
+MAP(HASH, __u32, __u32, 2 * KRSI_MAX_BINDINGS, 0) users SEC(".maps");
+MAP(HASH, __u64, struct mark, 1 << 18, BPF_F_NO_PREALLOC) marks SEC(".maps");
+MAP(ARRAY, __u32, struct mark_line, 1 << MARK_LINE_BITS, 0) mark_lines SEC(".maps");
+MAP_OF_MAPS(SLOTS, ARRAY, __u32, union krsi_cell, SIZED_AND_MAPPED) tables SEC(".maps");
+MAP_OF_MAPS(SLOTS, HASH, __u64, struct krsi_event, BPF_F_NO_PREALLOC) events SEC(".maps");
+MAP(ARRAY, __u32, struct krsi_event, 1, BPF_F_RDONLY_PROG) blank_event SEC(".maps");
+
+/* Which job made a kernel object. The values are binding ids, or slots that user space clears. */
+MAP(HASH, __u64, __u64, 1 << 16, BPF_F_NO_PREALLOC) ipc_makers SEC(".maps");
+MAP(SK_STORAGE, int, __u64, 0, BPF_F_NO_PREALLOC) socket_makers SEC(".maps");
+MAP(HASH, __u64, __u32, 1 << 14, BPF_F_NO_PREALLOC) file_owners SEC(".maps");
+
+MAP_OF_MAPS(KRSI_MAX_MANIFESTS, ARRAY, __u32, struct krsi_digest, SIZED_AND_MAPPED) digests SEC(".maps");
+MAP(ARRAY, __u32, struct krsi_manifest, KRSI_MAX_MANIFESTS, 0) manifests SEC(".maps");
+MAP(INODE_STORAGE, int, struct content, 0, BPF_F_NO_PREALLOC) contents SEC(".maps");
+
+/* Only wakes the node logger. Events stay in their job's own map, so a full ring loses nothing. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 1 << 16);
+} wakeups SEC(".maps");
+
+static __always_inline void *entry_at(void *map, __u32 index)
+{
+	return bpf_map_lookup_elem(map, &index);
+}
+
+typedef void *krsi_table;
+#define krsi_cell(table, index) ((union krsi_cell *)entry_at(table, index))
+#include "decide.h"

@@ -1,0 +1,86 @@
+/* The set-mode operation: which watched bits a file gains. */
+#pragma once
+
+#include "files.h"
+
+#define ACL_OTHER 0x20
+#define ACL_ENTRY_SIZE 8 /* in memory and as an attribute */
+
+static __always_inline __u64 gained_bits(__u32 old_mode, __u32 new_mode)
+{
+	__u32 gained = new_mode & ~old_mode, type = new_mode & S_IFMT;
+
+	if (type == S_IFSOCK || type == S_IFLNK)
+		return 0;
+	if (type == S_IFDIR)
+		gained &= ~02000;
+	return ((gained >> 11) & 1) << KRSI_MODE_SETUID | ((gained >> 10) & 1) << KRSI_MODE_SETGID |
+	       ((gained >> 1) & 1) << KRSI_MODE_OTHER_WRITE | ((gained >> 2) & 1) << KRSI_MODE_OTHER_READ;
+}
+
+/* The permissions of an ACL's last entry, which is for "other"; 0 if it is not. */
+static __always_inline __u32 other_permissions(__u64 entries_end)
+{
+	struct {
+		__u16 tag, permissions;
+	} entry = {};
+
+	bpf_probe_read_kernel(&entry, sizeof(entry), (void *)(entries_end - ACL_ENTRY_SIZE));
+	return entry.tag == ACL_OTHER ? entry.permissions & 7 : 0;
+}
+
+static __always_inline __u64 end_of_acl(__u64 acl)
+{
+	return acl + OFFSET(posix_acl, a_entries) + PEEK(posix_acl, acl, a_count) * ACL_ENTRY_SIZE;
+}
+
+/* A directory's default ACL, or 0 if it has none or the kernel has not read it yet. */
+static __always_inline __u64 default_acl(const struct inode *directory)
+{
+	__u64 acl = address_of(directory->i_default_acl);
+
+	return acl & 1 ? 0 : acl;
+}
+
+static __always_inline __u32 current_umask(void)
+{
+	return bpf_get_current_task_btf()->fs->umask;
+}
+
+/* The hooks see a new file's mode before the umask, or the default ACL that replaces it, is applied. */
+static __always_inline __u32 created_mode(const struct inode *directory, __u32 requested)
+{
+	__u64 acl = default_acl(directory);
+
+	return requested & (acl ? ~7 | other_permissions(end_of_acl(acl)) : ~current_umask());
+}
+
+static __always_inline void describe_modes(struct check *check, __u32 old_mode, __u32 requested, __u32 new_mode)
+{
+	check->detail.file.old_mode = old_mode;
+	check->detail.file.requested_mode = requested;
+	check->detail.file.new_mode = new_mode;
+	check->detail.file.umask = current_umask();
+}
+
+/* Judges each gained bit alone, so that allowing one never lets another through. */
+__noinline __u32 judge_modes(struct check *check)
+{
+	struct krsi_policy *policy;
+	__u64 gained;
+
+	if (!check)
+		return 0;
+	gained = gained_bits(check->detail.file.old_mode, check->detail.file.new_mode);
+	policy = watching(check->slot, KRSI_OP_SET_MODE, gained);
+	if (!policy)
+		return 0;
+	check->op = KRSI_OP_SET_MODE;
+	place_file(check, policy, KRSI_OP_BIT(SET_MODE));
+	for (__u32 bit = 0; bit < KRSI_MODE_COUNT; bit++) {
+		check->query.choices[0] = gained & policy->ops[KRSI_OP_SET_MODE].loud & KRSI_BIT(bit);
+		if (check->query.choices[0] && judge(check))
+			return check->error;
+	}
+	return 0;
+}
