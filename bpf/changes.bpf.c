@@ -126,7 +126,7 @@ __noinline __u32 judge_move(struct check *check, __u64 old_name, bool removes_ol
 	place_file(check, &binding->policy, ops);
 	if (!error && removes_old)
 		error = judge(check);
-	return new_place.kind != check->place.kind || new_place.fixed || check->place.fixed ? EXDEV : error;
+	return krsi_changes_rules(&check->place, &new_place) ? EXDEV : error;
 }
 
 SEC("lsm/inode_create")

@@ -106,8 +106,16 @@ KRSI_INLINE bool krsi_try_prefix(krsi_table table, const struct krsi_policy *pol
 /* False means that every profile allows, with nothing to record, whatever the other selectors say. */
 KRSI_INLINE bool krsi_is_loud(const struct krsi_place *place, __u32 op, __u32 port)
 {
-	return ((place->loud >> op) & 1) &&
-	       (port == KRSI_ANY_PORT || (port >= place->first_loud_port && port <= place->last_loud_port));
+	if (!((place->loud >> op) & 1))
+		return false;
+	return op != KRSI_OP_CONNECT || port == KRSI_ANY_PORT ||
+	       (port >= place->first_loud_port && port <= place->last_loud_port);
+}
+
+/* Whether a link or rename would change which rules match the file, or anything beneath it. */
+KRSI_INLINE bool krsi_changes_rules(const struct krsi_place *from, const struct krsi_place *to)
+{
+	return from->kind != to->kind || from->fixed || to->fixed;
 }
 
 KRSI_INLINE __u64 krsi_set_word(krsi_table table, __u32 set, __u32 word)

@@ -5,8 +5,6 @@
  */
 #include "content.h"
 
-#define HASH_ALGO_SHA256 4
-
 static __always_inline void take_digest(struct file *file)
 {
 	struct inode *inode = file->f_inode;
@@ -27,7 +25,7 @@ static __always_inline void take_digest(struct file *file)
 	stamp = stamp_of(inode, content);
 	if ((content->stamp == stamp && !inode->i_sb->s_user_ns->level) || is_open_for_writing(inode))
 		return;
-	if (bpf_ima_file_hash(file, &digest, sizeof(digest)) != HASH_ALGO_SHA256) {
+	if (bpf_ima_file_hash(file, &digest, sizeof(digest)) != KRSI_HASH_SHA256) {
 		content->stamp = 0;
 	} else if (stamp == stamp_of(inode, content)) {
 		content->digest = digest;
@@ -48,8 +46,15 @@ int BPF_PROG(krsi_hash_exec, struct linux_binprm *program)
 SEC("lsm.s/mmap_file")
 int BPF_PROG(krsi_hash_map, struct file *file, __u64 requested, __u64 protection)
 {
-	if (maps_new_code(file, protection) && slot_needs(current_slot(), KRSI_NEEDS_DIGESTS))
+	struct krsi_digest digest;
+	struct krsi_node *state;
+
+	if (!maps_new_code(file, protection))
+		return 0;
+	if (slot_needs(current_slot(), KRSI_NEEDS_DIGESTS))
 		take_digest(file);
+	else if ((state = entry_at(&node, 0)) && state->probing && file->f_inode->i_size == 1)
+		state->hash_result = bpf_ima_file_hash(file, &digest, sizeof(digest));
 	return 0;
 }
 

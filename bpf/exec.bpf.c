@@ -21,7 +21,7 @@ static long bisect(__u32 index, struct bisection *range)
 	for (int i = 0; i < 4; i++) {
 		if (digest->words[i] == range->wanted->words[i])
 			continue;
-		if (digest->words[i] < range->wanted->words[i])
+		if (bpf_be64_to_cpu(digest->words[i]) < bpf_be64_to_cpu(range->wanted->words[i]))
 			range->low = middle + 1;
 		else
 			range->high = middle;

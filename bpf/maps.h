@@ -59,7 +59,7 @@ MAP(ARRAY, __u32, struct krsi_node, 1, BPF_F_MMAPABLE) node SEC(".maps");
 MAP(ARRAY, __u32, struct krsi_binding, SLOTS, BPF_F_MMAPABLE) bindings SEC(".maps");
 MAP(HASH, __u64, __u32, KRSI_MAX_BINDINGS, 0) cgroups SEC(".maps");
 MAP(HASH, __u32, __u32, 2 * KRSI_MAX_BINDINGS, 0) users SEC(".maps");
-MAP(HASH, __u64, struct mark, 1 << 18, BPF_F_NO_PREALLOC) marks SEC(".maps");
+MAP(HASH, __u64, struct mark, KRSI_MAX_TASKS, BPF_F_NO_PREALLOC) marks SEC(".maps");
 MAP(ARRAY, __u32, struct mark_line, 1 << MARK_LINE_BITS, 0) mark_lines SEC(".maps");
 MAP_OF_MAPS(SLOTS, ARRAY, __u32, union krsi_cell, SIZED_AND_MAPPED) tables SEC(".maps");
 MAP_OF_MAPS(SLOTS, HASH, __u64, struct krsi_event, BPF_F_NO_PREALLOC) events SEC(".maps");

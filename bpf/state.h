@@ -7,6 +7,7 @@
 #include "tables.h"
 
 #define KRSI_MAX_BINDINGS 1024 /* slots are numbered from 1 */
+#define KRSI_MAX_TASKS (1 << 18)
 #define KRSI_MAX_MANIFESTS 64
 #define KRSI_MAX_EVENTS 1024
 #define KRSI_FIRST_HUMAN_UID 1000
@@ -17,11 +18,14 @@
 #define KRSI_PROBE_UID 0xfffffffdU
 #define KRSI_PROBE_ERROR 130
 
+#define KRSI_HASH_SHA256 4
+
 struct krsi_node {
 	__u32 probing;
 	__u32 user_bindings; /* bindings that go by uid, not by cgroup */
 	__u32 everyone_slot; /* the one for users without an entry of their own */
 	__u32 logger_pid;    /* protected while it is not 0 */
+	__s64 hash_result;   /* of hashing a one-byte file while `probing` is set */
 	__u64 refused_signals;
 	__u64 host_namespace;
 	__u64 host_namespace_id;
@@ -96,12 +100,12 @@ struct krsi_event {
 	char names[KRSI_NAMES_SPACE];
 };
 
-/* A manifest in the kernel is an array of these, in increasing order of their words. */
+/* A manifest in the kernel is an array of these, in increasing order of their bytes. */
 struct krsi_digest {
 	__u64 words[4];
 };
 
-/* The key of a manifest slot's description: the digest of the manifest's file. */
+/* What a manifest slot holds. Equal identities mean equal manifests. */
 struct krsi_manifest {
 	struct krsi_digest identity;
 	__u64 count;

@@ -77,7 +77,7 @@ struct krsi_place {
 	__u32 set;  /* the first cell of a bit set: the clauses whose selector it satisfies */
 	__u32 kind; /* equal for two places when the same enforcing rules match both */
 	__u16 loud; /* the operations that might be denied or audited here... */
-	__u16 first_loud_port, last_loud_port; /* ...and on which ports */
+	__u16 first_loud_port, last_loud_port; /* ...and, for connect, on which ports */
 	__u16 fixed;			       /* this name, or one beneath it, changes which enforcing rules match */
 };
 

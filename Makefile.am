@@ -1,0 +1,133 @@
+krsidatadir = $(datadir)/krsi
+krsilibexecdir = $(libexecdir)/krsi
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/spank_krsi -I$(srcdir)/bpf \
+	-DPKGDATADIR='"$(krsidatadir)"' -DPKGLIBEXECDIR='"$(krsilibexecdir)"' \
+	-DRUN_DIR='"/run/krsi"' -DSTATE_DIR='"$(localstatedir)/lib/krsi"' -DLOG_DIR='"$(localstatedir)/log/krsi"' \
+	-DSPOOL_DIR='"$(localstatedir)/spool/krsi"' -DBPF_OBJECT='"krsi.bpf.o"' \
+	-DSLURM_BINDIR='"$(SLURM_BINDIR)"' -DSLURM_CONF_PATH='"$(SLURM_CONF_PATH)"' -DSLURM_PLUGINDIR='"$(slurmexecdir)"'
+AM_CFLAGS = -std=gnu11 -Wall -Wextra $(WERROR) -pthread -fstack-protector-strong
+AM_LDFLAGS = -Wl,--as-needed -Wl,-z,relro
+LDADD = libkrsi.a $(BPF_LIBS) $(JANSSON_LIBS) $(CRYPTO_LIBS) $(MUNGE_LIBS) $(SQLITE_LIBS)
+
+# The kernel programs. A build is known by their hash, so an upgrade that leaves them alone shares the pins.
+
+bpf_sources = \
+	bpf/changes.bpf.c bpf/check.h bpf/content.h bpf/decide.h bpf/digests.bpf.c bpf/exec.bpf.c bpf/features.bpf.c \
+	bpf/files.h bpf/identity.bpf.c bpf/identity.h bpf/ipc.bpf.c bpf/judge.h bpf/kernel.h bpf/krsi.bpf.c \
+	bpf/maps.h bpf/match.h bpf/modes.h bpf/names.h bpf/network.bpf.c bpf/open.bpf.c bpf/peers.h bpf/record.h \
+	bpf/signals.bpf.c bpf/state.h bpf/tables.h bpf/trace.bpf.c bpf/unix.bpf.c
+
+krsi.bpf.o: $(bpf_sources)
+	$(AM_V_GEN)$(BPF_CLANG) -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter \
+		-Wno-missing-field-initializers $(WERROR) -idirafter /usr/include/$(MULTIARCH) \
+		-fdebug-prefix-map=$(srcdir)=. -fdebug-compilation-dir=. $(BPF_CFLAGS) -c $(srcdir)/bpf/krsi.bpf.c -o $@.tmp
+	$(AM_V_at)$(LLVM_STRIP) -g $@.tmp && mv $@.tmp $@
+
+build_id.h: krsi.bpf.o
+	$(AM_V_GEN)echo "#define BUILD_ID \"$$(sha256sum <krsi.bpf.o | cut -c1-16)\"" >$@
+
+BUILT_SOURCES = build_id.h
+CLEANFILES = krsi.bpf.o build_id.h $(templates)
+
+# The programs.
+
+noinst_LIBRARIES = libkrsi.a
+libkrsi_a_SOURCES = \
+	spank_krsi/util/clock.c spank_krsi/util/clock.h spank_krsi/util/digest.c spank_krsi/util/digest.h \
+	spank_krsi/util/errand.c spank_krsi/util/errand.h spank_krsi/util/error.c spank_krsi/util/error.h \
+	spank_krsi/util/files.c spank_krsi/util/files.h spank_krsi/util/json.c spank_krsi/util/json.h \
+	spank_krsi/util/options.c spank_krsi/util/options.h spank_krsi/util/pool.c spank_krsi/util/pool.h \
+	spank_krsi/util/text.c spank_krsi/util/text.h spank_krsi/policy/compile.c spank_krsi/policy/dictionary.c \
+	spank_krsi/policy/dictionary.h spank_krsi/policy/endpoint.c spank_krsi/policy/endpoint.h \
+	spank_krsi/policy/explain.c spank_krsi/policy/explain.h spank_krsi/policy/generalise.c \
+	spank_krsi/policy/generalise.h spank_krsi/policy/hosts.c spank_krsi/policy/hosts.h \
+	spank_krsi/policy/library.c spank_krsi/policy/library.h spank_krsi/policy/lint.c spank_krsi/policy/lint.h \
+	spank_krsi/policy/mounts.c spank_krsi/policy/mounts.h spank_krsi/policy/operations.c \
+	spank_krsi/policy/operations.h spank_krsi/policy/parse.c spank_krsi/policy/paths.c spank_krsi/policy/paths.h \
+	spank_krsi/policy/plugstack.c spank_krsi/policy/plugstack.h spank_krsi/policy/profile.c \
+	spank_krsi/policy/profile.h spank_krsi/policy/resolve.c spank_krsi/policy/resolve.h spank_krsi/policy/site.c \
+	spank_krsi/policy/site.h spank_krsi/policy/slurm_conf.c spank_krsi/policy/slurm_conf.h \
+	spank_krsi/policy/source.c spank_krsi/policy/source.h spank_krsi/policy/table.h \
+	spank_krsi/policy/variables.c spank_krsi/policy/variables.h spank_krsi/enforce/binding.c \
+	spank_krsi/enforce/binding.h spank_krsi/enforce/build.c spank_krsi/enforce/build.h \
+	spank_krsi/enforce/cgroup.c spank_krsi/enforce/cgroup.h spank_krsi/enforce/hooks.c \
+	spank_krsi/enforce/hooks.h spank_krsi/enforce/load.c spank_krsi/enforce/probe.c spank_krsi/enforce/probe.h \
+	spank_krsi/enforce/unload.c spank_krsi/trust/keys.c spank_krsi/trust/keys.h spank_krsi/trust/manifest.c \
+	spank_krsi/trust/manifest.h spank_krsi/trust/survey.c spank_krsi/trust/survey.h spank_krsi/records/collect.c \
+	spank_krsi/records/collect.h spank_krsi/records/event.c spank_krsi/records/event.h spank_krsi/records/job.c \
+	spank_krsi/records/job.h spank_krsi/records/journal.c spank_krsi/records/journal.h \
+	spank_krsi/records/log_file.c spank_krsi/records/log_file.h spank_krsi/records/logger.c \
+	spank_krsi/records/logger.h spank_krsi/records/query.c spank_krsi/records/query.h \
+	spank_krsi/records/syslog.c spank_krsi/records/syslog.h spank_krsi/records/tally.c \
+	spank_krsi/records/tally.h spank_krsi/job/land.c spank_krsi/job/land.h spank_krsi/job/leave.c \
+	spank_krsi/job/leave.h spank_krsi/job/node.c spank_krsi/job/node.h spank_krsi/job/plan.c \
+	spank_krsi/job/plan.h spank_krsi/job/stage.c spank_krsi/job/stage.h spank_krsi/job/step.c \
+	spank_krsi/job/step.h spank_krsi/job/summary.c spank_krsi/accounting/answer.c spank_krsi/accounting/client.c \
+	spank_krsi/accounting/client.h spank_krsi/accounting/comment.c spank_krsi/accounting/comment.h \
+	spank_krsi/accounting/message.c spank_krsi/accounting/message.h spank_krsi/accounting/serve.c \
+	spank_krsi/accounting/service.h spank_krsi/accounting/spool.c spank_krsi/accounting/spool.h \
+	spank_krsi/accounting/store.c spank_krsi/accounting/store.h
+
+bin_PROGRAMS = krsi
+krsi_SOURCES = \
+	spank_krsi/cli/check.c spank_krsi/cli/cli.h spank_krsi/cli/confine.c spank_krsi/cli/doctor.c \
+	spank_krsi/cli/explain.c spank_krsi/cli/findings.h spank_krsi/cli/list.c spank_krsi/cli/local.c \
+	spank_krsi/cli/local.h spank_krsi/cli/log.c spank_krsi/cli/main.c spank_krsi/cli/metrics.c \
+	spank_krsi/cli/release.c spank_krsi/cli/report.c spank_krsi/cli/report.h spank_krsi/cli/report_html.c \
+	spank_krsi/cli/rows.c spank_krsi/cli/rows.h spank_krsi/cli/run.c spank_krsi/cli/show.c \
+	spank_krsi/cli/side_doors.c spank_krsi/cli/side_doors.h spank_krsi/cli/sign.c spank_krsi/cli/snapshot.c \
+	spank_krsi/cli/snapshot.h spank_krsi/cli/source.c spank_krsi/cli/source.h spank_krsi/cli/status.c \
+	spank_krsi/cli/suggest.c spank_krsi/cli/verify.c spank_krsi/cli/why.c
+
+sbin_PROGRAMS = krsid krsi-acctd
+krsid_SOURCES = spank_krsi/records/krsid.c
+krsi_acctd_SOURCES = spank_krsi/accounting/acctd.c
+
+krsilibexec_PROGRAMS = krsi-prolog krsi-epilog krsi-send
+krsi_prolog_SOURCES = prolog/main.c
+krsi_epilog_SOURCES = epilog/main.c
+krsi_send_SOURCES = spank_krsi/accounting/send.c
+
+# Every sbatch, srun and slurmd loads the plugin, so it links only the C library.
+slurmexec_PROGRAMS = spank_krsi.so
+spank_krsi_so_SOURCES = \
+	spank_krsi/plugin/helper.c spank_krsi/plugin/helper.h spank_krsi/plugin/protocol.h \
+	spank_krsi/plugin/spank_krsi.c
+spank_krsi_so_CFLAGS = $(AM_CFLAGS) -fPIC
+spank_krsi_so_LINK = $(AM_V_CCLD)$(CC) $(spank_krsi_so_CFLAGS) $(CFLAGS) $(AM_LDFLAGS) $(filter-out -pie -fPIE,$(LDFLAGS)) \
+	-shared -Wl,--version-script=$(srcdir)/spank_krsi/plugin/spank_krsi.map -o $@
+spank_krsi_so_LDADD =
+
+# Everything else that is installed.
+
+profilesdir = $(krsidatadir)/profiles
+dist_profiles_DATA = \
+	policies/profiles/audit.json policies/profiles/baseline.json policies/profiles/enclave.json \
+	policies/profiles/restricted.json policies/profiles/sandbox.json policies/profiles/signed.json
+blocksdir = $(krsidatadir)/blocks
+dist_blocks_DATA = \
+	policies/blocks/containers.json policies/blocks/cuda.json policies/blocks/debug.json \
+	policies/blocks/jupyter.json policies/blocks/mpi.json policies/blocks/no-intruders.json
+dist_krsidata_DATA = etc/job_submit.lua etc/plugstack.conf.example
+
+unitdir = $(prefix)/lib/systemd/system
+unit_DATA = etc/krsid.service etc/krsi-acctd.service
+templates = $(unit_DATA) etc/tmpfiles.conf etc/logrotate.conf
+noinst_DATA = $(templates)
+
+$(templates): %: %.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) etc && sed -e 's|@sbindir[@]|$(sbindir)|g' -e 's|@localstatedir[@]|$(localstatedir)|g' $< >$@
+
+renamed = etc/tmpfiles.conf:$(prefix)/lib/tmpfiles.d/krsi.conf etc/logrotate.conf:$(sysconfdir)/logrotate.d/krsi \
+	$(srcdir)/etc/krsi.bash:$(datadir)/bash-completion/completions/krsi
+
+install-data-local: $(templates)
+	for pair in $(renamed); do $(INSTALL_DATA) -D "$${pair%%:*}" "$(DESTDIR)$${pair#*:}" || exit; done
+
+uninstall-local:
+	for pair in $(renamed); do rm -f "$(DESTDIR)$${pair#*:}"; done
+
+EXTRA_DIST = $(bpf_sources) $(templates:=.in) etc/krsi.bash spank_krsi/plugin/spank_krsi.map LICENSE
+
+include tests/Makefile.am

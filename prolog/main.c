@@ -1,0 +1,160 @@
+/* What runs before a job's code does: at submission, when the job lands on a node, and as each step starts. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "job/land.h"
+#include "job/stage.h"
+#include "job/step.h"
+#include "records/collect.h"
+#include "records/syslog.h"
+#include "util/files.h"
+
+#define MAX_FACT_LENGTH 256
+
+static void list_choices(const struct site *site, strings choices)
+{
+	struct profile profile;
+
+	FOR_EACH(name, choices) {
+		const char *description =
+			library_read(site, *name, &profile) ? profile.description : "(broken; see krsi check)";
+
+		say(SAY_TELL, format("%-12s %s", *name, description ? description : ""));
+	}
+	say(SAY_TELL, format("%-12s %s", "none", "No policy beyond those that the site requires"));
+}
+
+static void choose(strings arguments)
+{
+	const char *choice = getenv(ENV_CHOICE);
+	struct profile profile;
+	struct node node;
+	strings choices;
+	bool configured = node_configure(&node, arguments, false);
+
+	node.site.skips_owner_checks = true;
+	if (same(choice, "list")) {
+		list_choices(&node.site, library_choices(&node.site));
+		return;
+	}
+	/* Where this host can't tell, the node will. */
+	if (!choice || same(choice, "none") || !configured ||
+	    (exists(node.site.policy_dir) && access(node.site.policy_dir, R_OK | X_OK) < 0))
+		return;
+	if (library_read(&node.site, choice, &profile) ? !profile.is_block : profile.file != NULL)
+		return;
+	choices = library_choices(&node.site);
+	if (!contains(choices, choice))
+		say(SAY_REFUSE, format("%s; choose from: %s",
+				       profile.is_block ? format("'%s' is a block for profiles to include", choice)
+							: format("there is no policy '%.80s'", choice),
+				       join(choices, ", ")));
+}
+
+/* Without enforced associations, an account is whatever the user typed. */
+static const char *bounded(const char *text)
+{
+	return text ? copy_text(text, strnlen(text, MAX_FACT_LENGTH)) : NULL;
+}
+
+static struct job_facts facts_from_slurm(void)
+{
+	struct job_facts facts = {.id = (uint64_t)variable_number(ENV_JOB),
+				  .uid = (uid_t)variable_number(ENV_UID),
+				  .has_batch_script = true};
+
+	facts.user = variable("SLURM_JOB_USER");
+	facts.account = bounded(variable("SLURM_JOB_ACCOUNT"));
+	facts.partition = variable("SLURM_JOB_PARTITION");
+	facts.node = variable("SLURMD_NODENAME") ? variable("SLURMD_NODENAME") : node_name();
+	facts.node_list = variable("SLURM_JOB_NODELIST") ? variable("SLURM_JOB_NODELIST") : variable("SLURM_NODELIST");
+	facts.het_id = variable("SLURM_HET_JOB_ID");
+	return facts;
+}
+
+static bool audits_only(const struct site *site, selection profiles)
+{
+	struct profile profile;
+
+	FOR_EACH(chosen, profiles)
+		if (!chosen->softened && (!library_read(site, chosen->name, &profile) || profile.audit_mode != SET_ON))
+			return false;
+	return true;
+}
+
+static void land_or_abandon(strings arguments, bool abandon)
+{
+	struct node node;
+	struct landing landing = {.node = &node, .facts = facts_from_slurm(), .choice = bounded(getenv(ENV_CHOICE))};
+	struct job job;
+
+	if (!node_configure(&node, arguments, true)) {
+		alert("%s", last_error());
+		say(SAY_DRAIN, last_error());
+		return;
+	}
+	if (node.complaint)
+		alert("%s", node.complaint);
+	landing.restart = variable_number("SLURM_JOB_RESTART_COUNT");
+	if (!site_select(&node.site, &landing.facts, landing.choice, &landing.profiles))
+		landing.refusal = format("%s", last_error());
+	else if (abandon && !audits_only(&node.site, landing.profiles))
+		landing.refusal = "the prolog was killed before it could confine the job; submit it again";
+
+	if (!job_land(&landing, &job)) {
+		alert("this node can't confine jobs: %s", last_error());
+		say(SAY_DRAIN, "draining the node; krsi doctor has the details");
+	} else if (job.phase == JOB_REFUSED) {
+		complain("job %" PRId64 " is refused: %s", job.id, job.reason);
+	}
+}
+
+static void land(strings arguments)
+{
+	land_or_abandon(arguments, false);
+}
+
+static void abandon(strings arguments)
+{
+	land_or_abandon(arguments, true);
+}
+
+static void start_step(strings arguments)
+{
+	struct step step = {variable_number(ENV_JOB), (uid_t)variable_number(ENV_UID),
+			    variable(ENV_STEP),	      getenv(ENV_CHOICE),
+			    variable(ENV_ALIAS),      arguments};
+	bool is_batch = same(step.name, "batch");
+	struct reading reading;
+	json_t *warning;
+	struct job job;
+	size_t index;
+
+	if (!step_admit(&step, &job)) {
+		say(SAY_REFUSE, last_error());
+		return;
+	}
+	if (job.choice)
+		say(SAY_INHERIT, job.choice);
+	/* Once a job is enough. */
+	if (is_batch || (!job.has_batch && same(step.name, "0") && !variable_number(ENV_NODE_INDEX)))
+		json_array_foreach(job.warnings, index, warning)
+			say(SAY_TELL, format("warning: %s", json_string_value(warning)));
+	if (job.phase != JOB_CONFINED)
+		return;
+	say(SAY_POLICY, profile_names(job.profiles));
+	/* The batch step speaks for the steps on its node. */
+	if (is_batch)
+		say(SAY_COUNTS, "0 0");
+	else if (!job.has_batch && !same(step.name, "extern") && reading_take_now(&reading, &job))
+		say(SAY_COUNTS, format("%lld %lld", reading.denied, reading.audited));
+}
+
+int main(int count, char **arguments)
+{
+	static const struct stage stages[] = {
+		{STAGE_CHOOSE, choose}, {STAGE_LAND, land}, {STAGE_ABANDON, abandon}, {STAGE_STEP, start_step}};
+
+	return stage_main(stages, COUNT_OF(stages), count, arguments);
+}

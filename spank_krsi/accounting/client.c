@@ -1,0 +1,90 @@
+#include "accounting/client.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "accounting/message.h"
+#include "policy/site.h"
+#include "records/journal.h"
+#include "util/clock.h"
+#include "util/digest.h"
+#include "util/files.h"
+
+#define CONNECT_TIMEOUT (5LL * SECOND)
+#define REPLY_TIMEOUT (60LL * SECOND)
+
+static int connect_to(const struct addrinfo *address)
+{
+	int error, stream = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	socklen_t size = sizeof(error);
+
+	error = stream < 0 || connect(stream, address->ai_addr, address->ai_addrlen) < 0 ? errno : 0;
+	if (error == EINPROGRESS && (poll(&(struct pollfd){stream, POLLOUT, 0}, 1, CONNECT_TIMEOUT) <= 0 ||
+				     getsockopt(stream, SOL_SOCKET, SO_ERROR, &error, &size) < 0))
+		error = ETIMEDOUT;
+	if (!error)
+		return stream;
+	set_error("%s", strerror(error));
+	close_descriptor(&stream);
+	return -1;
+}
+
+int service_connect(const char *address)
+{
+	const char *host, *port;
+	struct addrinfo *found;
+	int stream = -1, error;
+
+	if (!parse_service_address(address, &host, &port))
+		return -1;
+	if ((error = getaddrinfo(host, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found))) {
+		set_error("%s", gai_strerror(error));
+		return -1;
+	}
+	for (const struct addrinfo *candidate = found; candidate && stream < 0; candidate = candidate->ai_next)
+		stream = connect_to(candidate);
+	freeaddrinfo(found);
+	return stream;
+}
+
+/* The nonce and the part's number tie each reply to its place in this conversation. */
+static bool converse(int socket, json_t *request, const char *records, record_reader *reader, void *context)
+{
+	json_int_t nonce = (json_int_t)random_id();
+
+	set_number(request, "nonce", nonce);
+	if (!message_send(socket, request, records, 0, deadline_in(REPLY_TIMEOUT)))
+		return false;
+	for (json_int_t part = 0;; part++) {
+		struct message reply;
+		SCOPED_POOL;
+
+		if (!message_receive(socket, &reply, deadline_in(REPLY_TIMEOUT)))
+			return false;
+		if (reply.uid != 0 || !same(get_text(reply.head, "kind"), "reply") ||
+		    get_number(reply.head, "nonce") != nonce || get_number(reply.head, "part") != part)
+			return fail(
+				"the reply is not from root, or not to this request; is something else on that port?");
+		if (get_text(reply.head, "error"))
+			return fail("%s", get_text(reply.head, "error"));
+		for (const json_t *record; reader && (record = next_record(&reply.records));)
+			if (!reader(record, context))
+				return false;
+		if (!get_flag(reply.head, "more"))
+			return true;
+	}
+}
+
+bool service_submit(const char *address, const char *records)
+{
+	CLOSED int socket = service_connect(address);
+
+	return socket >= 0 && converse(socket, json_pack("{ss}", "kind", "submit"), records, NULL, NULL);
+}
+
+bool service_query(int socket, const struct query *query, record_reader *reader, void *context)
+{
+	return converse(socket, json_pack("{ss so}", "kind", "query", "query", query_json(query)), "", reader, context);
+}

@@ -1,0 +1,12 @@
+/* A job's line in sacct's SystemComment. */
+#pragma once
+
+#include "accounting/store.h"
+#include "records/tally.h"
+
+/* Only lower-case letters, digits and a few marks: Slurm puts the text into SQL as it is. */
+const char *comment_for(const struct tally *tally);
+/* Replaces our part of a comment, or adds it. */
+const char *comment_merge(const char *old, const char *ours);
+/* Brings the comments that are due up to date. Returns false if none was. */
+bool comments_write_due(const struct store *store);

@@ -1,0 +1,18 @@
+/* The parts of krsi-acctd. */
+#pragma once
+
+#include "accounting/message.h"
+#include "accounting/store.h"
+
+struct service {
+	const char *database;
+	const char *readers; /* a group whose members read every job, or NULL */
+	int64_t retention;   /* 0 keeps everything */
+	int listener;
+};
+
+/* Takes requests, and stores records, until it fails. No client can make it wait. */
+void service_serve(const struct service *service, const struct store *store);
+/* Answers a query in a thread of its own, which then owns the socket. */
+bool service_answer(const struct service *service, int socket, const struct message *request);
+json_t *reply_head(json_int_t nonce, json_int_t part, bool more, const char *error);

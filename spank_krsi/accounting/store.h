@@ -1,0 +1,41 @@
+/* The service's SQLite database. Each thread opens its own. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "records/query.h"
+
+#define SCHEMA_VERSION 1
+#define ANY_OWNER (-2)
+
+struct store {
+	sqlite3 *database;
+	sqlite3_stmt *insert, *mark;
+};
+
+/* Makes the schema in a new file, and refuses a newer one. */
+bool store_open(struct store *store, const char *path);
+void store_close(struct store *store);
+#define OPEN_STORE __attribute__((cleanup(store_close)))
+
+bool store_run(const struct store *store, const char *sql);
+/* Adds records, skipping those that it has. If any is malformed, it adds none. Call it in a transaction. */
+bool store_add(const struct store *store, const char *lines);
+bool store_query(const struct store *store, const struct query *query, json_int_t owner, record_reader *reader,
+		 void *context);
+/* Removes some of the records from before a time. Returns true if there may be more. */
+bool store_expire(const struct store *store, int64_t time);
+
+/* A job whose line in sacct may be out of date. */
+struct pending {
+	const char *cluster;
+	json_int_t job, revision, attempts;
+};
+
+typedef LIST(struct pending) pendings;
+
+/* Some that are due, all of one cluster. */
+pendings store_due(const struct store *store);
+/* These do nothing if the job has had new records since store_due(). */
+void store_postpone(const struct store *store, const struct pending *pending, int64_t delay);
+void store_settle(const struct store *store, const struct pending *pending);

@@ -1,0 +1,192 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/findings.h"
+#include "policy/library.h"
+#include "policy/lint.h"
+#include "policy/plugstack.h"
+#include "trust/manifest.h"
+#include "util/files.h"
+
+static void note_error(struct findings *findings)
+{
+	add_once(&findings->errors, format("%s", last_error()));
+}
+
+static bool is_in_use(const struct site *site, const struct profile *profile)
+{
+	FOR_EACH(requirement, site->requirements)
+		if (same(requirement->profile, profile->name))
+			return true;
+	return same(site->default_profile, profile->name) || !path_beneath(profile->file, site->shipped_dir);
+}
+
+static void check_manifests(const struct site *site, const struct profile *profile, struct findings *findings)
+{
+	struct manifest manifest;
+	strings names = {0};
+
+	FOR_EACH(rule, profile->rules)
+		FOR_EACH(name, rule->values[SELECTOR_SIGNED_BY])
+			add_once(&names, *name);
+	findings->wants_hashing |= names.count > 0;
+	if (names.count > KRSI_MAX_JOB_MANIFESTS)
+		APPEND(findings->errors, format("%s: it names %zu manifests, and the limit is %d; sign more into each",
+						profile->file, names.count, KRSI_MAX_JOB_MANIFESTS));
+	FOR_EACH(name, names)
+		if (!manifest_read(trust_directory(site->policy_dir), *name, !site->skips_owner_checks, &manifest))
+			add_once(site->skips_owner_checks ? &findings->warnings : &findings->errors,
+				 format("%s: %s", profile->file, last_error()));
+}
+
+static void check_profile(const struct site *site, struct profile *profile, bool is_read, struct findings *findings)
+{
+	size_t own_rules = profile->rules.count;
+	strings warnings;
+
+	findings->profiles++;
+	if (!is_read || !library_flatten(site, profile)) {
+		note_error(findings);
+		return;
+	}
+	warnings = profile_lint(profile, own_rules);
+	FOR_EACH(warning, warnings)
+		add_once(&findings->warnings, *warning);
+	if (is_in_use(site, profile))
+		check_manifests(site, profile, findings);
+}
+
+static void check_reference(const struct site *site, const char *name, const char *argument, struct findings *findings)
+{
+	struct profile profile;
+
+	if (!library_load_choice(site, name, &profile) && (!profile.file || profile.is_block))
+		add_once(&findings->errors, format("%s: argument '%s': %s", site->origin, argument, last_error()));
+}
+
+static void check_file_names(const struct site *site, struct findings *findings)
+{
+	strings files = list_directory(site->policy_dir);
+
+	FOR_EACH(file, files) {
+		const char *stem = split(*file, '.').items[0];
+
+		if (has_suffix(lower_case(*file), ".json") &&
+		    (!check_name("profile", stem) || !same(format("%s.json", stem), *file) || same(stem, "none") ||
+		     same(stem, "list")))
+			APPEND(findings->warnings,
+			       format("%s/%s: no job can choose this; name it NAME.json, in a-z, 0-9, '_' and '-', and not none or list",
+				      site->policy_dir, *file));
+	}
+}
+
+static void check_line(const struct node *node, const struct plugstack_line *line, const char *plugstack,
+		       struct findings *findings)
+{
+	const struct site *site = &node->site;
+
+	FOR_EACH(warning, line->warnings)
+		APPEND(findings->warnings, *warning);
+	if (!line->origin)
+		APPEND(findings->warnings,
+		       format("%s: no line loads spank_krsi.so, so no job is confined; add: required spank_krsi.so",
+			      plugstack));
+	else if (!line->is_required)
+		APPEND(findings->errors,
+		       format("%s: Slurm ignores an optional plugin's refusals; write 'required'", line->origin));
+	if (line->origin && !site->skips_owner_checks &&
+	    !check_trusted(copy_text(line->origin, (size_t)(strrchr(line->origin, ':') - line->origin))))
+		note_error(findings);
+	if (site->default_profile)
+		check_reference(site, site->default_profile, format("default=%s", site->default_profile), findings);
+	FOR_EACH(requirement, site->requirements)
+		check_reference(site, requirement->profile, requirement->argument, findings);
+}
+
+void check_site(struct node *node, const char *plugstack, struct findings *findings)
+{
+	struct plugstack_line line;
+	struct profile profile;
+	strings names;
+
+	if (!plugstack_find(plugstack, &line)) {
+		note_error(findings);
+		line = (struct plugstack_line){.is_required = true, .origin = format("%s:1", plugstack)};
+	}
+	if (!site_parse(&node->site, line.arguments, plugstack, line.origin))
+		note_error(findings);
+	/* A user's draft is nobody's configuration yet. */
+	node->site.skips_owner_checks = geteuid() != 0 && !same(plugstack, slurm_conf_plugstack(&node->conf));
+	check_line(node, &line, plugstack, findings);
+	check_file_names(&node->site, findings);
+	names = library_names(&node->site);
+	FOR_EACH(name, names)
+		check_profile(&node->site, &profile, library_read(&node->site, *name, &profile), findings);
+}
+
+static void check_draft(struct node *node, const char *path, struct findings *findings)
+{
+	char *real = realpath(path, NULL);
+	struct profile profile;
+
+	node_configure_from_file(node);
+	if (!node->site.policy_dir)
+		site_parse(&node->site, (strings){0}, slurm_conf_plugstack(&node->conf), "");
+	if (real && path_beneath(real, node->site.policy_dir) && !check_trusted(path))
+		note_error(findings);
+	free(real);
+	node->site.skips_owner_checks = true;
+	check_profile(&node->site, &profile, library_read_file(path, &profile), findings);
+}
+
+static bool is_profile(const char *path)
+{
+	const char *text = read_file(path, MAX_PROFILE_SIZE, NULL);
+
+	return has_suffix(lower_case(path), ".json") || (text && text[strspn(text, " \t\r\n\xef\xbb\xbf")] == '{');
+}
+
+static void print_findings(const struct findings *findings)
+{
+	FOR_EACH(error, findings->errors)
+		printf("error: %s\n", printable(*error));
+	FOR_EACH(warning, findings->warnings)
+		printf("warning: %s\n", printable(*warning));
+	printf("%zu profile%s checked: %zu error%s, %zu warning%s\n", findings->profiles,
+	       plural((long long)findings->profiles), findings->errors.count, plural((long long)findings->errors.count),
+	       findings->warnings.count, plural((long long)findings->warnings.count));
+}
+
+int command_check(const char *about, int count, char **arguments)
+{
+	bool as_json = false;
+	const struct option_spec options[] = {JSON_OPTION(as_json), {0}};
+	const char *summary =
+		format("%s\nA FILE is a profile or a plugstack.conf; the default is this host's configuration.", about);
+	strings files = parse_options(&(struct usage){"krsi check", "[FILE...]", summary, 0, UNLIMITED}, options, count,
+				      arguments);
+	struct findings findings = {0};
+	json_t *object = json_object();
+	struct node node = {0};
+
+	slurm_conf_read(&node.conf);
+	if (!files.count)
+		check_site(&node, slurm_conf_plugstack(&node.conf), &findings);
+	FOR_EACH(file, files) {
+		if (access(*file, R_OK) < 0) {
+			set_error("%s: %m", *file);
+			return give_up();
+		}
+		(is_profile(*file) ? check_draft : check_site)(&node, *file, &findings);
+	}
+	set_number(object, "profiles", (json_int_t)findings.profiles);
+	set_strings(object, "errors", findings.errors);
+	set_strings(object, "warnings", findings.warnings);
+	if (as_json)
+		print_json(object);
+	else
+		print_findings(&findings);
+	return findings.errors.count ? EXIT_NO : EXIT_YES;
+}

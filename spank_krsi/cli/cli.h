@@ -1,0 +1,39 @@
+/* What the subcommands share. */
+#pragma once
+
+#include "job/node.h"
+#include "util/options.h"
+
+#define COMMANDS(X) \
+	X(list, "List the profiles") \
+	X(show, "Show a profile's rules, or the profiles that a job would get") \
+	X(explain, "Say whether a profile allows an operation, and by which rule") \
+	X(why, "Say what a job was denied, and what to do") \
+	X(log, "Print records") \
+	X(report, "Add up the records of many jobs") \
+	X(suggest, "Write a profile that would have let some jobs run") \
+	X(verify, "Say whether files are signed") \
+	X(check, "Check plugstack.conf and the profiles") \
+	X(doctor, "Check that this node can confine jobs") \
+	X(status, "Show what is confined on this node") \
+	X(metrics, "Print this node's metrics for Prometheus") \
+	X(run, "Confine one command, without Slurm") \
+	X(confine, "Confine all of a user's processes") \
+	X(release, "Undo confine") \
+	X(sign, "Make a key, or sign a manifest of software")
+
+#define DECLARE_COMMAND(name, summary) int command_##name(const char *about, int count, char **arguments);
+COMMANDS(DECLARE_COMMAND)
+
+#define JSON_OPTION(variable) \
+	{ \
+		"json", 0, NULL, "Print JSON", .flag = &(variable) \
+	}
+
+/* Prints the last error, and returns EXIT_ERROR. */
+int give_up(void);
+bool need_root(const char *command);
+/* For commands that only look: they read profiles whoever owns them, and warn of a malformed line. */
+bool configure_to_look(struct node *node);
+/* A name, or a file if it has a '/' or ends in .json. */
+bool load_named_or_file(const struct site *site, const char *name, struct profile *profile);

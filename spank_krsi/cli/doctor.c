@@ -1,0 +1,237 @@
+#include <slurm/slurm_version.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "accounting/client.h"
+#include "cli/cli.h"
+#include "cli/findings.h"
+#include "cli/side_doors.h"
+#include "enforce/cgroup.h"
+#include "enforce/probe.h"
+#include "plugin/protocol.h"
+#include "policy/plugstack.h"
+#include "records/log_file.h"
+#include "util/errand.h"
+#include "util/files.h"
+
+#define SLURM_TIMEOUT (10LL * SECOND)
+#define BUILT_FOR_MAJOR ((SLURM_VERSION_NUMBER >> 16) & 0xff)
+#define BUILT_FOR_MINOR ((SLURM_VERSION_NUMBER >> 8) & 0xff)
+
+static struct findings findings;
+
+static bool check_kernel(const struct node *node)
+{
+	struct btf *kernel = btf__load_vmlinux_btf();
+	bool built = check_lsm_built(kernel);
+
+	(void)node;
+	btf__free(kernel);
+	return built;
+}
+
+static bool check_lsm_list(const struct node *node)
+{
+	(void)node;
+	return check_lsm_active();
+}
+
+static bool check_cgroups(const struct node *node)
+{
+	(void)node;
+	return check_cgroup_v2();
+}
+
+static bool check_slurm_settings(const struct node *node)
+{
+	const struct slurm_conf *conf = &node->conf;
+
+	if (!conf->found)
+		return fail("can't read %s; set SLURM_CONF", conf->path);
+	if (!has_suffix(lower_case(slurm_conf_get(conf, "ProctrackType", "cgroup")), "cgroup"))
+		return fail("%s: set ProctrackType=proctrack/cgroup", conf->path);
+	if (slurm_conf_has(conf, "PrologFlags", "RunInJob"))
+		return fail("%s: RunInJob skips our prolog; take it out of PrologFlags", conf->path);
+	return slurm_conf_has(conf, "PrologFlags", "Contain") || slurm_conf_has(conf, "PrologFlags", "X11") ||
+	       fail("%s: add Contain to PrologFlags, or a step could choose a node's policy", conf->path);
+}
+
+static bool check_slurm_release(const struct node *node)
+{
+	const char *output = run_slurm_command((const char *[]){"sinfo", "--version", NULL}, SLURM_TIMEOUT);
+	const char *built_for = format("%02d.%02d", BUILT_FOR_MAJOR, BUILT_FOR_MINOR);
+
+	(void)node;
+	if (!output)
+		return fail("can't ask Slurm for its release: %s", last_error());
+	return strstr(output, format(" %s.", built_for)) ||
+	       fail("the plugin was built for Slurm %s, but this is %.*s; rebuild it, or Slurm won't start", built_for,
+		    (int)strcspn(output, "\n"), output);
+}
+
+static bool check_plugin(const struct node *node)
+{
+	const char *plugstack = slurm_conf_plugstack(&node->conf);
+	strings directories = split(slurm_conf_get(&node->conf, "PluginDir", SLURM_PLUGINDIR), ':');
+	struct plugstack_line line;
+	bool found = false;
+
+	if (!plugstack_find(plugstack, &line))
+		return false;
+	if (!line.origin)
+		return fail("no line loads spank_krsi.so; add 'required spank_krsi.so' to %s and restart slurmd",
+			    plugstack);
+	FOR_EACH(directory, directories)
+		found |= exists(*line.plugin == '/' ? line.plugin : format("%s/%s", *directory, line.plugin));
+	if (!found)
+		return fail("%s: Slurm won't find %s; write " SLURM_PLUGINDIR "/spank_krsi.so", line.origin,
+			    line.plugin);
+	return (check_trusted(PROLOG_PROGRAM) && check_trusted(EPILOG_PROGRAM)) ||
+	       fail("%s; or reinstall", last_error());
+}
+
+static bool check_configuration(const struct node *node)
+{
+	(void)node;
+	return !findings.errors.count ||
+	       fail("%s%s", findings.errors.items[0], findings.errors.count > 1 ? " (krsi check has more)" : "");
+}
+
+static bool try_in_kernel(const struct node *node, uint32_t needs, bool (*prove)(const struct build *))
+{
+	CLOSED int lock = geteuid() == 0 ? node_lock() : -1;
+	struct build build = {0};
+	bool proved = lock >= 0 && build_load(&build, needs) && prove(&build);
+	const char *problem =
+		format("%s", geteuid() == 0 ? last_error() : "only root can try this; run krsi doctor as root");
+
+	build_close(&build);
+	if (lock >= 0)
+		builds_trim(node->site.keep_loaded == SET_ON);
+	return proved || fail("%s", problem);
+}
+
+static bool check_denial(const struct node *node)
+{
+	return try_in_kernel(node, ~KRSI_NEEDS_DIGESTS, prove_enforcement);
+}
+
+static bool check_hashing(const struct node *node)
+{
+	return try_in_kernel(node, KRSI_NEEDS_DIGESTS, prove_hashing);
+}
+
+static bool check_missed_runs(const struct node *node)
+{
+	OPEN_BUILD struct build build;
+	uint64_t missed = build_open(&build, this_build) ? build_usage(&build).missed_runs : 0;
+
+	(void)node;
+	return !missed ||
+	       fail("the kernel skipped our programs %ju times, allowing those operations; install its newest update",
+		    (uintmax_t)missed);
+}
+
+static bool check_records(const struct node *node)
+{
+	size_t waiting = list_directory(UNLOGGED_DIR).count;
+
+	if (waiting)
+		return fail("the records of %zu job%s wait in " UNLOGGED_DIR "; make %s writable, with room", waiting,
+			    plural((long long)waiting), node->site.log_dir);
+	return true;
+}
+
+static bool check_service(const struct node *node)
+{
+	CLOSED int service = node->site.accounting ? service_connect(node->site.accounting) : -1;
+
+	return !node->site.accounting || service >= 0 ||
+	       fail("can't reach %s: %s; start krsi-acctd there", node->site.accounting, last_error());
+}
+
+enum weight { QUICK, FULL, IF_SIGNING, ADVICE };
+
+static const struct check {
+	const char *name, *passed;
+	bool (*run)(const struct node *node);
+	enum weight weight;
+} checks[] = {
+	{"kernel", "built with the BPF LSM and BTF", check_kernel, FULL},
+	{"lsm", "bpf is an active LSM", check_lsm_list, QUICK},
+	{"cgroups", "cgroup v2", check_cgroups, QUICK},
+	{"slurm-settings", "proctrack/cgroup, and PrologFlags=Contain", check_slurm_settings, QUICK},
+	{"slurm-release", "the one that the plugin was built for", check_slurm_release, FULL},
+	{"plugin", "installed, and in plugstack.conf", check_plugin, QUICK},
+	{"configuration", "the plugstack line and the profiles are valid", check_configuration, FULL},
+	{"denial", "every program loads, and the kernel denied a real operation", check_denial, FULL},
+	{"missed-runs", "the kernel has skipped no check", check_missed_runs, QUICK},
+	{"hashing", "the kernel hashes files with SHA-256", check_hashing, IF_SIGNING},
+	{"records", "none are waiting for log_dir", check_records, ADVICE},
+	{"accounting", "the service is reachable, or not configured", check_service, ADVICE},
+	{"ssh", "sessions join their job", check_ssh_sessions, ADVICE},
+	{"lingering", "no user lingers", check_lingering, ADVICE},
+	{"accounts", "Slurm enforces associations", check_accounts, ADVICE},
+	{"core-dumps", "they go to files", check_core_dumps, ADVICE},
+	{"login-shell", "job_submit.lua is in use", check_login_shell, ADVICE},
+};
+
+static json_t *run_check(const struct check *check, const struct node *node)
+{
+	bool passed = check->run(node),
+	     only_advice = check->weight == ADVICE || (check->weight == IF_SIGNING && !findings.wants_hashing);
+	json_t *row = json_pack("{ss ss}", "check", check->name, "status",
+				passed	      ? "ok"
+				: only_advice ? "warn"
+					      : "fail");
+
+	set_text(row, "message", passed ? check->passed : last_error());
+	return row;
+}
+
+/* Only what takes no time: it loads nothing, hashes nothing, and asks no daemon. */
+static void configure_quickly(struct node *node, json_t *rows)
+{
+	if (!node_configure_from_file(node) || node->complaint) {
+		json_array_append_new(rows, json_pack("{ss ss}", "check", "configuration", "status", "fail"));
+		set_text(json_array_get(rows, 0), "message", node->complaint ? node->complaint : last_error());
+	}
+}
+
+int command_doctor(const char *about, int count, char **arguments)
+{
+	bool as_json = false, quick = false;
+	const struct option_spec options[] = {
+		{"quick", 'q', NULL, "Answer in one line, at once, for a node health check", .flag = &quick},
+		JSON_OPTION(as_json),
+		{0}};
+	json_t *rows = json_array(), *row, *failure = NULL;
+	struct node node = {0};
+	size_t index;
+
+	parse_options(&(struct usage){"krsi doctor", "", about, 0, 0}, options, count, arguments);
+	if (quick) {
+		configure_quickly(&node, rows);
+	} else {
+		slurm_conf_read(&node.conf);
+		check_site(&node, slurm_conf_plugstack(&node.conf), &findings);
+	}
+	for (const struct check *check = checks; check < checks + COUNT_OF(checks); check++)
+		if (!quick || check->weight == QUICK)
+			json_array_append_new(rows, run_check(check, &node));
+	json_array_foreach(rows, index, row) {
+		if (!failure && same(get_text(row, "status"), "fail"))
+			failure = row;
+		if (!as_json && !quick)
+			printf("%-4s  %-14s  %s\n", get_text(row, "status"), get_text(row, "check"),
+			       printable(get_text(row, "message")));
+	}
+	if (as_json)
+		print_json(json_pack("{sb so}", "ok", !failure, "checks", rows));
+	else if (quick)
+		printf("%s\n", failure ? format("fail: %s", printable(get_text(failure, "message")))
+				       : "ok: this node can confine jobs");
+	else
+		printf("\nThis node %s.\n", failure ? "is not ready: fix the lines marked fail" : "can confine jobs");
+	return failure ? EXIT_NO : EXIT_YES;
+}

@@ -1,0 +1,38 @@
+#include "cli/local.h"
+
+#include <sys/stat.h>
+
+#include "job/leave.h"
+
+bool set_confined_user(struct job_facts *facts, const char *name)
+{
+	return set_user(facts, name) && (facts->uid != 0 || fail("root can't be confined; name an ordinary user")) &&
+	       look_up_user(facts);
+}
+
+bool land_locally(struct landing *landing, const char *names, struct job *job)
+{
+	strings list = split(names, ',');
+	mode_t mask = umask(077);
+	json_t *warning;
+	size_t index;
+	bool landed;
+
+	if (list.count > MAX_PROFILES)
+		return fail("a job has at most %d profiles", MAX_PROFILES);
+	FOR_EACH(name, list)
+		APPEND(landing->profiles,
+		       {.name = *name, .reason = landing->kind == JOB_COMMAND ? "krsi run" : "krsi confine"});
+	landing->facts.node = node_name();
+	*job = (struct job){0};
+	landed = job_land(landing, job);
+	umask(mask);
+	json_array_foreach(job->warnings, index, warning)
+		complain("warning: %s", json_string_value(warning));
+	if (landed && job->phase == JOB_CONFINED)
+		return true;
+	names = job->reason ? job->reason : landed ? "nothing could be audited" : format("%s", last_error());
+	if (job->directory)
+		job_leave(job->directory, job->keep_loaded);
+	return fail("%s", names);
+}

@@ -1,0 +1,83 @@
+#include <stdio.h>
+
+#include "cli/cli.h"
+#include "cli/source.h"
+#include "records/event.h"
+#include "records/journal.h"
+#include "util/clock.h"
+
+#define FOLLOW_INTERVAL (SECOND / 2)
+
+struct printing {
+	bool as_json, found, job_ended;
+};
+
+static const char *describe(const json_t *record)
+{
+	if (is_type(record, "event"))
+		return format("%s %lld x %s (rule %s of %s)",
+			      get_flag(record, "would_deny") ? "would deny" : get_text_or(record, "action", "?"),
+			      get_number(record, "count"), event_phrase(record), get_text_or(record, "rule", "?"),
+			      get_text_or(record, "profile", "?"));
+	if (is_type(record, "start"))
+		return format("start under %s", profile_names(json_object_get(record, "profiles")));
+	if (is_type(record, "summary"))
+		return format("summary: %lld denied, %lld audited, %lld without details", get_number(record, "denied"),
+			      get_number(record, "audited"), get_number(record, "undetailed"));
+	return format("%s: %s", get_text(record, "type"), get_text_or(record, "reason", ""));
+}
+
+static bool print_record(const json_t *record, void *context)
+{
+	struct printing *printing = context;
+	SCOPED_POOL;
+
+	printing->found = true;
+	printing->job_ended = is_type(record, "summary") || is_type(record, "refused");
+	if (printing->as_json)
+		puts(json_line(record));
+	else
+		puts(printable(format("%s %s job %lld %s: %s", get_text_or(record, "time", "?"),
+				      get_text_or(record, "node", "?"), get_number(record, "job"),
+				      get_text_or(record, "user", "-"), describe(record))));
+	return !ferror(stdout) || fail("can't write the output: %m");
+}
+
+static int follow(const struct record_source *source, struct printing *printing)
+{
+	log_positions *positions = json_object();
+
+	while (query_log_dir(source->node.site.log_dir, &source->query, positions, print_record, printing) &&
+	       fflush(stdout) == 0) {
+		if (source->query.jobs.count == 1 && printing->job_ended)
+			return EXIT_YES;
+		pause_for(FOLLOW_INTERVAL);
+	}
+	return give_up();
+}
+
+int command_log(const char *about, int count, char **arguments)
+{
+	struct record_source source = {0};
+	struct printing printing = {0};
+	bool follows = false;
+	const struct option_spec options[] = {
+		FILTER_OPTIONS(source),
+		{"rule", 0, "ID", "Only the events of this rule", .value = &source.query.rule},
+		{"follow", 'f', NULL, "Keep printing this node's records as they are written", .flag = &follows},
+		{"json", 0, NULL, "Print the records themselves, as JSON Lines", .flag = &printing.as_json},
+		{0},
+	};
+	strings operands =
+		parse_options(&(struct usage){"krsi log", "[JOB...]", about, 0, UNLIMITED}, options, count, arguments);
+
+	if (!source_prepare(&source, operands))
+		return give_up();
+	if (follows && !source.jobs.count && !source.query.since)
+		source.query.since = time_text(wall_time());
+	if (follows)
+		return follow(&source, &printing);
+	if (!source_read(&source, print_record, &printing))
+		return give_up();
+	return printing.found ? EXIT_YES : source_found_nothing(&source);
+}

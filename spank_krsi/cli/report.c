@@ -1,0 +1,226 @@
+#include "cli/report.h"
+
+#include <stdio.h>
+
+#include "cli/cli.h"
+#include "cli/rows.h"
+#include "cli/source.h"
+#include "util/clock.h"
+
+#define JOB_COLUMNS " jobs clean incomplete refused denied audited"
+
+const struct section sections[SECTION_COUNT] = {
+	[BY_USER] = {"user", "By user", "user" JOB_COLUMNS, "user", "denied"},
+	[BY_ACCOUNT] = {"account", "By account", "account" JOB_COLUMNS, "account", "denied"},
+	[BY_PROFILE] = {"profile", "By profile", "profile" JOB_COLUMNS, "profile", "denied"},
+	[BY_RULE] = {"rule", "By rule", "rule profile op jobs denied audited", "rule", "jobs"},
+	[WOULD_DENY] = {"would_deny", "What audit mode would have denied", "rule profile op jobs count example_job",
+			"rule", "jobs"},
+	[GAPS] = {"gaps", "Jobs with gaps in their records", "job user account started policy problem", NULL, NULL},
+};
+
+struct totals {
+	struct pool *pool;
+	json_t *overall, *tables[SECTION_COUNT];
+};
+
+static const char *problem_of(const struct tally *tally)
+{
+	if (tally->gaps.count)
+		return tally->gaps.items[0];
+	if (!tally_is_complete(tally))
+		return format("%lld of %lld nodes reported: still running, or lost", tally->nodes_reported,
+			      tally->nodes);
+	return tally->profiles_differ ? "its nodes had different profiles" : NULL;
+}
+
+/* The row's text is copied to the long-lived pool once; after that only its numbers change. */
+static json_t *row_for(const struct totals *totals, int section, const json_t *labels)
+{
+	const char *key = json_line(labels);
+	USING_POOL(totals->pool);
+
+	if (!json_object_get(totals->tables[section], key))
+		json_object_set_new(totals->tables[section], key, json_deep_copy(labels));
+	return json_object_get(totals->tables[section], key);
+}
+
+static void count_job(const struct totals *totals, json_t *row, const struct tally *tally, json_int_t denied,
+		      json_int_t audited)
+{
+	bool has_problem = problem_of(tally);
+	USING_POOL(totals->pool);
+
+	add_number(row, "jobs", 1);
+	add_number(row, "clean", !denied && !audited && !has_problem && !tally->refusals.count);
+	add_number(row, "incomplete", has_problem);
+	add_number(row, "refused", tally->refusals.count > 0);
+	add_number(row, "denied", denied);
+	add_number(row, "audited", audited);
+}
+
+static void count_rule(const struct totals *totals, const struct tally *tally, const json_t *rule)
+{
+	json_t *labels = json_pack("{ss ss ss}", "rule", get_text_or(rule, "rule", ""), "profile",
+				   get_text_or(rule, "profile", ""), "op", get_text_or(rule, "op", ""));
+	json_t *row = row_for(totals, BY_RULE, labels),
+	       *ranked = get_flag(rule, "would_deny") ? row_for(totals, WOULD_DENY, labels) : NULL;
+	json_int_t count = get_number(rule, "count"), denied = same(get_text(rule, "action"), "deny") ? count : 0;
+	USING_POOL(totals->pool);
+
+	add_number(row, "jobs", 1);
+	add_number(row, "denied", denied);
+	add_number(row, "audited", count - denied);
+	if (ranked) {
+		add_number(ranked, "jobs", 1);
+		add_number(ranked, "count", count);
+		set_number(ranked, "example_job", get_number(tally->about, "job"));
+	}
+}
+
+static void count_profile(const struct totals *totals, const struct tally *tally, const char *name)
+{
+	json_int_t denied = 0, audited = 0;
+	json_t *rule;
+	size_t index;
+
+	json_array_foreach(tally->rules, index, rule)
+		if (same(get_text(rule, "profile"), name))
+			*(same(get_text(rule, "action"), "deny") ? &denied : &audited) += get_number(rule, "count");
+	count_job(totals, row_for(totals, BY_PROFILE, json_pack("{ss}", "profile", name)), tally, denied, audited);
+}
+
+static void add_tally(const struct tally *tally, void *context)
+{
+	const struct totals *totals = context;
+	const char *user = get_text_or(tally->about, "user", format("%lld", get_number(tally->about, "uid")));
+	const char *account = get_text_or(tally->about, "account", "(none)");
+	const json_t *profiles = json_object_get(tally->about, "profiles");
+	json_t *item;
+	size_t index;
+
+	count_job(totals, totals->overall, tally, tally->denied, tally->audited);
+	count_job(totals, row_for(totals, BY_USER, json_pack("{ss}", "user", user)), tally, tally->denied,
+		  tally->audited);
+	count_job(totals, row_for(totals, BY_ACCOUNT, json_pack("{ss}", "account", account)), tally, tally->denied,
+		  tally->audited);
+	json_array_foreach(profiles, index, item)
+		count_profile(totals, tally, get_text_or(item, "name", "?"));
+	json_array_foreach(tally->rules, index, item)
+		count_rule(totals, tally, item);
+	if (problem_of(tally))
+		row_for(totals, GAPS,
+			json_pack("{sI ss ss ss ss ss}", "job", get_number(tally->about, "job"), "user", user,
+				  "account", account, "started", get_text_or(tally->about, "started", ""), "policy",
+				  profile_names(profiles), "problem", problem_of(tally)));
+}
+
+static int compare_on(const json_t *a, const json_t *b, const char *first, const char *second, const char *third)
+{
+	const char *keys[] = {first, second, third};
+
+	for (size_t i = 0; i < COUNT_OF(keys); i++)
+		if (get_number(a, keys[i]) != get_number(b, keys[i]))
+			return get_number(a, keys[i]) < get_number(b, keys[i]) ? 1 : -1;
+	return 0;
+}
+
+static int by_denials(const json_t *a, const json_t *b)
+{
+	return compare_on(a, b, "denied", "audited", "jobs");
+}
+
+static int by_jobs(const json_t *a, const json_t *b)
+{
+	return compare_on(a, b, "jobs", "count", "denied");
+}
+
+static json_t *make_report(struct record_source *source)
+{
+	struct totals totals = {.pool = pool_current(), .overall = json_object()};
+	json_t *report = json_pack("{ss}", "generated", time_text(wall_time()));
+	strings keys = words(JOB_COLUMNS, " ");
+
+	FOR_EACH(key, keys)
+		set_number(totals.overall, *key, 0);
+	for (int section = 0; section < SECTION_COUNT; section++)
+		totals.tables[section] = json_object();
+	if (!source_tally(source, add_tally, &totals))
+		return NULL;
+	set_text(report, "cluster", source->query.cluster);
+	set_text(report, "source",
+		 source->is_local ? format("%s on %s", source->node.site.log_dir, node_name())
+				  : "the accounting service");
+	set_text(report, "since", source->query.since);
+	set_text(report, "until", source->query.until);
+	json_object_set_new(report, "totals", totals.overall);
+	for (int section = 0; section < SECTION_COUNT; section++)
+		json_object_set_new(report, sections[section].key,
+				    sorted_values(totals.tables[section], section < BY_RULE ? by_denials : by_jobs));
+	return report;
+}
+
+static void print_text_report(const json_t *report, int chosen)
+{
+	const json_t *totals = json_object_get(report, "totals");
+
+	printf("%lld job%s: %lld clean, %lld incomplete, %lld refused. Operations: %lld denied, %lld audited.\n",
+	       get_number(totals, "jobs"), plural(get_number(totals, "jobs")), get_number(totals, "clean"),
+	       get_number(totals, "incomplete"), get_number(totals, "refused"), get_number(totals, "denied"),
+	       get_number(totals, "audited"));
+	for (int section = 0; section < SECTION_COUNT; section++) {
+		const json_t *rows = json_object_get(report, sections[section].key);
+
+		if (json_array_size(rows) && (section == chosen || (chosen < WOULD_DENY && section >= WOULD_DENY))) {
+			printf("\n%s\n", sections[section].title);
+			print_table(rows, sections[section].columns);
+		}
+	}
+}
+
+static int find_section(const char *by)
+{
+	strings keys = {0};
+
+	for (int section = 0; section < WOULD_DENY; section++) {
+		if (same(lower_case(by), sections[section].key))
+			return section;
+		APPEND(keys, sections[section].key);
+	}
+	set_error("can't add up by '%s'%s", by, suggestion(by, keys));
+	return -1;
+}
+
+int command_report(const char *about, int count, char **arguments)
+{
+	struct record_source source = {.query = {.by_start = true, .no_events = true}};
+	bool as_json = false, as_csv = false, as_html = false, would_deny = false, gaps = false;
+	const char *by = "user";
+	const struct option_spec options[] = {
+		{"by", 0, "WHAT", "Totals by user (default), account, profile or rule", .value = &by},
+		{"would-deny", 0, NULL, "Only what audit mode would have denied", .flag = &would_deny},
+		{"gaps", 0, NULL, "Only the jobs whose records are incomplete", .flag = &gaps},
+		FILTER_OPTIONS(source),
+		{"csv", 0, NULL, "Print the chosen table as CSV", .flag = &as_csv},
+		{"html", 0, NULL, "Print every table as one page, with charts", .flag = &as_html},
+		JSON_OPTION(as_json),
+		{0},
+	};
+	strings operands = parse_options(&(struct usage){"krsi report", "[JOB...]", about, 0, UNLIMITED}, options,
+					 count, arguments);
+	int section = gaps ? GAPS : would_deny ? WOULD_DENY : find_section(by);
+	const json_t *report;
+
+	if (section < 0 || !(as_json + as_csv + as_html < 2 || fail("give only one of --csv, --html and --json")) ||
+	    !source_prepare(&source, operands) || !(report = make_report(&source)))
+		return give_up();
+	if (as_json)
+		print_json(report);
+	else if (as_html)
+		print_html_report(report);
+	else if (as_csv)
+		print_csv(json_object_get(report, sections[section].key), sections[section].columns);
+	else
+		print_text_report(report, section);
+	return EXIT_YES;
+}

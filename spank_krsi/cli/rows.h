@@ -1,0 +1,13 @@
+/* An array of objects as a table. Whatever is in a value stays text, in each style. */
+#pragma once
+
+#include "util/json.h"
+
+/* `columns` has the keys, with spaces between. */
+void print_table(const json_t *rows, const char *columns);
+void print_csv(const json_t *rows, const char *columns);
+void print_html_table(const json_t *rows, const char *columns);
+
+/* A value for people; safe for a terminal. */
+const char *cell_text(const json_t *value);
+const char *html_text(const char *text);

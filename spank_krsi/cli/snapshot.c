@@ -1,0 +1,80 @@
+#include "cli/snapshot.h"
+
+#include "accounting/spool.h"
+#include "enforce/probe.h"
+#include "job/node.h"
+#include "records/collect.h"
+#include "records/log_file.h"
+#include "records/logger.h"
+#include "util/clock.h"
+#include "util/files.h"
+
+static json_t *describe_job(const struct job *job, json_t *totals)
+{
+	static const char *const kinds[] = {"slurm", "command", "user", "everyone"};
+	static const char *const phases[] = {"preparing", "unconfined", "refused", "confined", "lingering"};
+	json_t *row = json_pack("{sI sI}", "job", (json_int_t)job->id, "uid", (json_int_t)job->uid);
+	struct reading reading = {0};
+	json_int_t detailed = 0;
+
+	set_text(row, "kind", kinds[(size_t)job->kind % COUNT_OF(kinds)]);
+	set_text(row, "state", phases[(size_t)job->phase % COUNT_OF(phases)]);
+	set_text(row, "user", job->user);
+	set_text(row, "policy", profile_names(job->profiles));
+	set_text(row, "started", time_text(job->started));
+	set_text(row, "build", job->build);
+	if (job->binding && reading_take_now(&reading, job)) {
+		FOR_EACH(folded, reading.evidence.events)
+			detailed += (json_int_t)folded->event.count;
+		totals_add(totals, reading_rules(&reading), reading.denied + reading.audited - detailed);
+	}
+	set_number(row, "denied", reading.denied);
+	set_number(row, "audited", reading.audited);
+	set_number(row, "events", (json_int_t)reading.evidence.events.count);
+	return row;
+}
+
+static json_t *describe_builds(void)
+{
+	strings ids = loaded_builds();
+	json_t *rows = json_array();
+
+	FOR_EACH(id, ids) {
+		OPEN_BUILD struct build build;
+		struct build_usage usage;
+
+		if (!build_open(&build, *id))
+			continue;
+		usage = build_usage(&build);
+		json_array_append_new(rows,
+				      json_pack("{ss sb sb si si sI sI sI}", "build", *id, "current",
+						same(*id, this_build), "enforcing", prove_enforcement(&build),
+						"programs", usage.programs, "bindings", usage.bindings, "tasks",
+						(json_int_t)usage.tasks, "missed_runs", (json_int_t)usage.missed_runs,
+						"refused_signals", (json_int_t)build.node->refused_signals));
+	}
+	return rows;
+}
+
+json_t *node_snapshot(void)
+{
+	CLOSED int lock = node_lock();
+	json_t *snapshot = json_object(), *totals = totals_read(), *rows = json_array();
+	jobs all = jobs_load();
+
+	if (lock < 0)
+		return NULL;
+	FOR_EACH(job, all)
+		if (job->phase != JOB_UNCONFINED && (job->phase != JOB_ENDED || job->binding))
+			json_array_append_new(rows, describe_job(job, totals));
+	json_object_del(totals, "v");
+	set_text(snapshot, "node", node_name());
+	set_flag(snapshot, "lsm_active", check_lsm_active());
+	set_number(snapshot, "logger_pid", logger_pid());
+	set_number(snapshot, "spooled", (json_int_t)spool_depth());
+	set_number(snapshot, "unlogged", (json_int_t)list_directory(UNLOGGED_DIR).count);
+	json_object_set_new(snapshot, "builds", describe_builds());
+	json_object_set_new(snapshot, "jobs", rows);
+	json_object_set_new(snapshot, "totals", totals);
+	return snapshot;
+}

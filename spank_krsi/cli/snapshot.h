@@ -1,0 +1,6 @@
+/* This node as it is now, for `status` and `metrics`. */
+#pragma once
+
+#include "util/json.h"
+
+json_t *node_snapshot(void);

@@ -1,0 +1,156 @@
+#include "cli/source.h"
+
+#include "accounting/client.h"
+#include "accounting/message.h"
+#include "cli/cli.h"
+#include "util/errand.h"
+#include "util/files.h"
+
+#define SLURM_TIMEOUT (10LL * SECOND)
+
+static bool note_job(const json_t *record, void *context)
+{
+	*(json_int_t *)context = get_number(record, "job");
+	return true;
+}
+
+/* Each line is a raw id and the id as Slurm prints it. */
+static json_int_t ask_slurm(const char *const *command, const char *alias)
+{
+	const char *output = run_slurm_command(command, SLURM_TIMEOUT);
+	strings fields = words(output ? output : "", "| \n");
+	uint64_t id;
+
+	for (size_t i = 1; i < fields.count; i++)
+		if (same(fields.items[i], alias) && parse_number(fields.items[i - 1], INT64_MAX, &id))
+			return (json_int_t)id;
+	return 0;
+}
+
+static bool find_raw_id(const struct record_source *source, const char *text, json_int_t *id)
+{
+	const char *mark = text + strspn(text, "0123456789");
+	struct record_source by_alias = *source;
+	uint64_t first, second = 0;
+
+	if (!parse_number(copy_text(text, (size_t)(mark - text)), INT64_MAX / 2, &first) ||
+	    (*mark && (!strchr("_+", *mark) || !parse_number(mark + 1, UINT32_MAX, &second))))
+		return fail("'%.80s' is not a job id; write it as Slurm does: 41, 41_3 or 41+1", text);
+	/* The components of a heterogeneous job have consecutive ids. */
+	*id = *mark == '_' ? 0 : (json_int_t)(first + second);
+	by_alias.query = (struct query){.alias = text, .cluster = source->query.cluster};
+	if (*mark == '_' && !source_read(&by_alias, note_job, id))
+		return false;
+	if (*mark == '_' && !*id)
+		*id = ask_slurm((const char *[]){"squeue", "-hr", "-tall", "-o%A|%i", "-j", text, NULL}, text);
+	if (*mark == '_' && !*id)
+		*id = ask_slurm((const char *[]){"sacct", "-XnP", "-oJobIDRaw,JobID", "-j", text, NULL}, text);
+	return true;
+}
+
+static bool standardise_time(const char **text)
+{
+	int64_t time;
+
+	return !*text || (parse_time(*text, &time) && (*text = time_text(time)));
+}
+
+bool source_prepare(struct record_source *source, strings more_jobs)
+{
+	struct query *query = &source->query;
+
+	if (!configure_to_look(&source->node) || !standardise_time(&query->since) || !standardise_time(&query->until))
+		return false;
+	munge_socket = slurm_conf_munge_socket(&source->node.conf);
+	if (source->node.conf.found)
+		query->cluster = lower_case(slurm_conf_get(&source->node.conf, "ClusterName", ""));
+	FOR_EACH(job, more_jobs)
+		APPEND(source->jobs, *job);
+	if (source->jobs.count)
+		source->jobs = split(join(source->jobs, ","), ',');
+	FOR_EACH(job, source->jobs) {
+		json_int_t id;
+
+		/* A step's id names its job. */
+		if (!find_raw_id(source, split(*job, '.').items[0], &id))
+			return false;
+		APPEND(query->jobs, id);
+		source->is_local |= id > FIRST_LOCAL_ID;
+	}
+	return true;
+}
+
+bool source_read(struct record_source *source, record_reader *reader, void *context)
+{
+	const char *address = source->is_local ? NULL : source->node.site.accounting;
+	CLOSED int service = address ? service_connect(address) : -1;
+
+	if (service >= 0)
+		return service_query(service, &source->query, reader, context) ||
+		       fail_within("the accounting service at %s", address);
+	if (address)
+		complain("warning: can't reach the accounting service at %s: %s; showing only this node's records",
+			 address, last_error());
+	source->is_local = true;
+	return query_log_dir(source->node.site.log_dir, &source->query, NULL, reader, context);
+}
+
+struct grouping {
+	struct pool pool;
+	json_t *records;
+	tally_reader *reader;
+	void *context;
+};
+
+static void finish_job(struct grouping *grouping)
+{
+	USING_POOL(&grouping->pool);
+	tallies all = tally_records(grouping->records);
+
+	FOR_EACH(tally, all)
+		grouping->reader(tally, grouping->context);
+	pool_empty(&grouping->pool);
+	grouping->records = NULL;
+}
+
+static bool add_to_job(const json_t *record, void *context)
+{
+	struct grouping *grouping = context;
+	USING_POOL(&grouping->pool);
+
+	if (grouping->records && get_number(json_array_get(grouping->records, 0), "job") != get_number(record, "job"))
+		finish_job(grouping);
+	if (!grouping->records)
+		grouping->records = json_array();
+	return json_array_append_new(grouping->records, json_deep_copy(record)) == 0;
+}
+
+bool source_tally(struct record_source *source, tally_reader *reader, void *context)
+{
+	struct grouping grouping = {.reader = reader, .context = context};
+
+	if (!source_read(source, add_to_job, &grouping)) {
+		pool_empty(&grouping.pool);
+		return false;
+	}
+	finish_job(&grouping);
+	return true;
+}
+
+int source_found_nothing(const struct record_source *source)
+{
+	const char *place = source->is_local ? format("in %s on %s", source->node.site.log_dir, node_name())
+					     : "in the accounting service";
+
+	if (!source->jobs.count || source->query.rule || source->query.since || source->query.until)
+		complain("no records %s match", place);
+	else
+		complain("no records of job %s %s: it had no policy, hasn't started, %s", join(source->jobs, ", "),
+			 place, source->is_local ? "or ran on another node" : "or isn't yours");
+	return EXIT_NO;
+}
+
+const char *job_label(const json_t *record)
+{
+	return printable(get_text_or(record, "alias", format("%lld", get_number(record, "job"))));
+}

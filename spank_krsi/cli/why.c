@@ -1,0 +1,127 @@
+#include <stdio.h>
+
+#include "cli/cli.h"
+#include "cli/source.h"
+
+#define MAX_EVENTS_SHOWN 10
+
+struct answering {
+	struct pool *pool;
+	json_t *latest; /* Slurm may have used the id before */
+};
+
+static void keep_tally(const struct tally *tally, void *context)
+{
+	struct answering *answering = context;
+	USING_POOL(answering->pool);
+	json_t *object = json_object();
+	strings keys = words("job alias user uid account partition profiles", " ");
+
+	FOR_EACH(key, keys)
+		json_object_set_new(object, *key, json_deep_copy(json_object_get(tally->about, *key)));
+	set_number(object, "denied", tally->denied);
+	set_number(object, "audited", tally->audited);
+	set_number(object, "undetailed", tally->undetailed);
+	set_number(object, "nodes", tally->nodes);
+	set_number(object, "nodes_reported", tally->nodes_reported);
+	set_number(object, "restarts", tally->restarts);
+	set_flag(object, "complete", tally_is_complete(tally));
+	set_flag(object, "profiles_differ", tally->profiles_differ);
+	set_strings(object, "refusals", tally->refusals);
+	set_strings(object, "gaps", tally->gaps);
+	set_strings(object, "warnings", tally->warnings);
+	json_object_set_new(object, "rules", json_deep_copy(tally->rules));
+	answering->latest = object;
+}
+
+static void print_rule(const json_t *rule, bool all)
+{
+	const char *verb = get_flag(rule, "would_deny")		    ? "would have denied"
+			   : same(get_text(rule, "action"), "deny") ? "denied"
+								    : "audited";
+	const json_t *events = json_object_get(rule, "events");
+	json_int_t unlisted = get_number(rule, "count");
+	json_t *event;
+	size_t index;
+
+	printf("\nRule %s of %s %s %lld:\n", printable(get_text_or(rule, "rule", "?")),
+	       printable(get_text_or(rule, "profile", "?")), verb, unlisted);
+	json_array_foreach(events, index, event) {
+		if (all || index < MAX_EVENTS_SHOWN) {
+			printf("  %lld x %s\n", get_number(event, "count"), get_text(event, "what"));
+			unlisted -= get_number(event, "count");
+		}
+	}
+	if (unlisted > 0)
+		printf("  %lld more%s\n", unlisted,
+		       !all && json_array_size(events) > MAX_EVENTS_SHOWN ? " (--all lists them)"
+									  : ", counted without details");
+	if (get_text(rule, "hint"))
+		printf("  Hint: %s\n", printable(get_text(rule, "hint")));
+}
+
+static void print_notes(const json_t *answer, const char *key, const char *label)
+{
+	strings notes = get_strings(answer, key);
+
+	FOR_EACH(note, notes)
+		printf("%s: %s\n", label, printable(*note));
+}
+
+static void print_answer(const json_t *answer, bool all, bool is_local)
+{
+	json_int_t denied = get_number(answer, "denied"), audited = get_number(answer, "audited"),
+		   nodes = get_number(answer, "nodes");
+	json_int_t reported = get_number(answer, "nodes_reported");
+	const char *policy = printable(profile_names(json_object_get(answer, "profiles")));
+	const char *verdict = denied	 ? format("denied %lld operation%s", denied, plural(denied))
+			      : reported ? "denied nothing"
+					 : "has no totals yet";
+	json_t *rule;
+	size_t index;
+
+	if (get_strings(answer, "refusals").count && !denied)
+		printf("Job %s was refused.\n", job_label(answer));
+	else
+		printf("Job %s: policy %s %s%s%s.\n", job_label(answer), policy, verdict,
+		       audited ? format(" and audited %lld", audited) : "",
+		       reported && reported < nodes ? " on the nodes that reported" : "");
+	print_notes(answer, "refusals", "Refused");
+	print_notes(answer, "gaps", "Gap");
+	print_notes(answer, "warnings", "Warning");
+	if (reported < nodes)
+		printf("%lld of %lld node%s reported. The rest are unknown: the job is still running there, %s.\n",
+		       reported, nodes, plural(nodes),
+		       is_local && nodes > 1 ? "or their records are not on this node"
+					     : "or they crashed or can't reach accounting");
+	if (get_number(answer, "restarts"))
+		printf("These are the totals of its %lld runs.\n", get_number(answer, "restarts") + 1);
+	if (get_flag(answer, "profiles_differ"))
+		puts("Its nodes had different versions of a profile; tell your administrators.");
+	json_array_foreach(json_object_get(answer, "rules"), index, rule)
+		print_rule(rule, all);
+}
+
+int command_why(const char *about, int count, char **arguments)
+{
+	struct answering answering = {.pool = pool_current()};
+	struct record_source source = {0};
+	bool as_json = false, all = false;
+	const struct option_spec options[] = {{"all", 'a', NULL, "List every event of each rule", .flag = &all},
+					      LOCAL_OPTION(source),
+					      JSON_OPTION(as_json),
+					      {0}};
+	strings operands = parse_options(&(struct usage){"krsi why", "JOB", about, 1, 1}, options, count, arguments);
+
+	if (!source_prepare(&source, operands) ||
+	    !(source.query.jobs.count == 1 || fail("give one job; krsi report adds up many")) ||
+	    !source_tally(&source, keep_tally, &answering))
+		return give_up();
+	if (!answering.latest)
+		return source_found_nothing(&source);
+	if (as_json)
+		print_json(answering.latest);
+	else
+		print_answer(answering.latest, all, source.is_local);
+	return EXIT_YES;
+}

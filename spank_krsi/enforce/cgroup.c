@@ -1,0 +1,50 @@
+#include "enforce/cgroup.h"
+
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+
+#include "util/files.h"
+
+bool check_cgroup_v2(void)
+{
+	struct statfs status;
+
+	return (statfs(CGROUP_ROOT, &status) == 0 && status.f_type == CGROUP2_SUPER_MAGIC) ||
+	       fail(CGROUP_ROOT " is not cgroup v2; boot with systemd.unified_cgroup_hierarchy=1");
+}
+
+const char *cgroup_directory(const char *text)
+{
+	strings lines = words(text, "\n");
+
+	FOR_EACH(line, lines)
+		if (after_prefix(*line, "0::/"))
+			return format(CGROUP_ROOT "%s", *line + strlen("0::"));
+	return fail_null("this process is in no v2 cgroup; boot with systemd.unified_cgroup_hierarchy=1");
+}
+
+const char *own_cgroup(void)
+{
+	const char *text = read_file("/proc/self/cgroup", 1 << 16, NULL);
+
+	return text ? cgroup_directory(text) : NULL;
+}
+
+bool find_step_cgroups(const char *directory, struct step_cgroups *cgroups)
+{
+	cgroups->step = directory_of(directory);
+	cgroups->job = directory_of(cgroups->step);
+	cgroups->scope = basename(directory_of(cgroups->job));
+	return (same(basename(directory), "slurm") && after_prefix(basename(cgroups->step), "step_") &&
+		!same(cgroups->job, CGROUP_ROOT)) ||
+	       fail("slurmstepd is in %s, which is no job's cgroup; set ProctrackType=proctrack/cgroup, on cgroup v2",
+		    directory);
+}
+
+uint64_t cgroup_id(const char *directory)
+{
+	struct stat status;
+
+	return stat(directory, &status) == 0 ? status.st_ino : 0;
+}

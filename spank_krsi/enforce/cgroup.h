@@ -1,0 +1,20 @@
+/* Finding a job's cgroup. Its name changes with Slurm's release and settings, so only its shape is used. */
+#pragma once
+
+#include "util/text.h"
+
+#define CGROUP_ROOT "/sys/fs/cgroup"
+
+struct step_cgroups {
+	const char *job, *step; /* directories */
+	const char *scope;	/* the name of the job's parent */
+};
+
+bool check_cgroup_v2(void);
+/* The directory that the text of /proc/PID/cgroup names. */
+const char *cgroup_directory(const char *text);
+const char *own_cgroup(void);
+/* `directory` is slurmstepd's own. */
+bool find_step_cgroups(const char *directory, struct step_cgroups *cgroups);
+/* 0 if it is gone. A cgroup made again under the same name has a new id. */
+uint64_t cgroup_id(const char *directory);

@@ -1,0 +1,25 @@
+/* A job's arrival: its record, and its policy in the kernel. Slurm's jobs and `krsi run` both come this way. */
+#pragma once
+
+#include "enforce/build.h"
+#include "job/plan.h"
+
+struct landing {
+	const struct node *node;
+	struct job_facts facts;
+	const char *choice;
+	selection profiles;
+	const char *refusal; /* if it is refused already */
+	enum job_kind kind;
+	int64_t restart;
+	/* Runs under the node's lock once the policy is in the kernel, to bind what is not a Slurm job. */
+	bool (*bind)(struct job *job, const struct build *build, uint32_t slot, void *context);
+	void *context;
+};
+
+/* Returns false only for a fault of the node itself. Otherwise the job's phase says what became of it. */
+bool job_land(struct landing *landing, struct job *job);
+/* Under the node's lock, keeps everyone from becoming a user in a refused job's cgroup. */
+bool job_bar(struct job *job, uint64_t cgroup);
+/* Where a Slurm job's record is. Several slurmd may share a machine. */
+const char *job_directory(int64_t id, const char *node);

@@ -1,0 +1,25 @@
+/* A step of a Slurm job: binding it at its start, and what it is told at its end. */
+#pragma once
+
+#include "job/node.h"
+
+struct step {
+	int64_t job_id;
+	uid_t uid;
+	const char *name;   /* "batch", "extern", "interactive" or a number */
+	const char *choice; /* the step's own option, or NULL */
+	const char *alias;
+	strings arguments; /* the plugin's */
+};
+
+/* Returns false, with the reason, if the step must not run. The job's directory is NULL if it has no record. */
+bool step_admit(const struct step *step, struct job *job);
+/* Finds the record of the job whose slurmstepd started us. */
+bool step_find_job(int64_t id, struct job *job);
+
+struct counts {
+	json_int_t denied, audited;
+};
+
+/* Lines for the job's output about what happened since `before`. With a step's name, only its events. */
+strings summary_lines(const struct job *job, const char *step, struct counts before, bool with_details);

@@ -1,0 +1,26 @@
+/* Runs the prolog or epilog program. Nothing here may end or block the Slurm process that we are in. */
+#pragma once
+
+#include <stdbool.h>
+
+#define MAX_VARIABLES 24
+
+struct helper {
+	char *environment[MAX_VARIABLES + 1];
+	int variable_count;
+	char output[32768];
+};
+
+/* A NULL value sets nothing. A long one is cut, since exec() would refuse it. */
+void helper_set(struct helper *helper, const char *name, const char *value);
+void helper_set_number(struct helper *helper, const char *name, unsigned long value);
+/* Passes on our own variable of that name. */
+void helper_pass(struct helper *helper, const char *name);
+void helper_free(struct helper *helper);
+
+/* Returns true if the program ran to its end. */
+bool helper_run(struct helper *helper, const char *program, const char *stage, int count, char **arguments);
+/* A copy of the text after a word in the output, or NULL. */
+char *helper_answer(const struct helper *helper, const char *word);
+/* Calls `show` with the text of each line that begins with the word. */
+void helper_each(const struct helper *helper, const char *word, void (*show)(int length, const char *text));

@@ -1,0 +1,33 @@
+/*
+ * How the plugin talks to the prolog and epilog programs. It runs `PROGRAM STAGE ARGUMENTS...` with its
+ * plugstack arguments, gives the rest in the environment, and reads lines of "WORD text". A line that
+ * begins "krsi: " is for the log. After an upgrade an old plugin runs new programs, so this only grows.
+ */
+#pragma once
+
+#define PROLOG_PROGRAM PKGLIBEXECDIR "/krsi-prolog"
+#define EPILOG_PROGRAM PKGLIBEXECDIR "/krsi-epilog"
+
+#define STAGE_CHOOSE "choose"	/* prolog program, on the submitting host */
+#define STAGE_LAND "land"	/* prolog program */
+#define STAGE_ABANDON "abandon" /* prolog program, after "land" died */
+#define STAGE_STEP "step"	/* prolog program */
+#define STAGE_SUMMARY "summary" /* epilog program */
+#define STAGE_LEAVE "leave"	/* epilog program */
+
+#define ENV_JOB "KRSI_JOB"
+#define ENV_UID "KRSI_UID"
+#define ENV_CHOICE "KRSI_CHOICE"
+#define ENV_STEP "KRSI_STEP"
+#define ENV_ALIAS "KRSI_ALIAS"
+#define ENV_NODE_INDEX "KRSI_NODE_INDEX"
+#define ENV_COUNTS "KRSI_COUNTS"
+
+#define SAY_LOG "krsi: "
+#define SAY_DONE "DONE "       /* the last line of a program that wasn't killed */
+#define SAY_REFUSE "REFUSE "   /* the submission or step, and why */
+#define SAY_DRAIN "DRAIN "     /* the node, and why */
+#define SAY_TELL "TELL "       /* the user */
+#define SAY_POLICY "POLICY "   /* the job's profiles */
+#define SAY_INHERIT "INHERIT " /* the choice for jobs that this one submits */
+#define SAY_COUNTS "COUNTS "   /* to be handed back in ENV_COUNTS */

@@ -1,0 +1,273 @@
+/* The SPANK callbacks. They decide nothing: the prolog and epilog programs do. */
+#include <linux/capability.h>
+#include <pthread.h>
+#include <slurm/slurm.h>
+#include <slurm/spank.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "plugin/helper.h"
+#include "plugin/protocol.h"
+
+SPANK_PLUGIN(krsi, 1)
+
+#define OPTION_VARIABLE "_SLURM_SPANK_OPTION_krsi_krsi_policy"
+#define POLICY_VARIABLE "SLURM_KRSI_POLICY"
+#define HELPER(name) __attribute__((cleanup(helper_free))) struct helper name = {0}
+
+static int plugin_count;
+static char **plugin_arguments;
+static char *choice;
+
+/* In slurmstepd. */
+static struct helper admission;
+static char *counts_at_start;
+static bool is_refused, tasks_are_forked;
+static uint32_t tasks_ended;
+
+static void to_log(int length, const char *text)
+{
+	slurm_error("krsi: %.*s", length, text);
+}
+
+static void to_user(int length, const char *text)
+{
+	slurm_spank_log("krsi: %.*s", length, text);
+}
+
+static void to_terminal(int length, const char *text)
+{
+	printf("%.*s\n", length, text);
+}
+
+static bool has(const struct helper *helper, const char *word)
+{
+	char *answer = helper_answer(helper, word);
+	bool found = answer;
+
+	free(answer);
+	return found;
+}
+
+static bool run(struct helper *helper, const char *program, const char *stage)
+{
+	bool ended = helper_run(helper, program, stage, plugin_count, plugin_arguments);
+
+	helper_each(helper, SAY_LOG, to_log);
+	return ended;
+}
+
+/* A courtesy, so if the program can't run, the node will judge. */
+static int check_choice(void)
+{
+	const char *inherited = getenv("SLURM_SPANK_" OPTION_VARIABLE);
+	bool is_list = strcmp(choice, "list") == 0;
+	HELPER(helper);
+
+	if (!is_list && getenv(POLICY_VARIABLE) && inherited && strcmp(inherited, choice) == 0)
+		return 0;
+	helper_pass(&helper, "SLURM_CONF");
+	helper_set(&helper, ENV_CHOICE, choice);
+	if (is_list) {
+		bool listed = run(&helper, PROLOG_PROGRAM, STAGE_CHOOSE);
+
+		helper_each(&helper, SAY_TELL, to_terminal);
+		exit(!listed);
+	}
+	helper_run(&helper, PROLOG_PROGRAM, STAGE_CHOOSE, plugin_count, plugin_arguments);
+	helper_each(&helper, SAY_REFUSE, to_log);
+	return has(&helper, SAY_REFUSE) ? -1 : 0;
+}
+
+static int take_option(int value, const char *argument, int remote)
+{
+	(void)value;
+	free(choice);
+	choice = strdup(argument ? argument : "");
+	if (!choice)
+		return -1;
+	return remote ? 0 : check_choice();
+}
+
+int slurm_spank_init(spank_t spank, int count, char **arguments)
+{
+	static struct spank_option option = {
+		"krsi-policy", "NAME", "Confine the job with this security policy; 'list' shows the choices", 1, 0,
+		take_option};
+
+	plugin_count = count;
+	plugin_arguments = arguments;
+	if (spank_context() == S_CTX_SLURMD)
+		return 0;
+	return spank_option_register(spank, &option) == ESPANK_SUCCESS ? 0 : -1;
+}
+
+static uint32_t item(spank_t spank, spank_item_t which)
+{
+	uint32_t value = NO_VAL;
+
+	spank_get_item(spank, which, &value);
+	return value;
+}
+
+static void describe_job(spank_t spank, struct helper *helper)
+{
+	helper_pass(helper, "SLURM_CONF");
+	helper_set_number(helper, ENV_JOB, item(spank, S_JOB_ID));
+	helper_set_number(helper, ENV_UID, item(spank, S_JOB_UID));
+}
+
+static void describe_step(spank_t spank, struct helper *helper)
+{
+	uint32_t step = item(spank, S_JOB_STEPID);
+
+	describe_job(spank, helper);
+	helper_set_number(helper, ENV_NODE_INDEX, item(spank, S_JOB_NODEID));
+	if (step == SLURM_BATCH_SCRIPT)
+		helper_set(helper, ENV_STEP, "batch");
+	else if (step == SLURM_EXTERN_CONT)
+		helper_set(helper, ENV_STEP, "extern");
+	else if (step == SLURM_INTERACTIVE_STEP)
+		helper_set(helper, ENV_STEP, "interactive");
+	else
+		helper_set_number(helper, ENV_STEP, step);
+}
+
+static void describe_script(spank_t spank, struct helper *helper, int count, char **arguments)
+{
+	static const char *const trusted[] = {"SLURMD_NODENAME",     "SLURM_JOB_USER",		"SLURM_JOB_ACCOUNT",
+					      "SLURM_JOB_PARTITION", "SLURM_JOB_RESTART_COUNT", "SLURM_NODELIST",
+					      "SLURM_JOB_NODELIST",  "SLURM_HET_JOB_ID"};
+
+	/* slurm_spank_init() is not called here. */
+	plugin_count = count;
+	plugin_arguments = arguments;
+	describe_job(spank, helper);
+	for (size_t i = 0; i < sizeof(trusted) / sizeof(*trusted); i++)
+		helper_pass(helper, trusted[i]);
+}
+
+/* Failing here drains the node, so only the node's own faults do. */
+int slurm_spank_job_prolog(spank_t spank, int count, char **arguments)
+{
+	HELPER(helper);
+
+	describe_script(spank, &helper, count, arguments);
+	helper_set(&helper, ENV_CHOICE, getenv("SPANK_" OPTION_VARIABLE));
+	if (!run(&helper, PROLOG_PROGRAM, STAGE_LAND) && !run(&helper, PROLOG_PROGRAM, STAGE_ABANDON))
+		return access(PROLOG_PROGRAM, X_OK) == 0 ? 0 : -1;
+	helper_each(&helper, SAY_DRAIN, to_log);
+	return has(&helper, SAY_DRAIN) ? -1 : 0;
+}
+
+int slurm_spank_job_epilog(spank_t spank, int count, char **arguments)
+{
+	HELPER(helper);
+
+	describe_script(spank, &helper, count, arguments);
+	run(&helper, EPILOG_PROGRAM, STAGE_LEAVE);
+	return 0;
+}
+
+/* slurmstepd runs --task-epilog even for a refused task. Its child can't, if it can't become the user. */
+static void disarm_child(void)
+{
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+
+	if (!tasks_are_forked || syscall(SYS_capget, &header, sets) < 0)
+		return;
+	sets[0].effective &= ~(1U << CAP_SETUID);
+	sets[0].permitted &= ~(1U << CAP_SETUID);
+	if (syscall(SYS_capset, &header, sets) < 0)
+		_exit(1);
+}
+
+static void export_answer(spank_t spank, const char *word, const char *name)
+{
+	char *value = helper_answer(&admission, word);
+
+	if (value)
+		spank_setenv(spank, name, value, 1);
+	else
+		spank_unsetenv(spank, name);
+	free(value);
+}
+
+/* Only a batch step has array ids that the user didn't supply. */
+static void describe_alias(spank_t spank, struct helper *helper)
+{
+	uint32_t array = item(spank, S_JOB_ARRAY_ID), task = item(spank, S_JOB_ARRAY_TASK_ID);
+	char alias[32];
+
+	if (item(spank, S_JOB_STEPID) == SLURM_BATCH_SCRIPT && array && array != NO_VAL && task != NO_VAL) {
+		snprintf(alias, sizeof(alias), "%u_%u", array, task);
+		helper_set(helper, ENV_ALIAS, alias);
+	}
+}
+
+/* Failing a batch step here would drain the node, and no user would see why. The refusal waits. */
+int slurm_spank_init_post_opt(spank_t spank, int count, char **arguments)
+{
+	(void)count, (void)arguments;
+	if (spank_context() != S_CTX_REMOTE)
+		return 0;
+	describe_step(spank, &admission);
+	describe_alias(spank, &admission);
+	helper_set(&admission, ENV_CHOICE, choice);
+	/* A second try is safe, and outlasts a stray kill or an upgrade. */
+	for (int attempt = 0; attempt < 2 && (is_refused = !run(&admission, PROLOG_PROGRAM, STAGE_STEP)); attempt++)
+		continue;
+	is_refused |= has(&admission, SAY_REFUSE);
+	helper_free(&admission);
+	if (item(spank, S_JOB_STEPID) == SLURM_EXTERN_CONT)
+		return is_refused ? -1 : 0;
+	if (is_refused)
+		pthread_atfork(NULL, NULL, disarm_child);
+	counts_at_start = helper_answer(&admission, SAY_COUNTS);
+	export_answer(spank, SAY_POLICY, POLICY_VARIABLE);
+	export_answer(spank, SAY_INHERIT, "SLURM_SPANK_" OPTION_VARIABLE);
+	return 0;
+}
+
+/* The first callback whose messages reach the user. */
+int slurm_spank_user_init(spank_t spank, int count, char **arguments)
+{
+	(void)spank, (void)count, (void)arguments;
+	helper_each(&admission, SAY_TELL, to_user);
+	helper_each(&admission, SAY_REFUSE, to_log);
+	if (is_refused && !has(&admission, SAY_REFUSE))
+		slurm_error("krsi: this step is refused, because " PROLOG_PROGRAM " did not finish; see slurmd's log");
+	return 0;
+}
+
+int slurm_spank_task_post_fork(spank_t spank, int count, char **arguments)
+{
+	(void)spank, (void)count, (void)arguments;
+	tasks_are_forked = true;
+	return 0;
+}
+
+/* The one callback whose failure gives a non-zero exit on every release, and drains nothing. */
+int slurm_spank_task_init(spank_t spank, int count, char **arguments)
+{
+	(void)spank, (void)count, (void)arguments;
+	return is_refused ? -1 : 0;
+}
+
+int slurm_spank_task_exit(spank_t spank, int count, char **arguments)
+{
+	(void)count, (void)arguments;
+	if (counts_at_start && !is_refused && ++tasks_ended == item(spank, S_JOB_LOCAL_TASK_COUNT)) {
+		HELPER(helper);
+
+		describe_step(spank, &helper);
+		helper_set(&helper, ENV_COUNTS, counts_at_start);
+		helper_run(&helper, EPILOG_PROGRAM, STAGE_SUMMARY, 0, NULL);
+		helper_each(&helper, SAY_TELL, to_user);
+	}
+	return 0;
+}

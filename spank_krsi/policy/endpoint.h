@@ -1,0 +1,43 @@
+/* The values of `to` and `on`: a network, host or group, with ports. */
+#pragma once
+
+#include <sys/socket.h>
+
+#include "util/text.h"
+
+#define LAST_PORT 65535
+
+struct network {
+	int version; /* 4 or 6 */
+	unsigned length;
+	uint64_t high, low; /* as in struct krsi_address */
+};
+
+struct ports {
+	uint16_t first, last; /* 0 to LAST_PORT where none were given */
+};
+
+#define ALL_PORTS ((struct ports){0, LAST_PORT})
+
+struct endpoint {
+	struct network network;
+	struct ports ports;
+};
+
+typedef LIST(struct endpoint) endpoints;
+
+struct endpoint_text {
+	enum { NAMES_NETWORK, NAMES_HOST, NAMES_ANY, NAMES_JOB_NODES, NAMES_SLURM, NAMES_DNS, NAMES_LOOPBACK } kind;
+	const char *host;
+	struct network network;
+	struct ports ports;
+};
+
+bool endpoint_parse(const char *text, struct endpoint_text *endpoint);
+bool ports_parse(const char *text, struct ports *ports);
+/* "ADDRESS" or "ADDRESS/LENGTH". An IPv4-mapped address becomes IPv4. */
+bool network_parse(const char *text, struct network *network);
+bool network_of_socket_address(const struct sockaddr *address, struct network *network);
+bool network_contains(const struct network *outer, const struct network *inner);
+/* The address alone. */
+const char *address_text(const struct network *network);

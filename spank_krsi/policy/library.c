@@ -1,0 +1,221 @@
+#include "policy/library.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "util/files.h"
+
+#define MAX_INCLUDE_DEPTH 32
+#define EXTENSION ".json"
+
+static strings search_path(const struct site *site, bool shipped_only)
+{
+	strings directories = {0};
+
+	if (!shipped_only)
+		APPEND(directories, site->policy_dir);
+	APPEND(directories, format("%s/profiles", site->shipped_dir));
+	APPEND(directories, format("%s/blocks", site->shipped_dir));
+	return directories;
+}
+
+static char *stem_of(const char *file)
+{
+	return copy_text(file, strlen(file) - (has_suffix(file, EXTENSION) ? strlen(EXTENSION) : 0));
+}
+
+strings library_names(const struct site *site)
+{
+	strings names = {0}, directories = search_path(site, false);
+
+	FOR_EACH(profile, site->profiles)
+		add_once(&names, profile->name);
+	FOR_EACH(directory, directories) {
+		strings files = list_directory(*directory);
+
+		FOR_EACH(file, files)
+			if (has_suffix(*file, EXTENSION) && check_name("profile", stem_of(*file)))
+				add_once(&names, stem_of(*file));
+	}
+	sort_strings(names);
+	return names;
+}
+
+static bool parse_file(const char *path, struct profile *profile)
+{
+	size_t size;
+	const char *text = read_file(path, MAX_PROFILE_SIZE, &size);
+
+	return text && profile_parse(profile, path, text, size);
+}
+
+static bool read_from_directories(const struct site *site, bool shipped_only, struct profile *profile)
+{
+	strings directories = search_path(site, shipped_only);
+
+	FOR_EACH(directory, directories) {
+		const char *path = format("%s/%s" EXTENSION, *directory, profile->name);
+		bool found = exists(path);
+
+		if (!found && errno != ENOENT)
+			return fail("%s: %m", path);
+		/* Whoever can remove a site's profile can bring back the shipped one that it shadows. */
+		if (!site->skips_owner_checks && exists(*directory) && !check_trusted(*directory))
+			return false;
+		if (found)
+			return (site->skips_owner_checks || check_trusted(path)) && parse_file(path, profile);
+	}
+	return true;
+}
+
+static void overlay(struct profile *profile, const struct profile *line)
+{
+	struct profile file = *profile;
+
+	profile->rules = (__typeof__(profile->rules)){0};
+	profile->includes = (__typeof__(profile->includes)){0};
+	FOR_EACH(rule, line->rules)
+		APPEND(profile->rules, *rule);
+	FOR_EACH(rule, file.rules)
+		APPEND(profile->rules, *rule);
+	FOR_EACH(include, line->includes)
+		APPEND(profile->includes, *include);
+	FOR_EACH(include, file.includes)
+		APPEND(profile->includes, *include);
+	if (line->audit_mode)
+		profile->audit_mode = line->audit_mode;
+	FOR_EACH_OP(op, ~0U)
+		if (line->otherwise_denies[op])
+			profile->otherwise_denies[op] = line->otherwise_denies[op];
+}
+
+static bool read_if_known(const struct site *site, const char *name, struct profile *profile)
+{
+	const char *shipped = after_prefix(name, "shipped:");
+
+	*profile = (struct profile){.name = shipped ? shipped : name};
+	if (!check_name("profile", profile->name) || !read_from_directories(site, shipped, profile))
+		return false;
+	profile->name = name;
+	FOR_EACH(line, site->profiles) {
+		if (same(line->name, name)) {
+			overlay(profile, line);
+			profile->file = profile->file ? profile->file : site->origin;
+		}
+	}
+	return true;
+}
+
+bool library_read(const struct site *site, const char *name, struct profile *profile)
+{
+	return read_if_known(site, name, profile) &&
+	       (profile->file || fail("there is no profile '%s'%s", name, suggestion(name, library_names(site))));
+}
+
+strings library_choices(const struct site *site)
+{
+	strings names = library_names(site), choices = {0};
+	struct profile profile;
+
+	FOR_EACH(name, names)
+		if (!library_read(site, *name, &profile) || !profile.is_block)
+			APPEND(choices, *name);
+	return choices;
+}
+
+struct flattening {
+	const struct site *site;
+	struct profile *whole;
+	strings chain, done;
+};
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static bool add_includes(struct flattening *work, const struct profile *including)
+{
+	APPEND(work->chain, including->name);
+	FOR_EACH(include, including->includes) {
+		struct profile part;
+
+		if (contains(work->chain, include->name))
+			return fail("%s: include cycle: %s -> %s; %s", include->origin, join(work->chain, " -> "),
+				    include->name,
+				    same(include->name, including->name)
+					    ? format("for the shipped profile, write shipped:%s", include->name)
+					    : "remove one of these includes");
+		if (work->chain.count > MAX_INCLUDE_DEPTH)
+			return fail("%s: includes are nested deeper than the limit of %d", include->origin,
+				    MAX_INCLUDE_DEPTH);
+		if (contains(work->done, include->name))
+			continue;
+		APPEND(work->done, include->name);
+		if (!library_read(work->site, include->name, &part))
+			return part.file ? false : fail_within("%s", include->origin);
+		FOR_EACH(rule, part.rules)
+			APPEND(work->whole->rules, *rule);
+		FOR_EACH_OP(op, ~0U)
+			if (!work->whole->otherwise_denies[op])
+				work->whole->otherwise_denies[op] = part.otherwise_denies[op];
+		if (work->whole->rules.count <= MAX_RULES && !add_includes(work, &part))
+			return false;
+	}
+	work->chain.count--;
+	return true;
+}
+
+static bool check_limits(const struct profile *profile)
+{
+	size_t paths = 0, addresses = 0;
+
+	FOR_EACH(rule, profile->rules) {
+		paths += rule->values[SELECTOR_PATH].count + rule->values[SELECTOR_PROGRAM].count;
+		addresses += rule->values[SELECTOR_TO].count + rule->values[SELECTOR_ON].count;
+	}
+	if (profile->rules.count > MAX_RULES)
+		return fail("%s: with its includes, '%s' has more than the limit of %d rules; merge some",
+			    profile->file, profile->name, MAX_RULES);
+	if (paths > MAX_VALUES)
+		return fail("%s: with its includes, '%s' has %zu paths, and the limit is %d; name their directories",
+			    profile->file, profile->name, paths, MAX_VALUES);
+	return addresses <= MAX_VALUES ||
+	       fail("%s: with its includes, '%s' has %zu addresses, and the limit is %d; name their networks",
+		    profile->file, profile->name, addresses, MAX_VALUES);
+}
+
+bool library_flatten(const struct site *site, struct profile *profile)
+{
+	if (!add_includes(&(struct flattening){.site = site, .whole = profile}, profile) || !check_limits(profile))
+		return false;
+	FOR_EACH_OP(op, ~0U)
+		if (profile->otherwise_denies[op] == SET_ON)
+			APPEND(profile->rules, {.id = format("otherwise-%s", operations[op].name),
+						.hint = operations[op].hint,
+						.origin = profile->file,
+						.verdict = KRSI_DENY,
+						.ops = 1U << op,
+						.error = EPERM,
+						.is_otherwise = true});
+	return true;
+}
+
+bool library_load(const struct site *site, const char *name, struct profile *profile)
+{
+	return library_read(site, name, profile) && library_flatten(site, profile);
+}
+
+bool library_load_choice(const struct site *site, const char *name, struct profile *profile)
+{
+	if (!read_if_known(site, name, profile))
+		return false;
+	if (!profile->file)
+		return fail("there is no policy '%s'; choose from: %s", name, join(library_choices(site), ", "));
+	if (profile->is_block)
+		return fail("'%s' is a block for profiles to include; choose from: %s", name,
+			    join(library_choices(site), ", "));
+	return library_flatten(site, profile);
+}
+
+bool library_read_file(const char *path, struct profile *profile)
+{
+	*profile = (struct profile){.name = stem_of(basename(path))};
+	return parse_file(path, profile);
+}

@@ -1,0 +1,64 @@
+/* Every operation and selector, described once for the parser, the compiler, records and help. */
+#pragma once
+
+#include "tables.h"
+#include "util/text.h"
+
+enum selector_id {
+	SELECTOR_BITS,
+	SELECTOR_PATH,
+	SELECTOR_SIGNED_BY,
+	SELECTOR_FILELESS,
+	SELECTOR_TO,
+	SELECTOR_ON,
+	SELECTOR_PROTOCOL,
+	SELECTOR_PEER,
+	SELECTOR_SIGNALS,
+	SELECTOR_FAMILY,
+	SELECTOR_FEATURE,
+	SELECTOR_PROGRAM,
+	SELECTOR_COUNT,
+};
+
+enum selector_kind { TAKES_CHOICES, TAKES_BOOLEAN, TAKES_PATHS, TAKES_ENDPOINTS, TAKES_MANIFESTS };
+
+#define MAX_CHOICES 64
+
+struct selector {
+	const char *key;
+	enum selector_kind kind;
+	int lane;
+	const char *field;		  /* of an event */
+	const char *choices[MAX_CHOICES]; /* by bit */
+};
+
+/* Which member of union krsi_detail an operation's events fill in. */
+enum detail { DETAIL_NONE, DETAIL_MODES, DETAIL_INODE, DETAIL_NETWORK, DETAIL_PROCESS, DETAIL_IPC };
+
+struct operation {
+	const char *name;
+	enum selector_id main_selector; /* the one that plugstack.conf and `krsi explain` give values for */
+	unsigned other_selectors;
+	enum detail detail;
+	/* For people. {FIELD} is an event's field; a [part] is left out if a field in it is missing. */
+	const char *phrase;
+	const char *hint; /* when `otherwise` denies */
+};
+
+extern const struct selector selectors[SELECTOR_COUNT];
+extern const struct operation operations[KRSI_OP_COUNT];
+
+#define FOR_EACH_OP(op, mask) \
+	for (unsigned op = 0; op < KRSI_OP_COUNT; op++) \
+		if (((mask) >> op) & 1)
+
+strings operation_names(void);
+bool operation_takes(unsigned op, enum selector_id selector);
+
+/* These ignore letter case. They return -1 with an error that suggests what was meant. */
+int find_operation(const char *name);
+int find_choice(enum selector_id selector, const char *name);
+int find_errno(const char *name);
+
+const char *choice_name(enum selector_id selector, unsigned bit);
+const char *errno_name(int error);

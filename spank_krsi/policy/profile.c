@@ -1,0 +1,141 @@
+#include "policy/profile.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <strings.h>
+
+#include "policy/endpoint.h"
+#include "policy/variables.h"
+#include "util/digest.h"
+
+#define MAX_ABSTRACT_NAME 107
+
+const char *const verdict_names[] = {[KRSI_ALLOW] = "allow", [KRSI_DENY] = "deny", [KRSI_AUDIT] = "audit"};
+
+bool check_name(const char *kind, const char *name)
+{
+	size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-");
+
+	return (length && length <= MAX_NAME_LENGTH && !name[length]) ||
+	       fail("'%.80s' is not a %s name; use up to %d of a-z, 0-9, '_' and '-'", name, kind, MAX_NAME_LENGTH);
+}
+
+bool parse_setting(const char *text, const char *off, const char *on, enum setting *setting)
+{
+	if (strcasecmp(text, off) != 0 && strcasecmp(text, on) != 0)
+		return fail("'%.80s' must be '%s' or '%s'", text, off, on);
+	*setting = strcasecmp(text, on) == 0 ? SET_ON : SET_OFF;
+	return true;
+}
+
+static bool check_path(const char *path, bool may_be_abstract)
+{
+	strings names = words(path, "/");
+
+	if (*path == '@' && may_be_abstract)
+		return (path[1] && strlen(path + 1) <= MAX_ABSTRACT_NAME) ||
+		       fail("an abstract socket's name has 1 to %d bytes", MAX_ABSTRACT_NAME);
+	if (*path == '~')
+		return fail("'%.80s' is not an absolute path; write ${home} for '~'", path);
+	if (*path != '/')
+		return fail("'%.80s' is not an absolute path; begin it with '/' or ${home}", path);
+	if (strlen(path) >= PATH_MAX)
+		return fail("'%.40s...' is longer than the kernel's limit of %d bytes", path, PATH_MAX - 1);
+	FOR_EACH(name, names) {
+		if (strlen(*name) > NAME_MAX)
+			return fail("'%.40s...' is longer than the kernel's limit of %d bytes a name", *name, NAME_MAX);
+		if (same(*name, ".."))
+			return fail("'%.80s' has '..' in it; write the path that it leads to", path);
+		if (strchr(*name, '*'))
+			return fail("'%.80s' has a wildcard; name the directory, which covers all beneath it", path);
+	}
+	return true;
+}
+
+bool rule_add_value(struct rule *rule, enum selector_id selector, const char *value)
+{
+	const char *sample = value;
+	struct endpoint_text endpoint;
+	int bit;
+
+	if (rule->values[selector].count >= MAX_VALUES)
+		return fail("'%s' has more than the limit of %d values", selectors[selector].key, MAX_VALUES);
+	switch (selectors[selector].kind) {
+	case TAKES_CHOICES:
+	case TAKES_BOOLEAN:
+		if ((bit = find_choice(selector, value)) < 0)
+			return false;
+		value = choice_name(selector, (unsigned)bit);
+		break;
+	case TAKES_MANIFESTS:
+		if (!check_name("manifest", value))
+			return false;
+		break;
+	case TAKES_PATHS:
+		if (!substitute(&sample, &sample_job) ||
+		    !check_path(sample, selector == SELECTOR_PATH && rule->ops == KRSI_OP_BIT(UNIX_CONNECT)))
+			return false;
+		break;
+	case TAKES_ENDPOINTS:
+		if (!substitute(&sample, &sample_job) || !endpoint_parse(sample, &endpoint))
+			return false;
+		value = lower_case(value);
+		break;
+	}
+	APPEND(rule->values[selector], value);
+	return true;
+}
+
+json_t *rule_json(const struct rule *rule)
+{
+	json_t *object = json_object();
+	strings names = {0};
+
+	set_text(object, "id", rule->id);
+	FOR_EACH_OP(op, rule->ops)
+		APPEND(names, operations[op].name);
+	if (names.count == 1)
+		set_text(object, verdict_names[rule->verdict], names.items[0]);
+	else
+		set_strings(object, verdict_names[rule->verdict], names);
+	for (int selector = 0; selector < SELECTOR_COUNT; selector++) {
+		strings values = rule->values[selector];
+
+		if (values.count && selectors[selector].kind == TAKES_BOOLEAN)
+			set_flag(object, selectors[selector].key, same(values.items[0], "true"));
+		else if (values.count)
+			set_strings(object, selectors[selector].key, values);
+	}
+	if (rule->error != EPERM)
+		set_text(object, "errno", errno_name(rule->error));
+	set_text(object, "hint", rule->hint);
+	return object;
+}
+
+json_t *profile_json(const struct profile *profile)
+{
+	json_t *object = json_pack("{si}", "version", PROFILE_VERSION), *rules = json_array();
+
+	set_text(object, "description", profile->description);
+	set_text(object, "mode", profile->audit_mode == SET_ON ? "audit" : "enforce");
+	FOR_EACH(rule, profile->rules)
+		if (!rule->is_otherwise)
+			json_array_append_new(rules, rule_json(rule));
+	if (json_array_size(rules))
+		json_object_set_new(object, "rules", rules);
+	FOR_EACH_OP(op, ~0U)
+		if (profile->otherwise_denies[op] == SET_ON)
+			set_text(get_or_add(object, "otherwise"), operations[op].name, "deny");
+	return object;
+}
+
+const char *profile_digest(const struct profile *profile)
+{
+	json_t *object = profile_json(profile), *rule;
+	size_t index;
+
+	json_object_del(object, "description");
+	json_array_foreach(json_object_get(object, "rules"), index, rule)
+		json_object_del(rule, "hint");
+	return digest_text(json_line(object));
+}

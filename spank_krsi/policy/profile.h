@@ -1,0 +1,55 @@
+/* A profile as it was written, in a file or on the plugstack line. */
+#pragma once
+
+#include "policy/operations.h"
+#include "util/json.h"
+
+#define PROFILE_VERSION 1
+#define MAX_PROFILE_SIZE (16 << 20)
+#define MAX_NAME_LENGTH 64
+#define MAX_RULES 512	 /* a profile, with its includes */
+#define MAX_VALUES 16384 /* paths, and again addresses, in the same */
+#define MAX_PROFILES 4	 /* a job */
+
+struct rule {
+	const char *id, *hint;
+	const char *origin; /* "FILE:LINE" */
+	enum krsi_verdict verdict;
+	unsigned ops;
+	int error;
+	bool is_otherwise;
+	strings values[SELECTOR_COUNT]; /* empty where the rule has no such selector */
+};
+
+struct include {
+	const char *name, *origin;
+};
+
+enum setting { UNSET, SET_OFF, SET_ON };
+
+struct profile {
+	const char *name, *description, *file;
+	enum setting audit_mode;
+	bool is_block;
+	LIST(struct include) includes;
+	LIST(struct rule) rules;
+	enum setting otherwise_denies[KRSI_OP_COUNT];
+};
+
+extern const char *const verdict_names[3];
+
+/* Profiles and manifests are named alike. */
+bool check_name(const char *kind, const char *name);
+/* Checks a value for a selector of the rule's operations, and adds it in its standard spelling. */
+bool rule_add_value(struct rule *rule, enum selector_id selector, const char *value);
+/* Reads one of two keywords: the first is SET_OFF. */
+bool parse_setting(const char *text, const char *off, const char *on, enum setting *setting);
+
+/* `file` is only for messages. */
+bool profile_parse(struct profile *profile, const char *file, const char *text, size_t size);
+
+json_t *rule_json(const struct rule *rule);
+/* A flattened profile as a file that means the same. */
+json_t *profile_json(const struct profile *profile);
+/* Of what it decides, so a reworded hint or description doesn't change it. */
+const char *profile_digest(const struct profile *profile);

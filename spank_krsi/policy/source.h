@@ -1,0 +1,16 @@
+/* A JSON file as people save it, with the line of every value, which jansson doesn't keep. */
+#pragma once
+
+#include "util/json.h"
+
+struct source {
+	const char *file;
+	json_t *root;
+	struct line_note *notes;
+	size_t note_count;
+};
+
+/* Takes a byte order mark, and UTF-16 that has one. */
+bool source_parse(struct source *source, const char *file, const char *text, size_t size);
+/* "FILE:LINE" of an element of an array or a member of an object, by its position there. */
+const char *source_place(const struct source *source, const json_t *container, size_t position);

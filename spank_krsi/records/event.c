@@ -1,0 +1,158 @@
+#include "records/event.h"
+
+#include "policy/endpoint.h"
+#include "policy/operations.h"
+
+/* A path that doesn't begin with '/' has no name in the job's namespace, or lost its start. */
+static void set_name(json_t *record, const char *key, const struct krsi_event *event,
+		     const struct krsi_event_name *name)
+{
+	static const char *const roots[KRSI_ROOT_COUNT] = {
+		[KRSI_ROOT_FILES] = "", [KRSI_ROOT_PROC] = "/proc", [KRSI_ROOT_SYS] = "/sys"};
+	const char *root = name->root < KRSI_ROOT_COUNT ? roots[name->root] : NULL, *path = "";
+	size_t size = (size_t)name->end - name->start;
+
+	if (name->end < name->start || name->end > KRSI_NAMES_SPACE)
+		return;
+	if (name->root == KRSI_ROOT_ABSTRACT) {
+		char *text = allocate(size + 1);
+
+		*text = '@';
+		memcpy(text + 1, event->names + name->start, size);
+		if (event->op == KRSI_OP_KERNEL)
+			set_bytes(record, "module", text + 1, size);
+		else
+			set_bytes(record, key, text, size + 1);
+		return;
+	}
+	for (size_t at = name->start, length; at < name->end; at += length + 1) {
+		length = strnlen(event->names + at, name->end - at);
+		path = format("/%.*s%s", (int)length, event->names + at, path);
+	}
+	path = format("%s%s", name->truncated ? "..." : root ? root : "(unnamed)", path);
+	set_text(record, key, *path ? path : "/");
+}
+
+static void set_choices(json_t *record, const struct krsi_event *event)
+{
+	for (int id = 0; id < SELECTOR_COUNT; id++) {
+		const struct selector *selector = &selectors[id];
+		uint64_t bits = event->choices[selector->lane];
+
+		if (!selector->field || !operation_takes(event->op, id) || !bits || bits == KRSI_ALL_CHOICES)
+			continue;
+		if (selector->kind == TAKES_BOOLEAN)
+			set_flag(record, selector->field, bits & KRSI_BIT(1));
+		else
+			set_text(record, selector->field, choice_name(id, (unsigned)__builtin_ctzll(bits)));
+	}
+}
+
+static void set_mode(json_t *record, const char *key, unsigned mode)
+{
+	set_text(record, key, format("%04o", mode & 07777));
+}
+
+static void set_detail(json_t *record, enum detail kind, const union krsi_detail *detail)
+{
+	switch (kind) {
+	case DETAIL_MODES:
+		set_mode(record, "old_mode", detail->file.old_mode);
+		set_mode(record, "requested_mode", detail->file.requested_mode);
+		set_mode(record, "new_mode", detail->file.new_mode);
+		set_mode(record, "umask", detail->file.umask);
+		break;
+	case DETAIL_INODE:
+		set_text(record, "device", format("%u:%u", detail->file.device >> 20, detail->file.device & 0xfffff));
+		set_number(record, "inode", (json_int_t)detail->file.inode);
+		set_mode(record, "mode", detail->file.old_mode);
+		break;
+	case DETAIL_NETWORK:
+		if (!detail->network.version) {
+			set_text(record, "route", "source routing or a multipath protocol");
+			break;
+		}
+		set_text(record, "address",
+			 address_text(&(struct network){(int)detail->network.version, 0, detail->network.high,
+							detail->network.low}));
+		set_number(record, "port", detail->network.port);
+		break;
+	case DETAIL_PROCESS:
+		set_number(record, "target_pid", detail->process.pid);
+		set_number(record, "target_uid", detail->process.uid);
+		break;
+	case DETAIL_IPC:
+		set_number(record, "ipc_key", detail->ipc.key);
+		set_number(record, "ipc_id", detail->ipc.id);
+		break;
+	case DETAIL_NONE:
+		break;
+	}
+}
+
+void event_fill(json_t *record, const struct krsi_event *event)
+{
+	const struct operation *operation = &operations[event->op];
+
+	set_bytes(record, "step", event->step, strnlen(event->step, sizeof(event->step)));
+	set_number(record, "pid", event->pid);
+	set_number(record, "actor_uid", event->uid);
+	set_number(record, "gid", event->gid);
+	set_bytes(record, "comm", event->comm, strnlen(event->comm, sizeof(event->comm)));
+	set_text(record, "exe", "");
+	if (event->exe.end)
+		set_name(record, "exe", event, &event->exe);
+	if (operation_takes(event->op, SELECTOR_PATH) || event->target.end)
+		set_name(record, "path", event, &event->target);
+	set_choices(record, event);
+	set_detail(record, operation->detail, &event->detail);
+}
+
+const char *event_endpoint(const json_t *record)
+{
+	const char *address = get_text(record, "address");
+	json_int_t port = get_number(record, "port");
+
+	if (!address || !port)
+		return address;
+	return strchr(address, ':') ? format("[%s]:%lld", address, port) : format("%s:%lld", address, port);
+}
+
+static const char *field_text(const json_t *record, const char *key)
+{
+	const json_t *value = json_object_get(record, key);
+
+	if (same(key, "endpoint"))
+		return event_endpoint(record);
+	return json_is_integer(value) ? json_line(value) : json_string_value(value);
+}
+
+/* Returns NULL if a field is missing. */
+static const char *fill_in(const char *pattern, const json_t *record)
+{
+	strings parts = split(pattern, '{');
+
+	for (size_t i = 1; i < parts.count; i++) {
+		strings halves = split(parts.items[i], '}');
+		const char *value = field_text(record, halves.items[0]);
+
+		if (!value || !*value)
+			return NULL;
+		parts.items[i] = format("%s%s", value, halves.items[1]);
+	}
+	return join(parts, "");
+}
+
+const char *event_phrase(const json_t *record)
+{
+	const char *name = get_text_or(record, "op", "?");
+	int op = find_operation(name);
+	strings parts = words(format("%s[ by {comm}]", op < 0 ? "{op}" : operations[op].phrase), "[]");
+
+	FOR_EACH(part, parts) {
+		const char *text = fill_in(*part, record);
+
+		*part = text ? text : part == parts.items ? name : "";
+	}
+	return printable(join(parts, ""));
+}

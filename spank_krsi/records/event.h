@@ -1,0 +1,11 @@
+/* An event from the kernel as a record's fields, and a record as words for people. */
+#pragma once
+
+#include "state.h"
+#include "util/json.h"
+
+void event_fill(json_t *record, const struct krsi_event *event);
+/* "set other-write on /home/ada/out by chmod". This is safe for a terminal. */
+const char *event_phrase(const json_t *record);
+/* "10.0.0.1:22" or "[::1]:22"; NULL if it has no address. */
+const char *event_endpoint(const json_t *record);

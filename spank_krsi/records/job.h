@@ -1,0 +1,59 @@
+/*
+ * The job record: what the prolog decided, for the steps, the logger and the epilog. Each is a directory
+ * under /run that only root can read, and that goes with the kernel's state at a reboot.
+ */
+#pragma once
+
+#include "util/json.h"
+
+#define JOBS_DIR RUN_DIR "/jobs"
+#define FIRST_LOCAL_ID 10000000000LL /* above any of Slurm's */
+
+enum job_kind { JOB_SLURM, JOB_COMMAND, JOB_USER, JOB_EVERYONE };
+
+enum job_phase {
+	JOB_PREPARING, /* seen under the node's lock, this means that its maker died */
+	JOB_UNCONFINED,
+	JOB_REFUSED,
+	JOB_CONFINED,
+	JOB_ENDED, /* its processes may still hold its binding */
+};
+
+struct job {
+	const char *directory;
+	int64_t kind, phase;
+
+	/* On every record. */
+	const char *run; /* names this stay on this node */
+	const char *cluster, *node, *user, *account, *partition;
+	int64_t id, restart, uid, started;
+
+	int64_t nodes;
+	const char *alias;  /* "41_3" or "41+1" */
+	const char *choice; /* the user's option */
+	const char *reason; /* for a refusal */
+	json_t *profiles;   /* as in a start record */
+	json_t *warnings;
+	json_t *step_choices; /* what a step may ask for */
+
+	const char *build, *cgroup;
+	int64_t binding, cgroup_id;
+	int64_t has_extern, has_batch, last_seen;
+
+	const char *log_dir, *accounting;
+	int64_t keep_loaded;
+};
+
+typedef LIST(struct job) jobs;
+
+const char *job_file(const struct job *job, const char *name);
+bool job_save(const struct job *job);
+bool job_load(struct job *job, const char *directory);
+/* Skips what can't be read. */
+jobs jobs_load(void);
+/* The names of its profiles, with commas between. */
+const char *profile_names(const json_t *profiles);
+
+/* What each of the job's counters counts: objects with profile, rule, op, action and hint. */
+bool job_save_rules(const struct job *job, json_t *rules);
+json_t *job_load_rules(const struct job *job);

@@ -1,0 +1,101 @@
+#include "records/journal.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <syslog.h>
+#include <unistd.h>
+
+#include "records/syslog.h"
+#include "util/clock.h"
+#include "util/files.h"
+
+/* A logger that was stopped while it held the lock must not hold up an epilog. */
+#define LOCK_TIMEOUT (10LL * SECOND)
+
+const char *journal_path(const struct job *job)
+{
+	return job_file(job, "journal.jsonl");
+}
+
+bool is_type(const json_t *record, const char *type)
+{
+	return same(get_text(record, "type"), type);
+}
+
+json_t *next_record(const char **text)
+{
+	for (const char *end; (end = strchr(*text, '\n'));) {
+		json_t *record = json_loadb(*text, (size_t)(end - *text), 0, NULL);
+
+		*text = end + 1;
+		if (get_text(record, "type"))
+			return record;
+	}
+	return NULL;
+}
+
+bool journal_open(struct journal *journal, const struct job *job)
+{
+	int64_t deadline = deadline_in(LOCK_TIMEOUT);
+	const char *start, *text;
+
+	*journal = (struct journal){.job = job, .records = json_array()};
+	journal->file = open(journal_path(job), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+	if (journal->file < 0)
+		return fail("%s: %m", journal_path(job));
+	while (flock(journal->file, LOCK_EX | LOCK_NB) < 0 && poll_again(deadline))
+		continue;
+	if (!(start = text = read_descriptor(journal->file, MAX_JOURNAL_SIZE, NULL)))
+		return false;
+	for (json_t *record; (record = next_record(&text));)
+		json_array_append_new(journal->records, record);
+	journal->saved = json_array_size(journal->records);
+	/* A writer that was killed may have left half a line. */
+	return !*text || ftruncate(journal->file, text - start) == 0 || fail("%s: %m", journal_path(job));
+}
+
+void journal_close(const struct journal *journal)
+{
+	close_descriptor(&journal->file);
+}
+
+json_t *journal_add(struct journal *journal, const char *type, int64_t time)
+{
+	const struct job *job = journal->job;
+	json_t *record = json_pack("{si ss ss}", "v", RECORD_VERSION, "type", type, "time", time_text(time));
+
+	set_text(record, "cluster", job->cluster ? job->cluster : "");
+	set_text(record, "node", job->node);
+	set_number(record, "job", job->id);
+	set_number(record, "restart", job->restart);
+	set_number(record, "uid", job->uid);
+	set_text(record, "user", job->user);
+	set_text(record, "account", job->account);
+	set_text(record, "started", time_text(job->started));
+	set_text(record, "run", job->run);
+	set_number(record, "seq", (json_int_t)json_array_size(journal->records) + 1);
+	json_array_append_new(journal->records, record);
+	return record;
+}
+
+bool journal_save(struct journal *journal)
+{
+	strings lines = {0};
+	const char *text;
+
+	for (; journal->saved < json_array_size(journal->records); journal->saved++)
+		APPEND(lines, json_line(json_array_get(journal->records, journal->saved)));
+	if (!lines.count)
+		return true;
+	text = format("%s\n", join(lines, "\n"));
+	syslog_lines(LOG_INFO, lines);
+	return write_all(journal->file, text, strlen(text)) || fail_within("%s", journal_path(journal->job));
+}
+
+json_t *journal_last(const struct journal *journal, const char *type)
+{
+	for (size_t index = json_array_size(journal->records); index-- > 0;)
+		if (is_type(json_array_get(journal->records, index), type))
+			return json_array_get(journal->records, index);
+	return NULL;
+}

@@ -1,0 +1,34 @@
+/*
+ * A job's records on this node, kept beside its job record. The log file and the accounting service
+ * get copies, and know a record by its `run` and `seq`, so a copy can be repeated safely.
+ */
+#pragma once
+
+#include "records/job.h"
+
+#define RECORD_VERSION 1
+#define MAX_JOURNAL_SIZE (256 << 20)
+
+struct journal {
+	const struct job *job;
+	int file;
+	json_t *records;
+	size_t saved;
+};
+
+/* Locks it against the job's other writers, and reads what it holds. */
+bool journal_open(struct journal *journal, const struct job *job);
+void journal_close(const struct journal *journal);
+#define OPEN_JOURNAL __attribute__((cleanup(journal_close)))
+
+/* Adds a record with the fields that all have, for the caller to fill in. */
+json_t *journal_add(struct journal *journal, const char *type, int64_t time);
+/* Writes the added records, and sends them to syslog. */
+bool journal_save(struct journal *journal);
+/* The newest record of a type, or NULL. */
+json_t *journal_last(const struct journal *journal, const char *type);
+const char *journal_path(const struct job *job);
+
+/* Parses the next line that holds a record, and moves past it. A line with no newline yet is left. */
+json_t *next_record(const char **text);
+bool is_type(const json_t *record, const char *type);

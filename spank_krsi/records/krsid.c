@@ -1,0 +1,157 @@
+/* The node logger: writes records as events happen. Nothing depends on it; the epilog writes what it missed. */
+#include <bpf/libbpf.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "records/collect.h"
+#include "records/log_file.h"
+#include "records/logger.h"
+#include "records/syslog.h"
+#include "util/clock.h"
+#include "util/files.h"
+
+#define REST 100		  /* between passes, so that a flood costs little */
+#define PATIENCE (SECOND / 2)	  /* before looking for new and removed builds */
+#define FULL_PASS (30LL * SECOND) /* in case wake-ups were lost */
+
+struct wakeups {
+	struct ring_buffer *rings;
+	int maps[16];
+	size_t map_count;
+	char watched[1024]; /* the rings' pins, by inode */
+	bool any, slots[KRSI_MAX_BINDINGS + 1];
+};
+
+static volatile sig_atomic_t stopping;
+
+static void stop(int signal)
+{
+	stopping = signal;
+}
+
+static int note_wakeup(void *context, void *data, size_t size)
+{
+	struct wakeups *wakeups = context;
+	uint64_t slot = size == sizeof(slot) ? *(const uint64_t *)data : 0;
+
+	wakeups->any = wakeups->slots[slot <= KRSI_MAX_BINDINGS ? slot : 0] = true;
+	return 0;
+}
+
+/* Returns true if the rings changed. Holding a removed build's ring would keep it in the kernel. */
+static bool watch_builds(struct wakeups *wakeups, strings builds)
+{
+	const char *now = "";
+	struct stat status;
+
+	FOR_EACH(id, builds)
+		if (stat(build_pin(*id, "wakeups"), &status) == 0)
+			now = format("%s %ju", now, (uintmax_t)status.st_ino);
+	if (same(now, wakeups->watched))
+		return false;
+	ring_buffer__free(wakeups->rings);
+	while (wakeups->map_count)
+		close(wakeups->maps[--wakeups->map_count]);
+	wakeups->rings = NULL;
+	snprintf(wakeups->watched, sizeof(wakeups->watched), "%s", now);
+
+	FOR_EACH(id, builds) {
+		int map = wakeups->map_count < COUNT_OF(wakeups->maps)
+				  ? build_map(&(struct build){.id = *id}, "wakeups")
+				  : -1;
+
+		if (map < 0)
+			continue;
+		wakeups->maps[wakeups->map_count++] = map;
+		if (wakeups->rings)
+			ring_buffer__add(wakeups->rings, map, note_wakeup, wakeups);
+		else
+			wakeups->rings = ring_buffer__new(map, note_wakeup, wakeups, NULL);
+	}
+	return true;
+}
+
+/* Returns true if it added records. */
+static bool add_events(const struct job *job, const struct build *build)
+{
+	OPEN_JOURNAL struct journal journal;
+	struct reading reading;
+	size_t before;
+
+	if (!journal_open(&journal, job) || !journal_last(&journal, "start") || journal_last(&journal, "summary") ||
+	    !reading_take(&reading, job, build))
+		return false;
+	before = journal.saved;
+	journal_add_events(&journal, &reading, false);
+	return journal_save(&journal) && journal.saved > before;
+}
+
+static void log_build(const char *id, jobs running, const struct wakeups *wakeups)
+{
+	OPEN_BUILD struct build build;
+
+	if (!build_open(&build, id))
+		return;
+	logger_protect(&build, getpid());
+	FOR_EACH(job, running) {
+		uint32_t slot = job->phase == JOB_CONFINED ? binding_find(&build, (uint64_t)job->binding) : 0;
+		SCOPED_POOL;
+
+		if (slot && wakeups->slots[slot] && add_events(job, &build) &&
+		    !log_file_update(job->log_dir, journal_path(job)))
+			alert("job %lld: %s", (long long)job->id, last_error());
+	}
+}
+
+static void run(void)
+{
+	struct wakeups wakeups = {0};
+	int64_t next_full_pass = 0;
+
+	while (!stopping) {
+		SCOPED_POOL;
+		strings builds = loaded_builds();
+
+		if (watch_builds(&wakeups, builds) || !time_left(next_full_pass)) {
+			memset(wakeups.slots, wakeups.any = true, sizeof(wakeups.slots));
+			next_full_pass = deadline_in(FULL_PASS);
+		}
+		if (wakeups.any) {
+			jobs running = jobs_load();
+
+			FOR_EACH(id, builds)
+				log_build(*id, running, &wakeups);
+			memset(wakeups.slots, wakeups.any = false, sizeof(wakeups.slots));
+			pause_for(REST);
+		}
+		if (wakeups.rings)
+			ring_buffer__poll(wakeups.rings, PATIENCE);
+		else
+			pause_for(PATIENCE);
+	}
+}
+
+int main(int count, char **arguments)
+{
+	int lock;
+
+	if (count > 1) {
+		puts("usage: krsid\nWrites the records of this node's confined jobs as events happen. See krsid(8).");
+		return same(arguments[1], "--help") ? 0 : 2;
+	}
+	if (geteuid() != 0 || !make_trusted_directory(RUN_DIR, 0755)) {
+		complain("%s", geteuid() ? "krsid must run as root" : last_error());
+		return 2;
+	}
+	lock = open(LOGGER_LOCK, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	if (lock < 0 || fcntl(lock, F_SETLK, &(struct flock){.l_type = F_WRLCK}) < 0) {
+		complain("can't lock " LOGGER_LOCK "; is another krsid running?");
+		return 2;
+	}
+	sigaction(SIGTERM, &(struct sigaction){.sa_handler = stop}, NULL);
+	sigaction(SIGINT, &(struct sigaction){.sa_handler = stop}, NULL);
+	run();
+	return 0;
+}

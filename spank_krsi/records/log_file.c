@@ -1,0 +1,126 @@
+#include "records/log_file.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "records/journal.h"
+#include "util/errand.h"
+#include "util/files.h"
+
+#define WRITE_TIMEOUT (5LL * SECOND)
+#define MAX_UNLOGGED 10000
+
+/* An ACL and not ownership, or the owner could rewrite the evidence. Without ACLs, only root reads it. */
+static void let_owner_read(int file, uint32_t uid)
+{
+#define ENTRY(tag, permissions, id) \
+	{ \
+		htole16(tag), htole16(permissions), htole32(id) \
+	}
+	struct {
+		struct posix_acl_xattr_header header;
+		struct posix_acl_xattr_entry entries[5];
+	} acl = {{htole32(POSIX_ACL_XATTR_VERSION)},
+		 {ENTRY(ACL_USER_OBJ, ACL_READ | ACL_WRITE, ~0U), ENTRY(ACL_USER, ACL_READ, uid),
+		  ENTRY(ACL_GROUP_OBJ, 0, ~0U), ENTRY(ACL_MASK, ACL_READ, ~0U), ENTRY(ACL_OTHER, 0, ~0U)}};
+
+	if (uid && uid != UINT32_MAX)
+		fsetxattr(file, "system.posix_acl_access", &acl, sizeof(acl), 0);
+}
+
+/* Only the directory itself is checked, since some systems let a daemon's group write /var/log. */
+static int open_log_dir(const char *path)
+{
+	struct stat status;
+	int directory;
+
+	if (!exists(path))
+		make_trusted_directory(path, 0755);
+	directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (directory < 0 || fstat(directory, &status) < 0)
+		set_error("%m");
+	else if (status.st_uid || (status.st_mode & 022))
+		set_error("users other than root can change it; run: chown root %s; chmod go-w %s", path, path);
+	else
+		return directory;
+	return -1;
+}
+
+/* `first` is the journal's first record. Returns false with errno EEXIST if the file is another user's. */
+static bool append_lacking(int directory, const char *name, const json_t *first, const char *journal)
+{
+	CLOSED int file = openat(directory, name, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0600);
+	const char *start, *text;
+	json_int_t logged = 0;
+
+	if (file < 0 || (flock(file, LOCK_EX) < 0 && errno != ENOSYS && errno != ENOLCK))
+		return fail("%m");
+	if (!(start = text = read_descriptor(file, 4UL * MAX_JOURNAL_SIZE, NULL)))
+		return false;
+	for (const json_t *record; (record = next_record(&text));) {
+		errno = EEXIST;
+		if (get_number(record, "uid") != get_number(first, "uid"))
+			return fail("it holds another user's records");
+		if (same(get_text(record, "run"), get_text(first, "run")))
+			logged = get_number(record, "seq");
+	}
+	if (*text && ftruncate(file, text - start) < 0)
+		return fail("%m");
+	if (text == start)
+		let_owner_read(file, (uint32_t)get_number(first, "uid"));
+	while (logged-- > 0 && strchr(journal, '\n'))
+		journal = strchr(journal, '\n') + 1;
+	text = strrchr(journal, '\n');
+	return !text || write_all(file, journal, (size_t)(text + 1 - journal));
+}
+
+static bool update(const void *argument)
+{
+	const char *const *paths = argument;
+	const char *journal = read_file(paths[1], MAX_JOURNAL_SIZE, NULL), *rest = journal, *stem;
+	const json_t *first = journal ? next_record(&rest) : NULL;
+	CLOSED int directory = first ? open_log_dir(paths[0]) : -1;
+
+	if (directory < 0)
+		return !first;
+	stem = format("%lld.%s", get_number(first, "job"), join(words(get_text_or(first, "node", ""), "/"), "_"));
+	/* Slurm reuses job ids in the end. */
+	return append_lacking(directory, format("%s.jsonl", stem), first, journal) ||
+	       (errno == EEXIST &&
+		append_lacking(directory, format("%s.%s.jsonl", stem, get_text(first, "run")), first, journal));
+}
+
+bool log_file_update(const char *log_dir, const char *journal)
+{
+	return errand_run(update, (const char *[]){log_dir, journal}, WRITE_TIMEOUT) ||
+	       fail_within("can't write records to log_dir %s", log_dir);
+}
+
+void log_file_postpone(const struct job *job)
+{
+	/* Past the limit, syslog has the only copy: /run is memory. */
+	if (make_trusted_directory(UNLOGGED_DIR, 0700) && list_directory(UNLOGGED_DIR).count < MAX_UNLOGGED)
+		rename(journal_path(job), format(UNLOGGED_DIR "/%lld.%s", (long long)job->started, job->run));
+}
+
+void log_file_retry(const char *log_dir)
+{
+	strings names = list_directory(UNLOGGED_DIR);
+	int64_t deadline = deadline_in(WRITE_TIMEOUT);
+
+	FOR_EACH(name, names) {
+		const char *path = format(UNLOGGED_DIR "/%s", *name);
+
+		if (!time_left(deadline) || !log_file_update(log_dir, path))
+			return;
+		unlink(path);
+	}
+}

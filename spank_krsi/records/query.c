@@ -1,0 +1,121 @@
+#include "records/query.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "records/journal.h"
+#include "util/files.h"
+
+#define TEXT_FIELD(name) \
+	{ \
+#name, offsetof(struct query, name) \
+	}
+
+static const struct {
+	const char *key;
+	size_t offset;
+} text_fields[] = {TEXT_FIELD(alias), TEXT_FIELD(cluster), TEXT_FIELD(user), TEXT_FIELD(account),
+		   TEXT_FIELD(rule),  TEXT_FIELD(since),   TEXT_FIELD(until)};
+
+static bool has_job(const struct query *query, json_int_t id)
+{
+	FOR_EACH(job, query->jobs)
+		if (*job == id)
+			return true;
+	return !query->jobs.count;
+}
+
+static bool has_user(const char *user, const json_t *record)
+{
+	return same(user, get_text(record, "user")) || same(user, format("%lld", get_number(record, "uid")));
+}
+
+bool query_matches(const struct query *query, const json_t *record)
+{
+	const char *time = get_text_or(record, query->by_start ? "started" : "time", "");
+
+	return has_job(query, get_number(record, "job")) &&
+	       (!query->alias || same(query->alias, get_text(record, "alias"))) &&
+	       (!query->user || has_user(query->user, record)) &&
+	       (!query->account || strcasecmp(query->account, get_text_or(record, "account", "")) == 0) &&
+	       (!query->rule || same(query->rule, get_text(record, "rule"))) &&
+	       (!query->since || strcmp(time, query->since) >= 0) &&
+	       (!query->until || strcmp(time, query->until) <= 0) && !(query->no_events && is_type(record, "event"));
+}
+
+json_t *query_json(const struct query *query)
+{
+	json_t *object = json_pack("{s[] sb sb}", "jobs", "by_start", query->by_start, "no_events", query->no_events);
+
+	FOR_EACH(job, query->jobs)
+		json_array_append_new(json_object_get(object, "jobs"), json_integer(*job));
+	for (size_t i = 0; i < COUNT_OF(text_fields); i++)
+		set_text(object, text_fields[i].key,
+			 *(const char *const *)((const char *)query + text_fields[i].offset));
+	return object;
+}
+
+struct query query_from_json(const json_t *object)
+{
+	struct query query = {.by_start = get_flag(object, "by_start"), .no_events = get_flag(object, "no_events")};
+	json_t *job;
+	size_t index;
+
+	json_array_foreach(json_object_get(object, "jobs"), index, job)
+		APPEND(query.jobs, json_integer_value(job));
+	for (size_t i = 0; i < COUNT_OF(text_fields); i++)
+		*(const char **)((char *)&query + text_fields[i].offset) = get_text(object, text_fields[i].key);
+	return query;
+}
+
+static bool read_log_file(const char *path, const struct query *query, json_int_t *position, record_reader *reader,
+			  void *context)
+{
+	SCOPED_POOL;
+	CLOSED int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	const char *start, *text;
+
+	if (file < 0 && errno == EACCES && query->jobs.count)
+		return fail("%s: only root and the job's owner may read its records", path);
+	if (file < 0)
+		return errno == EACCES || errno == ENOENT || fail("%s: %m", path);
+	if (lseek(file, *position, SEEK_SET) < 0 ||
+	    !(start = text = read_descriptor(file, 4UL * MAX_JOURNAL_SIZE, NULL)))
+		return fail("%s: %m", path);
+	for (const json_t *record; (record = next_record(&text));) {
+		if (get_number(record, "v") > RECORD_VERSION)
+			return fail("%s has records from a newer release; upgrade krsi here", path);
+		if (query_matches(query, record) && !reader(record, context))
+			return false;
+	}
+	*position += text - start;
+	return true;
+}
+
+bool query_log_dir(const char *log_dir, const struct query *query, log_positions *positions, record_reader *reader,
+		   void *context)
+{
+	struct pool *outer = pool_current();
+	SCOPED_POOL;
+	strings names = list_directory(log_dir);
+
+	if (!names.count && access(log_dir, R_OK | X_OK) < 0 && errno != ENOENT)
+		return fail("%s: %m", log_dir);
+	FOR_EACH(name, names) {
+		json_int_t before = get_number(positions, *name), position = before;
+
+		if (!has_suffix(*name, ".jsonl") || !has_job(query, strtoll(*name, NULL, 10)))
+			continue;
+		if (!read_log_file(format("%s/%s", log_dir, *name), query, &position, reader, context))
+			return false;
+		if (positions && position != before) {
+			USING_POOL(outer);
+
+			add_number(positions, *name, position - before);
+		}
+	}
+	return true;
+}

@@ -1,0 +1,28 @@
+/* Choosing among records, and reading them from log_dir. The accounting service answers the same queries. */
+#pragma once
+
+#include "util/json.h"
+
+struct query {
+	LIST(json_int_t) jobs;
+	const char *alias; /* "41_3", for a job that Slurm no longer knows */
+	const char *cluster, *user, *account;
+	const char *rule;	   /* keeps only events */
+	const char *since, *until; /* as time_text() writes them */
+	bool by_start;		   /* the times choose whole jobs, by when they started */
+	bool no_events;
+};
+
+/* Records come in order of job. The record is freed when this returns; false stops the reading. */
+typedef bool record_reader(const json_t *record, void *context);
+
+bool query_matches(const struct query *query, const json_t *record);
+json_t *query_json(const struct query *query);
+struct query query_from_json(const json_t *object);
+
+/* How much of each file has been read, for following. */
+typedef json_t log_positions;
+
+/* Reads the files that this user may. `positions` may be NULL. */
+bool query_log_dir(const char *log_dir, const struct query *query, log_positions *positions, record_reader *reader,
+		   void *context);

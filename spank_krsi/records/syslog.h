@@ -1,0 +1,8 @@
+/* syslog(3) would wait for ever for a daemon that is stuck. These give up after a second. */
+#pragma once
+
+#include "util/text.h"
+
+void syslog_lines(int priority, strings lines);
+/* Tells the administrator, on standard error (which the plugin copies to slurmd's log) and in syslog. */
+void alert(const char *pattern, ...) PRINTF(1);

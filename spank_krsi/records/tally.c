@@ -1,0 +1,190 @@
+#include "records/tally.h"
+
+#include "records/event.h"
+#include "records/journal.h"
+#include "util/clock.h"
+
+/* The nodes of one job start within this of each other. */
+#define LAUNCH_SPREAD (3600LL * SECOND)
+
+static const char *rule_key(const json_t *item)
+{
+	return format("%s %s %s %s", get_text_or(item, "profile", ""), get_text_or(item, "rule", ""),
+		      get_text_or(item, "op", ""), get_text_or(item, "action", ""));
+}
+
+static void fold_under(json_t *folded, const char *key, const json_t *item)
+{
+	json_t *known = json_object_get(folded, key);
+
+	if (known)
+		add_number(known, "count", get_number(item, "count"));
+	else
+		json_object_set_new(folded, key, json_copy((json_t *)item));
+}
+
+void fold_event(json_t *folded, const json_t *event)
+{
+	const char *what = event_phrase(event), *key = format("%s %s", rule_key(event), what);
+
+	fold_under(folded, key, event);
+	set_text(json_object_get(folded, key), "what", what);
+}
+
+int compare_by_weight(const json_t *a, const json_t *b)
+{
+	int denial = same(get_text(b, "action"), "deny") - same(get_text(a, "action"), "deny");
+	json_int_t first = get_number(a, "count"), second = get_number(b, "count");
+
+	return denial ? denial : (first < second) - (first > second);
+}
+
+static const char *digests_of(const json_t *record)
+{
+	strings digests = {0};
+	json_t *profile;
+	size_t index;
+
+	json_array_foreach(json_object_get(record, "profiles"), index, profile)
+		APPEND(digests, format("%s:%s", get_text_or(profile, "sha256", ""), get_text_or(profile, "mode", "")));
+	return join(digests, ",");
+}
+
+struct sums {
+	json_t *rules, *events, *restarts;
+};
+
+static void add_overview(struct tally *tally, const json_t *record, json_t *restart)
+{
+	strings warnings = get_strings(record, "warnings");
+	const char *reason = get_text_or(record, "reason", "");
+
+	tally->about = record;
+	tally->nodes = get_number(record, "nodes");
+	set_number(restart, "nodes", tally->nodes);
+	if (is_type(record, "refused"))
+		add_once(&tally->refusals, reason);
+	else if (is_type(record, "gap"))
+		add_once(&tally->gaps, reason);
+	else
+		set_flag(get_or_add(restart, "digests"), digests_of(record), true);
+	FOR_EACH(warning, warnings)
+		add_once(&tally->warnings, *warning);
+}
+
+/* A run's last summary has its totals. Without one, its events are the least that happened. */
+static void add_run(struct tally *tally, const json_t *run, const struct sums *sums)
+{
+	const json_t *first = json_array_get(run, 0), *summary = NULL;
+	json_t *restart = get_or_add(sums->restarts, format("%lld", get_number(first, "restart"))), *record,
+	       *counted = json_array();
+	bool refused = false;
+	size_t index;
+
+	tally->about = tally->about ? tally->about : first;
+	json_array_foreach(run, index, record) {
+		if (is_type(record, "event")) {
+			fold_event(sums->events, record);
+			json_array_append(counted, record);
+		} else {
+			add_overview(tally, record, restart);
+		}
+		summary = is_type(record, "summary") ? record : summary;
+		refused |= is_type(record, "refused");
+	}
+	if (summary || refused)
+		set_flag(get_or_add(restart, "reported"), get_text_or(first, "node", ""), true);
+	if (summary) {
+		counted = json_object_get(summary, "rules");
+		tally->denied += get_number(summary, "denied");
+		tally->audited += get_number(summary, "audited");
+		tally->undetailed += get_number(summary, "undetailed");
+		tally->has_summary = true;
+	}
+	json_array_foreach(counted, index, record) {
+		json_t *rule = json_object();
+		strings keys = words("action would_deny op profile rule hint count", " ");
+
+		FOR_EACH(key, keys)
+			json_object_set(rule, *key, json_object_get(record, *key));
+		fold_under(sums->rules, rule_key(rule), rule);
+		if (!summary)
+			*(same(get_text(rule, "action"), "deny") ? &tally->denied : &tally->audited) +=
+				get_number(rule, "count");
+	}
+}
+
+static void finish(struct tally *tally, const struct sums *sums)
+{
+	json_t *events = sorted_values(sums->events, compare_by_weight), *item;
+	json_int_t missing = 0;
+	const char *key;
+	size_t index;
+
+	json_object_foreach(sums->restarts, key, item) {
+		json_int_t lacking =
+			get_number(item, "nodes") - (json_int_t)json_object_size(json_object_get(item, "reported"));
+
+		missing = lacking > missing ? lacking : missing;
+		tally->profiles_differ |= json_object_size(json_object_get(item, "digests")) > 1;
+	}
+	tally->nodes_reported = tally->nodes > missing ? tally->nodes - missing : 0;
+	tally->restarts = (json_int_t)json_object_size(sums->restarts) - 1;
+	json_object_foreach(sums->rules, key, item)
+		json_object_set_new(item, "events", json_array());
+	json_array_foreach(events, index, item)
+		json_array_append(json_object_get(json_object_get(sums->rules, rule_key(item)), "events"), item);
+	tally->rules = sorted_values(sums->rules, compare_by_weight);
+}
+
+static int compare_starts(const json_t *a, const json_t *b)
+{
+	return strcmp(get_text_or(json_array_get(a, 0), "started", ""),
+		      get_text_or(json_array_get(b, 0), "started", ""));
+}
+
+static bool is_another_job(const json_t *earlier, const json_t *later)
+{
+	int64_t began = 0, begins = 0;
+
+	if (get_number(earlier, "uid") != get_number(later, "uid"))
+		return true;
+	if (get_number(later, "restart") || same(get_text(earlier, "started"), get_text(later, "started")))
+		return false;
+	return parse_time(get_text_or(earlier, "started", ""), &began) &&
+	       parse_time(get_text_or(later, "started", ""), &begins) && begins - began > LAUNCH_SPREAD;
+}
+
+tallies tally_records(const json_t *records)
+{
+	json_t *by_run = json_object(), *item, *runs;
+	tallies all = {0};
+	size_t index;
+
+	json_array_foreach(records, index, item) {
+		const char *run = get_text_or(item, "run", "");
+
+		if (!json_object_get(by_run, run))
+			json_object_set_new(by_run, run, json_array());
+		json_array_append(json_object_get(by_run, run), item);
+	}
+	runs = sorted_values(by_run, compare_starts);
+	for (index = 0; index < json_array_size(runs);) {
+		const json_t *first = json_array_get(json_array_get(runs, index), 0);
+		struct sums sums = {json_object(), json_object(), json_object()};
+		struct tally tally = {0};
+
+		do
+			add_run(&tally, json_array_get(runs, index++), &sums);
+		while (index < json_array_size(runs) &&
+		       !is_another_job(first, json_array_get(json_array_get(runs, index), 0)));
+		finish(&tally, &sums);
+		APPEND(all, tally);
+	}
+	return all;
+}
+
+bool tally_is_complete(const struct tally *tally)
+{
+	return tally->nodes && tally->nodes_reported == tally->nodes && !tally->gaps.count;
+}

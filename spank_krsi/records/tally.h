@@ -1,0 +1,26 @@
+/* One job's records, from all its nodes and restarts, added up. */
+#pragma once
+
+#include "util/json.h"
+
+struct tally {
+	const json_t *about; /* its newest record with `profiles`, or else any */
+	json_int_t denied, audited, undetailed;
+	json_int_t nodes, nodes_reported; /* a node that never reported in any one restart counts as missing */
+	json_int_t restarts;
+	bool has_summary;
+	bool profiles_differ; /* between the nodes of one restart */
+	strings refusals, gaps, warnings;
+	json_t *rules; /* heaviest first; each has `events`, in the same order */
+};
+
+typedef LIST(struct tally) tallies;
+
+/* Takes the records under one job id. If Slurm reused the id, there is a tally for each job, oldest first. */
+tallies tally_records(const json_t *records);
+bool tally_is_complete(const struct tally *tally);
+
+/* Adds an event to an object of events, merging it with those that read the same. Each gains `what`. */
+void fold_event(json_t *folded, const json_t *event);
+/* Denials before audits, and then the larger count. */
+int compare_by_weight(const json_t *a, const json_t *b);

@@ -1,0 +1,17 @@
+/* Finds the programs, scripts and libraries under some paths, and hashes those that changed. */
+#pragma once
+
+#include "trust/manifest.h"
+
+struct survey {
+	strings paths;
+	const char *cache; /* a file that remembers the last survey */
+	const struct private_key *key;
+	void (*progress)(size_t done, size_t total);
+
+	struct manifest manifest;
+	size_t files, hashed;
+	strings left_out; /* code that any user could have changed */
+};
+
+bool survey_run(struct survey *survey);

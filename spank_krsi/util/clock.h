@@ -1,0 +1,22 @@
+/* Deadlines, and times as text. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define SECOND 1000 /* every time here is in milliseconds */
+#define DAY (86400LL * SECOND)
+
+int64_t deadline_in(int64_t milliseconds);
+int time_left(int64_t deadline);
+void pause_for(int milliseconds);
+/* Pauses briefly between two polls. Returns false once the deadline has passed. */
+bool poll_again(int64_t deadline);
+
+int64_t wall_time(void);
+/* Converts the kernel's nanoseconds since boot. */
+int64_t wall_time_of_boot_time(uint64_t nanoseconds);
+/* RFC 3339 in UTC, at a fixed width, so that text order is time order. */
+char *time_text(int64_t time);
+/* Takes what sacct's -S and -E do, in local time, and what time_text() gives. */
+bool parse_time(const char *text, int64_t *time);

@@ -1,0 +1,43 @@
+#include "util/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "util/text.h"
+
+#define MESSAGE_SIZE 2048
+
+static _Thread_local char message[MESSAGE_SIZE];
+
+void set_error(const char *pattern, ...)
+{
+	char text[MESSAGE_SIZE]; /* the old message may be one of the arguments */
+	int error = errno;
+	va_list arguments;
+
+	va_start(arguments, pattern);
+	vsnprintf(text, sizeof(text), pattern, arguments);
+	va_end(arguments);
+	memcpy(message, text, strlen(text) + 1);
+	errno = error;
+}
+
+const char *last_error(void)
+{
+	return message;
+}
+
+void complain(const char *pattern, ...)
+{
+	char text[2 * MESSAGE_SIZE];
+	va_list arguments;
+	SCOPED_POOL;
+
+	va_start(arguments, pattern);
+	vsnprintf(text, sizeof(text), pattern, arguments);
+	va_end(arguments);
+	fflush(stdout);
+	fprintf(stderr, "krsi: %s\n", printable(text));
+}

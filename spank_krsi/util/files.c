@@ -1,0 +1,224 @@
+#include "util/files.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define MAX_SYMLINKS 40
+
+void close_descriptor(const int *descriptor)
+{
+	int error = errno;
+
+	if (*descriptor >= 0)
+		close(*descriptor);
+	errno = error;
+}
+
+void close_descriptors_from(int first)
+{
+#ifdef SYS_close_range
+	if (syscall(SYS_close_range, first, ~0U, 0) == 0)
+		return;
+#endif
+	for (long descriptor = sysconf(_SC_OPEN_MAX); descriptor >= first; descriptor--)
+		close((int)descriptor);
+}
+
+char *read_descriptor(int descriptor, size_t limit, size_t *size)
+{
+	size_t used = 0, capacity = 4096;
+	char *bytes = allocate(capacity);
+
+	for (ssize_t got; (got = read(descriptor, bytes + used, capacity - used));) {
+		if (got < 0 && errno != EINTR)
+			return fail_null("%m");
+		used += got > 0 ? (size_t)got : 0;
+		if (used > limit) {
+			errno = EFBIG;
+			return fail_null("it is larger than the limit of %zu bytes", limit);
+		}
+		if (used == capacity) {
+			bytes = list_grow(bytes, capacity, 1);
+			capacity *= 2;
+		}
+	}
+	bytes[used] = 0;
+	if (size)
+		*size = used;
+	return bytes;
+}
+
+char *read_file(const char *path, size_t limit, size_t *size)
+{
+	CLOSED int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	struct stat status;
+	char *bytes;
+
+	if (file < 0 || fstat(file, &status) < 0)
+		return fail_null("%s: %m", path);
+	if (!S_ISREG(status.st_mode)) {
+		errno = EINVAL;
+		return fail_null("%s: it is not a regular file", path);
+	}
+	bytes = read_descriptor(file, limit, size);
+	return bytes ? bytes : fail_null("%s: %s", path, last_error());
+}
+
+bool write_all(int descriptor, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t wrote = write(descriptor, (const char *)bytes + done, size - done);
+
+		if (wrote < 0 && errno != EINTR)
+			return fail("%m");
+		done += wrote > 0 ? (size_t)wrote : 0;
+	}
+	return true;
+}
+
+bool replace_file(const char *path, const void *bytes, size_t size, mode_t mode)
+{
+	char *draft = format("%s/.draft.XXXXXX", directory_of(path));
+	CLOSED int file = mkostemp(draft, O_CLOEXEC);
+
+	if (file >= 0 && write_all(file, bytes, size) && fchmod(file, mode) == 0 && fsync(file) == 0 &&
+	    rename(draft, path) == 0)
+		return true;
+	set_error("can't write %s: %m", path);
+	if (file >= 0)
+		unlink(draft);
+	return false;
+}
+
+bool exists(const char *path)
+{
+	struct stat status;
+
+	return lstat(path, &status) == 0;
+}
+
+char *directory_of(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? copy_text(path, slash == path ? 1 : (size_t)(slash - path)) : format(".");
+}
+
+const char *path_beneath(const char *path, const char *tree)
+{
+	const char *rest = same(tree, "/") && !same(path, "/") ? path : after_prefix(path, tree);
+
+	return rest && (!*rest || *rest == '/') ? rest : NULL;
+}
+
+static strings list_entries(const char *path, bool hidden_too)
+{
+	DIR *directory = opendir(path);
+	strings names = {0};
+
+	if (!directory)
+		return names;
+	for (const struct dirent *entry; (entry = readdir(directory));)
+		if (entry->d_name[0] != '.' || hidden_too)
+			APPEND(names, format("%s", entry->d_name));
+	closedir(directory);
+	return names;
+}
+
+strings list_directory(const char *path)
+{
+	strings names = list_entries(path, false);
+
+	sort_strings(names);
+	return names;
+}
+
+void remove_directory(const char *path)
+{
+	strings names = list_entries(path, true);
+
+	FOR_EACH(name, names)
+		unlink(format("%s/%s", path, *name));
+	rmdir(path);
+}
+
+static bool check_owner(const char *path, const struct stat *status, bool on_the_way)
+{
+	if (status->st_uid)
+		return fail("%s belongs to uid %u, who could change it; run: chown -h root %s", path, status->st_uid,
+			    path);
+	/* In a sticky directory, nobody else can replace what root owns. */
+	if (S_ISLNK(status->st_mode) || !(status->st_mode & 022) ||
+	    (on_the_way && S_ISDIR(status->st_mode) && (status->st_mode & S_ISVTX)))
+		return true;
+	return fail("%s can be changed by users other than root; run: chmod go-w %s", path, path);
+}
+
+/* Follows symlinks by hand, since the directories that hold them matter as much as their targets. */
+bool check_trusted(const char *path)
+{
+	char target[PATH_MAX];
+	const char *reached = "";
+	int links = 0;
+
+	if (*path != '/' && getcwd(target, sizeof(target)))
+		path = format("%s/%s", target, path);
+	while (*(path += strspn(path, "/"))) {
+		const char *next = format("%s/%.*s", reached, (int)strcspn(path, "/"), path);
+		struct stat status;
+		ssize_t length;
+
+		path += strcspn(path, "/");
+		if (lstat(next, &status) < 0)
+			return fail("%s: %m", next);
+		if (!check_owner(next, &status, path[strspn(path, "/")]))
+			return false;
+		if (!S_ISLNK(status.st_mode)) {
+			reached = next;
+			continue;
+		}
+		length = readlink(next, target, sizeof(target));
+		if (length <= 0 || ++links > MAX_SYMLINKS)
+			return fail("%s: can't follow this symlink", next);
+		path = format("%.*s%s", (int)length, target, path);
+		if (target[0] == '/')
+			reached = "";
+	}
+	return true;
+}
+
+bool make_trusted_directory(const char *path, mode_t mode)
+{
+	for (const char *slash = strchr(path + 1, '/'); slash && !exists(path); slash = strchr(slash + 1, '/')) {
+		const char *parent = copy_text(path, (size_t)(slash - path));
+
+		if (mkdir(parent, 0755) == 0)
+			chmod(parent, 0755);
+	}
+	if (mkdir(path, mode) == 0)
+		chmod(path, mode);
+	else if (errno != EEXIST)
+		return fail("can't make %s: %m", path);
+	return check_trusted(path);
+}
+
+int lock_file(const char *path, bool wait)
+{
+	int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600), result = -1;
+
+	while (file >= 0 && (result = flock(file, LOCK_EX | (wait ? 0 : LOCK_NB))) < 0 && errno == EINTR)
+		continue;
+	if (result == 0)
+		return file;
+	set_error("can't lock %s: %m", path);
+	close_descriptor(&file);
+	return -1;
+}

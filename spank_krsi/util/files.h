@@ -1,0 +1,35 @@
+/* Files, read and written whole. On failure, errno is the system's as well as in the message. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "util/text.h"
+
+void close_descriptor(const int *descriptor);
+#define CLOSED __attribute__((cleanup(close_descriptor)))
+void close_descriptors_from(int first);
+
+/* The result ends with a NUL that `size`, which may be NULL, doesn't count. */
+char *read_descriptor(int descriptor, size_t limit, size_t *size);
+/* Reads only a regular file, so that a FIFO can't hang the caller. */
+char *read_file(const char *path, size_t limit, size_t *size);
+bool write_all(int descriptor, const void *bytes, size_t size);
+/* Readers see the old content or the new, never a part. It reaches the disk before the rename. */
+bool replace_file(const char *path, const void *bytes, size_t size, mode_t mode);
+
+bool exists(const char *path);
+char *directory_of(const char *path);
+/* Whether a path is a tree's root or beneath it; if so, returns the rest, "" or "/...". */
+const char *path_beneath(const char *path, const char *tree);
+/* The names in a directory, in order, without those that begin with a dot. Empty if it can't be read. */
+strings list_directory(const char *path);
+/* Removes a directory and what is directly in it. */
+void remove_directory(const char *path);
+
+/* Fails unless only root can change what this path leads to. */
+bool check_trusted(const char *path);
+/* Makes a directory and its parents if need be, and checks that it is trusted. */
+bool make_trusted_directory(const char *path, mode_t mode);
+
+/* Returns a descriptor that holds the lock until it is closed, or -1. */
+int lock_file(const char *path, bool wait);
