@@ -73,11 +73,12 @@ static __always_inline int on_attributes(const struct dentry *dentry, const stru
 
 enum acl { NOT_AN_ACL, ACCESS_ACL, DEFAULT_ACL };
 
-static __always_inline enum acl acl_named(const char *name)
+/* This and end_of_value() have frames of their own, to leave the stack to the judging. */
+__noinline int acl_named(__u64 name)
 {
 	char text[sizeof("system.posix_acl_default") + 1] = {};
 
-	bpf_probe_read_kernel_str(text, sizeof(text), name);
+	bpf_probe_read_kernel_str(text, sizeof(text), (void *)name);
 	if (IS_TEXT(text, "system.posix_acl_access"))
 		return ACCESS_ACL;
 	return IS_TEXT(text, "system.posix_acl_default") ? DEFAULT_ACL : NOT_AN_ACL;
@@ -93,7 +94,7 @@ static __always_inline int on_attribute(const struct dentry *dentry, const char 
 		return 0;
 	if (judge_write(&check))
 		return refuse_with(check.error);
-	acl = acl_named(name);
+	acl = acl_named(address_of(name));
 	if (acl == NOT_AN_ACL)
 		return 0;
 	old_mode = dentry->d_inode->i_mode;
@@ -203,14 +204,22 @@ int BPF_PROG(krsi_old_attr, struct dentry *dentry, struct iattr *attributes)
 	return on_attributes(dentry, attributes);
 }
 
+/* Takes the address of two hook arguments, since the verifier refuses a plain read of a `const void *`. */
+__noinline __u64 end_of_value(__u64 arguments)
+{
+	struct {
+		__u64 address, size;
+	} value = {};
+
+	bpf_probe_read_kernel(&value, sizeof(value), (void *)arguments);
+	return value.size > ACL_ENTRY_SIZE ? value.address + value.size : 0;
+}
+
 /* Before 6.2, an ACL arrives here as bytes. */
 SEC("lsm/inode_setxattr")
 int BPF_PROG(krsi_setxattr, void *idmap, struct dentry *dentry, const char *name)
 {
-	__u64 value[2] = {}; /* its address and size; the verifier refuses a plain read of a `const void *` */
-
-	bpf_probe_read_kernel(value, sizeof(value), &ctx[3]);
-	return on_attribute(dentry, name, value[1] > ACL_ENTRY_SIZE ? value[0] + value[1] : 0);
+	return on_attribute(dentry, name, end_of_value(address_of(ctx) + 3 * sizeof(*ctx)));
 }
 
 SEC("lsm/inode_set_acl")

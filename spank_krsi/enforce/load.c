@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/magic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -23,6 +24,8 @@ static char first_warning[256];
 
 static int note_warning(enum libbpf_print_level level, const char *pattern, va_list arguments)
 {
+	if (level == LIBBPF_WARN && getenv("KRSI_VERIFIER_LOG"))
+		return vfprintf(stderr, pattern, arguments);
 	if (level == LIBBPF_WARN && !*first_warning) {
 		vsnprintf(first_warning, sizeof(first_warning), pattern, arguments);
 		first_warning[strcspn(first_warning, "\n")] = 0;
@@ -108,7 +111,7 @@ static bool load_object(struct bpf_object *object, uint32_t needs)
 	if (bpf_object__load(object) < 0)
 		return fail("the kernel refused to load the programs: %m (%s); %s", first_warning,
 			    errno == EPERM ? "run as root with CAP_BPF, outside any container or lockdown"
-					   : "report this with the output of uname -a");
+					   : "report this, with uname -a and KRSI_VERIFIER_LOG=1 krsi doctor");
 	return attach_programs(object);
 }
 

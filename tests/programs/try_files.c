@@ -1,3 +1,4 @@
+#include <dlfcn.h>
 #include <linux/io_uring.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
@@ -182,6 +183,14 @@ ATTEMPT(try_mprotect)
 			PROT_READ | PROT_EXEC);
 }
 
+ATTEMPT(try_dlopen)
+{
+	if (dlopen(operands[0], RTLD_NOW))
+		return 0;
+	errno = strstr(dlerror(), "failed to map") ? EPERM : EINVAL;
+	return -1;
+}
+
 ATTEMPT(try_jit)
 {
 	return -(mmap(NULL, 1, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED);
@@ -213,6 +222,7 @@ const struct attempt file_attempts[] = {
 	{"memfd-exec", "PATH", try_memfd_exec},
 	{"map", "PATH", try_map},
 	{"mprotect", "PATH", try_mprotect},
+	{"dlopen", "PATH", try_dlopen},
 	{"jit", "", try_jit},
 	{0},
 };

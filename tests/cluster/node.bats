@@ -1,0 +1,86 @@
+# The administrator's commands, and the node logger.
+load helpers
+
+@test "doctor passes on a good node, loads every program, and names the side doors" {
+	root 'cp /etc/pam.d/sshd saved; printf "%s\n" "account required pam_slurm_adopt.so" "@include common-session" >/etc/pam.d/sshd
+		mkdir -p /var/lib/systemd/linger; touch /var/lib/systemd/linger/bob; sysctl -q "kernel.core_pattern=|/bin/true"'
+	run root 'krsi doctor'
+	root 'cp saved /etc/pam.d/sshd; rm /var/lib/systemd/linger/bob; sysctl -q kernel.core_pattern=core'
+	assert_equal "$status" 0
+	assert_output 'ok    denial' 'ok    hashing' 'warn  ssh*pam_systemd' 'warn  lingering*bob' 'warn  accounts' 'warn  core-dumps' 'warn  login-shell'
+	assert_equal "$(root 'krsi doctor --quick')" 'ok: this node can confine jobs'
+}
+
+@test "doctor names wrong Slurm settings, a wrong release, and a refused load or attach" {
+	run -1 root 'cp /etc/slurm/plugstack.conf .; sed s/Contain/Contain,RunInJob/ /etc/slurm/slurm.conf >slurm.conf; SLURM_CONF=/work/slurm.conf krsi doctor --quick'
+	assert_output 'fail: /work/slurm.conf: RunInJob skips our prolog'
+	run -1 root 'printf "#!/bin/sh\necho slurm 19.05.1\n" >old; chmod +x old; krsi status --sweep
+		unshare -m sh -c "mount --bind old /usr/bin/sinfo; exec setpriv --bounding-set=-bpf,-sys_admin,-perfmon krsi doctor"'
+	assert_output 'but this is slurm 19.05.1; rebuild it' 'the kernel refused to load the programs'
+	run -1 root 'fail-bpf attach krsi doctor'
+	assert_output 'the kernel refused to attach krsi_task_free'
+}
+
+@test "confine binds all of a user's processes, old ones too, until release" {
+	ada 'touch f; setsid bash -c "hold a; try chmod f 666 >old" &>/dev/null & eventually test -e a.held'
+	root 'as bob touch g; krsi confine restricted --user ada; touch a.go; eventually test -s old'
+	assert_equal "$(root 'set +e; cat old; as ada try chmod f 666; as bob try chmod g 666' | xargs)" 'EPERM EPERM ok'
+	run -2 root 'krsi confine baseline --user ada'
+	assert_output 'already confined by restricted'
+	run root 'id=$(krsi status --json | jq .jobs[0].job); krsi release; summary $id; as ada try chmod f 666'
+	assert_output $'Released ada*\n2\nok'
+	run -1 root 'krsi release'
+}
+
+@test "confine --except-user binds everyone else but root and system users" {
+	root 'krsi confine restricted --except-user ada'
+	assert_equal "$(root 'set +e; for user in ada bob eve munge root; do as $user try tcp 192.0.2.1 80; done' | xargs)" 'ok EPERM EPERM ok ok'
+	assert_equal "$(root 'krsi release >/dev/null; as bob try tcp 192.0.2.1 80')" ok
+}
+
+@test "krsid writes records and syslog as events happen, and log -f follows them" {
+	root 'systemctl start krsid'
+	ada 'touch f; submit --krsi-policy=restricted --wrap "try chmod f 666; bash -c \"hold a\"; try repeat 999 chmod f 666" >id; eventually test -e a.held
+		krsi log -f $(<id) >followed 2>&1 & eventually grep "deny.1.x.set.other-write" followed'
+	root 'journalctl -t krsi -o cat | grep "\"type\":\"event\".*\"job\":$(<id),"; touch a.go; eventually grep summary followed; systemctl stop krsid'
+	assert_equal "$(root 'krsi log $(<id) --json | jq -sc "[(map(.count // 0) | add), .[-1].denied, .[-1].undetailed, length < 14]"')" '[1000,1000,0,true]'
+}
+
+@test "protect=yes keeps root from signalling krsid while a job is confined, but not systemd" {
+	root 'plugstack protect=yes; systemctl start krsid; eventually "krsi status | grep krsid,"'
+	local signal='{ try signal $(systemctl show -p MainPID --value krsid) 18 || true; }'
+	assert_equal "$(root "$signal")" ok
+	ada 'submit --krsi-policy=restricted --wrap "bash -c \"hold a\"" >id; eventually test -e a.held'
+	assert_equal "$(root "${signal/18/9}; systemctl restart krsid; eventually '$signal | grep EPERM'" | xargs)" EPERM
+	assert_equal "$(root "touch a.go; await \$(<id); $signal; systemctl stop krsid")" ok
+}
+
+@test "metrics count running and ended jobs" {
+	local denials='krsi metrics | sed -n "s/^krsi_denials_total{op=\"connect\"} //p"' before
+	before=$(root "$denials")
+	confined restricted 'try repeat 3 tcp 192.0.2.1 80'
+	run root 'krsi run restricted --user ada -- bash -c "try tcp 192.0.2.1 80; hold a" &>/dev/null & eventually test -e a.held; krsi metrics; touch a.go; wait'
+	assert_output "krsi_denials_total{op=\"connect\"} $((before + 4))" 'krsi_builds_enforcing 1' 'krsi_jobs{state="confined"} 1' 'krsi_spool_files 0'
+}
+
+@test "hostile file and command names stay text in the job's output and its records" {
+	ada 'cat >script' <<-'SCRIPT'
+		name=$'a\n\e[2J"<script>\xff'
+		cp /usr/local/bin/try $'=1+1\n\e' && touch "$name" && ./$'=1+1\n\e' chmod "$name" 666
+	SCRIPT
+	run ada 'batch --krsi-policy=restricted --wrap "bash script"; krsi log $(<last-job); krsi why $(<last-job)'
+	assert_equal "$(grep -cF 'on /work/a\n\x1b[2J"<script>� by =1+1\n\x1b' <<<"$output")" 3
+	assert_equal "$(ada 'events $(<last-job) .path_hex')" '"2f776f726b2f610a1b5b324a223c7363726970743eff"'
+}
+
+@test "a job run in audit mode has no denials under the profile suggested from it" {
+	root 'profile trial "\"mode\": \"audit\", \"include\": \"enclave\""; install -d -o ada /home/ada/results; cat >script' <<-'SCRIPT'
+		file=$(mktemp -p ~/results); chmod 666 "$file"; mkdir "/data/run-$SLURM_JOB_ID"; echo x >"/data/run-$SLURM_JOB_ID/log"
+		for port in 1 2 3 4; do try tcp 192.0.2.1 $((RANDOM + 1000)); done; try udp 2001:db8::1 53; try exec /usr/bin/su; try bpf
+	SCRIPT
+	ada 'batch -A lab --krsi-policy=trial --wrap "bash script"; [[ $(summary $(<last-job) .audited) -gt 8 ]]'
+	root 'as ada krsi suggest $(<last-job) | tee /etc/slurm/krsi/suggested.json; krsi check'
+	ada 'batch -A lab --krsi-policy=suggested --wrap "bash script"'
+	assert_equal "$(ada 'summary $(<last-job) "[.denied, .audited, .profiles[0].mode]"')" '[0,0,"enforce"]'
+	assert_equal "$(root 'krsi explain -u ada -A lab suggested write /home/ada/.bashrc | head -n1')" 'deny (EPERM)'
+}

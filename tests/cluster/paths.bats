@@ -1,0 +1,187 @@
+# A path means the same by every route to a file.
+load helpers
+
+# /data/secret can't be read or written, and /data/fixed can't be written.
+guard() {
+	root "profile p '\"rules\": [{\"deny\": [\"read\", \"write\"], \"path\": \"$1/secret\"}, {\"deny\": \"write\", \"path\": \"$1/fixed\"}]'"
+}
+
+tree() { echo "cd $1; rm -rf ./*; mkdir -p secret fixed/empty open secrets; for d in secret fixed open secrets; do for f in f g h i; do echo x >\$d/\$f; done; done; ln -s secret/f link"; }
+
+every_route() {
+	guard "$1"
+	attempts p "$(tree "$1")" <<-ROWS
+		EPERM | read $1/secret/f                 | read $1/secret/f
+		EPERM | read $1/secret                   | read $1/secret
+		ok    | read $1/secrets/f                | read $1/secrets/f
+		EPERM | read $1/link
+		EPERM | read $1/open/../secret/./f
+		EPERM | read /proc/self/root$1/secret/f
+		EPERM | reopen $1/secret/f
+		EPERM | uring-read $1/secret/f
+		ok    | uring-read $1/fixed/f            | read $1/fixed/f
+		EPERM | write $1/fixed/f                 | write $1/fixed/f
+		EPERM | write $1/fixed/new               | write $1/fixed/new
+		ok    | write $1/open/new                | write $1/open/new
+		EPERM | truncate $1/fixed/f
+		EPERM | chmod $1/fixed/f 600
+		EPERM | touch $1/fixed/f
+		EPERM | mkdir $1/fixed/d 755
+		EPERM | mkfifo $1/fixed/p 644
+		EPERM | symlink f $1/fixed/s
+		EPERM | rmdir $1/fixed/empty
+		EPERM | unlink $1/fixed/g
+		EPERM | uring-unlink $1/fixed/h
+		EPERM | rename $1/fixed/i $1/fixed/j
+		ok    | rename $1/open/g $1/secrets/g
+	ROWS
+}
+
+@test "on ext4" { every_route /data; }
+
+@test "on tmpfs" {
+	root 'mount -t tmpfs -o uid=2001 none /data'
+	every_route /data
+}
+
+@test "on overlayfs" {
+	root 'mkdir lower scratch; install -d -o ada upper; mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=scratch none /data'
+	every_route /data
+}
+
+@test "on NFS with root squashed" {
+	need_n2
+	ada 'install -d -m 700 /proj/private'
+	every_route /proj/private
+}
+
+@test "on NFS under autofs, mounted only after the job starts" {
+	need_n2
+	ada "mkdir -p /proj/auto; $(tree /proj/auto)"
+	root 'echo "/auto /etc/auto.test" >/etc/auto.master; echo "p -fstype=nfs4 n2:/srv/nfs/auto" >/etc/auto.test; systemctl start autofs'
+	guard /auto/p
+	root 'krsi run p --user ada -- bash -c "hold a; try read /auto/p/secret/f; try read /auto/p/open/f" >out 2>/dev/null &
+		eventually test -e a.held; umount /auto/p; touch a.go; wait $!'
+	assert_equal "$(root 'xargs <out')" 'EPERM ok'
+	every_route /auto/p
+	root 'umount /auto/p; systemctl stop autofs'
+}
+
+@test "truncating and attributes are writes" {
+	guard /data
+	attempts p "$(tree /data)" <<-ROWS
+		EPERM | empty /data/fixed/f
+		EPERM | xattr /data/fixed/f
+		ok    | xattr /data/open/f
+	ROWS
+	assert_equal "$(root 'cat /data/fixed/f')" x
+}
+
+@test "a link or rename that would change which rules match gives EXDEV" {
+	root 'profile p "\"rules\": [{\"deny\": \"read\", \"path\": [\"/data/secret\", \"/data/open/later/key\"]}]"'
+	attempts p "$(tree /data); mkdir open/later" <<-ROWS
+		EXDEV | link /data/secret/f /data/open/l
+		EXDEV | rename /data/secret/g /data/open/m
+		EXDEV | rename /data/open/f /data/secret/n
+		EXDEV | exchange /data/open/g /data/secret/h
+		ok    | rename /data/secret/i /data/secret/j
+		ok    | link /data/open/h /data/fixed/l
+		EXDEV | rename /data/open/later /data/open/sooner
+		EXDEV | rename /data/secret /data/public
+	ROWS
+	confined p 'mv /data/open/i /data/secret/moved'
+	root 'test -f /data/secret/moved'
+}
+
+@test "a file that is made, replaced, renamed or mounted over after the start obeys its rule" {
+	root 'profile p "\"rules\": [{\"deny\": \"read\", \"path\": [\"/data/key\", \"/data/new/tree\", \"/data/dir\"]}]"
+		cd /data; mkdir dir plain mover; echo old >key; touch mover/f dir/f plain/f; cd /work
+		reads="for f in key new/tree/f dir/f plain/f moved/f; do try read /data/\$f; done | xargs"
+		krsi run p --user ada -- bash -c "try read /data/mover/f; $reads; hold a; $reads; try read /data/dir/mover/f" >out 2>/dev/null &
+		eventually test -e a.held
+		cd /data; echo new >draft; mv draft key; mkdir -p new/tree; touch new/tree/f; mv dir moved; mkdir dir; mv mover dir
+		mkdir /data/dir/m; touch dir/f; mount -t tmpfs none plain; touch plain/f /work/a.go; wait $! || true'
+	assert_equal "$(root 'xargs <out')" 'ok EPERM ENOENT EPERM ok ENOENT EPERM EPERM EPERM ok ok EPERM'
+}
+
+@test "mounts beneath a path are in it, and root's bind mounts are other names for it" {
+	ada "$(tree /data); mkdir secret/mounted /work/alias"
+	root 'mount -t tmpfs none /data/secret/mounted; touch /data/secret/mounted/f; mount --bind /data /work/alias'
+	guard /data
+	attempts p <<-ROWS
+		EPERM | read /data/secret/mounted/f
+		EPERM | read /work/alias/secret/f   | read /work/alias/secret/f
+		EPERM | touch /work/alias/fixed/f
+		EPERM | touch /data/fixed/f
+		ok    | touch /work/alias/open/f
+	ROWS
+}
+
+@test "the job's own mounts never change a file's name" {
+	ada "$(tree /data); mkdir /work/{a,b,c,up,scratch}"
+	guard /data
+	local script='unshare -Urm bash -c "mount --bind /data/secret a; mount --rbind /data b; mount --bind /data/open /data/fixed
+		mount -t overlay -o lowerdir=/data/secret,upperdir=up,workdir=scratch none c
+		try read a/f; try read b/secret/f; try read c/f; try touch b/fixed/f; try write /data/fixed/f
+		mount -t tmpfs none /data/secret; try write /data/secret/mine" | xargs; rm -rf scratch/* 2>/dev/null || true'
+	assert_equal "$(ada "$script")" 'ok ok ok ok ok ok'
+	assert_equal "$(confined p "$script")" 'EPERM EPERM EPERM EPERM ok ok'
+}
+
+@test "an overlay of the job's can't write its upper layer where the job can't" {
+	ada "$(tree /data); mkdir /data/fixed/{up,scratch} /work/{low,c}"
+	guard /data
+	local script='unshare -Urm bash -c "mount -t overlay -o lowerdir=low,upperdir=/data/fixed/up,workdir=/data/fixed/scratch none c && touch c/new" 2>/dev/null; ls /data/fixed/up'
+	assert_equal "$(confined p "$script")" ''
+	assert_equal "$(ada "$script")" new
+}
+
+@test "any shape of path: long names, deep rules, odd bytes, and trees deeper than PATH_MAX" {
+	local long deep
+	long=$(printf 'n%.0s' {1..255})
+	deep=/data$(printf '/d%.0s' {1..300})
+	root "profile p '\"rules\": [{\"deny\": \"read\", \"path\": [\"/data/$long\", \"$deep/x\", \"/data/é\", \"/data/tree\"]}]'"
+	attempts p "mkdir -p $deep /data/{tree,free}; touch /data/{$long,${long%n}m,${long%n},é} $deep/{x,y}" <<-ROWS
+		EPERM | read /data/$long        | read /data/$long
+		ok    | read /data/${long%n}m   | read /data/${long%n}m
+		ok    | read /data/${long%n}
+		EPERM | read $deep/x            | read $deep/x
+		ok    | read $deep/y            | read $deep/y
+		EPERM | read /data/é
+		EPERM | deep-read /data/tree 400
+		ok    | deep-read /data/free 400
+	ROWS
+}
+
+@test "variables stand for the job's own values, and a user's symlink can't widen an allow" {
+	root 'profile p "$(cat)"' <<-'JSON'
+		"rules": [{"allow": "write", "path": ["/dev", "${home}/ok", "/data/${user}", "/data/${account}", "/data/job${job}", "/data/mine"]}],
+		"otherwise": {"write": "deny"}
+	JSON
+	ada 'mkdir -p ~/ok /data/{ada,bob,lab}; ln -s /data/bob /data/mine'
+	run root 'krsi run p --user ada --account lab -- bash -c "for d in ~/ok /data/{ada,lab,bob,mine} ~; do try write \$d/f; done | xargs; try mkdir /data/job$(($(last_run) + 1)) 755"'
+	assert_output "doesn't follow the user's symlink" $'ok ok ok EPERM EPERM EPERM\nok'
+	run -2 root 'krsi run p --user ada --account ../bob -- true'
+	assert_output "'../bob' can't stand for"
+}
+
+@test "pipes, /dev/stdout and open descriptors still work when nothing may be written" {
+	root 'profile p "\"otherwise\": {\"write\": \"deny\"}"; as ada touch open'
+	assert_equal "$(root 'krsi run p --user ada -- bash -c "(echo a >/dev/stdout) | cat; echo b >&5" 5>>open; cat open' | xargs)" 'a b'
+}
+
+@test "the documented limits hold in the kernel" {
+	python3 - <<-'PYTHON' | root 'cat >/etc/slurm/krsi/p.json'
+		import json
+		rules = [{"deny": "read", "path": [f"/data/{i}/{j}" for j in range(64)]} for i in range(256)]
+		rules += [{"deny": "connect", "to": [f"127.1.{i}.{j}:{1000 + i}" for j in range(64)]} for i in range(256)]
+		print(json.dumps({"version": 1, "rules": rules}))
+	PYTHON
+	attempts p 'mkdir -p /data/255; touch /data/255/{63,64}' <<-ROWS
+		EPERM | read /data/255/63
+		ok    | read /data/255/64
+		EPERM | tcp 127.1.255.63 1255
+		ok    | tcp 127.1.255.63 1254
+	ROWS
+	assert_equal "$(last_events .rule | xargs)" 'p-256 p-512'
+}

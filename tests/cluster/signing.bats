@@ -1,0 +1,106 @@
+# Only signed software runs.
+load helpers
+
+SIGN='krsi sign --key /root/site.key -o /etc/slurm/krsi/trust'
+
+setup_file() {
+	root "rm -rf /etc/slurm/krsi/trust /root/site.*; mkdir /etc/slurm/krsi/trust; krsi sign --new-key /root/site; cp /root/site.pub /etc/slurm/krsi/trust
+		programs=\$(which bash sh env sleep touch true cat xargs seq unshare mount try kill-at)
+		$SIGN/os.manifest \$programs \$(ldd \$programs | grep -o '/[^ ]*\.so[^ ]*' | sort -u)"
+}
+
+teardown_file() { root 'rm -r /etc/slurm/krsi/trust'; }
+
+# /data/app and /data/lib.so are signed; /data/rogue and /data/rogue.so are not.
+setup() {
+	root "reset_node; cd /data; cp /usr/bin/true app; echo 1 >>app; cp /usr/lib/*/libz.so.1 lib.so; printf '#!/bin/sh\necho script\n' >script; chmod +x script
+		$SIGN/apps.manifest /data; cp app rogue; cp lib.so rogue.so; echo 2 | tee -a rogue >>rogue.so; chown ada ./*"
+}
+
+@test "signed programs, scripts and libraries run, and no others by any route" {
+	attempts signed <<-ROWS
+		ok    | exec /data/app        | exec /data/app
+		ok    | exec /data/script
+		ok    | map /data/lib.so
+		ok    | dlopen /data/lib.so
+		EPERM | exec /data/rogue      | exec /data/rogue
+		EPERM | map /data/rogue.so    | exec /data/rogue.so
+		EPERM | mprotect /data/rogue.so
+		EPERM | dlopen /data/rogue.so
+		EPERM | memfd-exec /data/app
+	ROWS
+	local script='cp=$(echo /lib64/ld-linux*); for command in "$cp /data/app" "$cp /data/rogue" "env LD_LIBRARY_PATH=/work /data/app"; do $command 2>/dev/null; printf "$? "; done
+		LD_PRELOAD=/data/rogue.so cat /proc/self/maps 2>/dev/null | { maps=$(cat); [[ $maps == *r-xp*rogue.so* ]] && echo preloaded || echo clean; }'
+	ada 'cp /usr/lib/*/libc.so.6 .; echo 1 >>libc.so.6'
+	assert_equal "$(ada "$script")" '0 0 0 preloaded'
+	assert_equal "$(confined signed "$script")" '0 127 127 clean'
+	run -1 root 'krsi verify /data/app /data/rogue'
+	assert_output '/data/app: would run, signed in apps' '/data/rogue: would not run: its content is in no manifest'
+}
+
+@test "a file that changes after it was checked no longer runs" {
+	run confined signed 'cd /data; cat app >/work/original; try exec app; echo x >>app; try exec app; cat /work/original >app; try exec app
+		printf y 1<>app; try exec app; cat /work/original >app; try map lib.so; exec 5>>lib.so; try map lib.so; exec 5>&-; try truncate lib.so; try map lib.so'
+	assert_equal "$(xargs <<<"$output")" 'ok EPERM ok EPERM ok EPERM ok EPERM'
+}
+
+@test "signed programs run from NFS, overlayfs and a bind mount" {
+	need_n2
+	root 'mkdir over bind up scratch; mount --bind /data bind; mount -t overlay -o lowerdir=/data,upperdir=up,workdir=scratch none over; as ada cp /data/{app,rogue} /proj'
+	attempts signed <<-ROWS
+		ok    | exec /proj/app
+		ok    | exec over/app
+		ok    | dlopen over/lib.so
+		ok    | exec bind/app
+		EPERM | exec /proj/rogue
+		EPERM | exec over/rogue
+		EPERM | exec bind/rogue
+	ROWS
+	root 'krsi run signed --user ada -- bash -c "try exec /proj/app; hold a; try exec /proj/app" >out 2>/dev/null & eventually test -e a.held'
+	on n2 'printf changed 1<>/srv/nfs/app'
+	assert_equal "$(root 'touch a.go; eventually "wc -l <out | grep 2"; xargs <out')" 'ok EPERM'
+}
+
+@test "parallel runs of signed programs all pass" {
+	root 'for i in {1..20}; do cp /data/app app$i; done'
+	run confined signed "for i in {1..20}; do for twin in 1 2; do try repeat $(scaled 25 250) exec app\$i & done; done; wait"
+	assert_equal "$(sort <<<"$output" | uniq -c | xargs)" '40 0 failed'
+	assert_equal "$(root 'summary $(last_run)')" 0
+}
+
+@test "the batch script runs, jobs share a manifest, and re-signing serves new jobs only" {
+	ada 'for job in a b; do submit -o $job.out --krsi-policy=signed --wrap "try exec /data/app; bash -c \"hold $job\"; try exec /data/app"; done; eventually test -e a.held -a -e b.held'
+	assert_equal "$(root 'bpftool map show | grep -c krsi_digests')" 2
+	root "echo upgrade >>/data/app; $SIGN/apps.manifest /data/app"
+	assert_equal "$(ada 'srun --krsi-policy=signed try exec /data/app; touch a.go b.go; eventually is_over; head -n2 a.out' | xargs)" 'ok ok EPERM'
+	root 'eventually "! bpftool map show | grep krsi_digests"'
+}
+
+@test "a missing, altered or wrongly signed manifest refuses the job" {
+	local damage reason
+	while IFS='|' read -r damage reason; do
+		run -1 root "cd /etc/slurm/krsi/trust; $damage; cd /work; as ada srun --krsi-policy=signed touch ran" </dev/null
+		assert_output "$reason"
+	done <<-ROWS
+		printf xx >x; dd if=x of=apps.manifest bs=1 seek=60 conv=notrunc|was altered or cut short
+		krsi sign --new-key /work/other; krsi sign --key /work/other.key -o apps.manifest /data|signed by a key that is not trusted
+		rm apps.manifest|is missing
+	ROWS
+	root 'test ! -e ran'
+}
+
+@test "audit mode lists what would need signing" {
+	root 'profile trial "\"mode\": \"audit\", \"include\": \"signed\""'
+	assert_equal "$(confined trial 'try exec /data/app; try exec /data/rogue' | xargs)" 'ok ok'
+	assert_equal "$(last_events '[.path, .would_deny]')" '["/data/rogue",true]'
+}
+
+@test "a kernel that doesn't hash with SHA-256 refuses the job, and doctor names the fix" {
+	need_n2
+	root 'tar -C /etc/slurm/krsi -c trust' | on n2 'tar -C /etc/slurm/krsi -x'
+	run -1 ada 'srun -p pair -w n2 --krsi-policy=signed true'
+	assert_output 'add ima_hash=sha256'
+	run on n2 'krsi doctor'
+	assert_output 'hashing*add ima_hash=sha256'
+	node_is_idle n2 || wait_until 60 node_is_idle n2
+}

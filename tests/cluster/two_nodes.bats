@@ -1,0 +1,40 @@
+# MPI and NFS across two nodes.
+load helpers
+
+setup_file() {
+	need_n2
+	ada 'mkdir -p /proj/lab; cp /opt/cluster/ranks /proj/lab'
+}
+
+@test "a two-node Open MPI job runs under baseline, restricted and enclave with nothing denied" {
+	local name
+	for name in baseline restricted enclave; do
+		run -0 ada "cd /proj/lab; OMPI_MCA_btl_tcp_if_include=10.9.0.0/24 OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_btl=self,vader,tcp \
+			batch -A lab -p pair -N2 -n4 --ntasks-per-node=2 --krsi-policy=$name --wrap 'srun --mpi=pmix ./ranks'"
+		assert_output '4 ranks, 2 on this node, sum 6'
+		assert_equal "$(root 'summary $(</proj/lab/last-job)') $(on n2 'summary $(</proj/lab/last-job)')" '0 0'
+	done
+}
+
+@test "a job reaches its own nodes, and no node outside its allocation" {
+	assert_equal "$(ada 'for options in "-N2 --krsi-policy=restricted" "-w n1" "-w n1 --krsi-policy=restricted"; do
+		srun -p pair $options try tcp n2 2222 2>/dev/null || true; done' | xargs)" 'ok ok ok EPERM'
+}
+
+@test "the components of a heterogeneous job reach each other" {
+	assert_equal "$(ada 'srun -p pair -w n1 --krsi-policy=restricted try tcp n2 2222 : -p pair -w n2 --krsi-policy=restricted try tcp n1 2222 2>/dev/null' | xargs)" 'ok ok'
+}
+
+@test "NFS works through a server restart, for a job that may not connect to the server" {
+	ada 'submit -o out --krsi-policy=restricted --wrap "try tcp n2 2049; echo one >/proj/lab/f; bash -c \"hold a\"; echo two >>/proj/lab/f; sync /proj/lab/f; cat /proj/lab/f" >id; eventually test -e a.held'
+	on n2 'systemctl restart nfs-server'
+	assert_equal "$(ada 'touch a.go; PATIENCE=300 await $(<id); head -n3 out; summary $(<id)' | xargs)" 'EPERM one two 1'
+}
+
+@test "a dead NFS server doesn't hang a job's launch" {
+	root 'plugstack profile.p.deny.read=/proj/lab/unseen/file,/data'
+	on n2 'systemctl stop nfs-server'
+	run ada 'timeout 100 srun --krsi-policy=p try read /data'
+	on n2 'systemctl start nfs-server'
+	assert_output "/proj doesn't answer" EPERM
+}

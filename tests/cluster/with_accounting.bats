@@ -1,0 +1,69 @@
+# sacct and the accounting service, with real slurmdbd. This runs last, since it changes the cluster.
+load helpers
+
+setup_file() {
+	need_n2
+	root 'systemctl is-active -q slurmdbd || /opt/cluster/start-accounting'
+	on n2 'plugstack accounting=n1; touch f; chown ada f'
+}
+
+setup() { root 'reset_node; plugstack accounting=n1; as ada touch f; systemctl start krsi-acctd'; }
+
+# The promise is 30 seconds, but a test has only deadlines.
+assert_comment() {
+	root "eventually 'sacct -XnP -o SystemComment -j $1 | grep -Fx \"$2\"' || { sacct -X -o JobID,JobIDRaw,SystemComment%80; journalctl -u krsi-acctd -n 10; false; }"
+}
+
+@test "sacct shows a two-node job's totals, and its owner can ask why from any node" {
+	local id
+	id=$(ada 'submit -p pair -N2 --krsi-policy=restricted --wrap "srun sh -c \"try repeat \\\$((SLURM_NODEID + 2)) chmod f 666\""')
+	assert_comment "$id" krsi:v=1,policy=restricted,denied=5,audited=0,nodes=2/2
+	run -0 on n2 "as ada krsi why $id"
+	assert_output 'denied 5 operations' '5 x set other-write on /work/f by try'
+	run -1 on n2 "as bob krsi why $id"
+	assert_equal "$(on n2 'as bob krsi log -u ada 2>/dev/null; as bob krsi report --json | jq .totals.jobs')" 0
+	root 'not as ada cat /var/lib/krsi/accounting.db; not as ada ls /var/spool/krsi'
+}
+
+@test "each task of an array, and each component of a heterogeneous job, has its own line" {
+	local id task het
+	id=$(ada 'submit -a 1-3 --krsi-policy=restricted --wrap "try repeat \$SLURM_ARRAY_TASK_ID chmod f 666"')
+	het=$(ada 'submit --krsi-policy=restricted : --krsi-policy=baseline --wrap "try chmod f 666"')
+	for task in 1 2 3; do
+		assert_comment "${id}_$task" "krsi:v=1,policy=restricted,denied=$task,audited=0,nodes=1/1"
+	done
+	assert_comment "$het+0" krsi:v=1,policy=restricted,denied=1,audited=0,nodes=1/1
+	assert_comment "$het+1" krsi:v=1,policy=baseline,denied=0,audited=0,nodes=1/1
+	assert_equal "$(ada "krsi why ${id}_2 --json | jq .denied")" 2
+}
+
+@test "a requeued job's line has all its runs, and text that isn't ours is kept" {
+	ada 'submit --krsi-policy=restricted --wrap "try chmod f 666; bash -c \"hold run\$SLURM_RESTART_COUNT\"" >id; eventually test -e run.held
+		scontrol requeue $(<id); eventually "squeue -hj $(<id) -o %t | grep PD"; scontrol update job $(<id) StartTime=now; eventually test -e run1.held'
+	root 'eventually "sacct -XnP -o State -j $(<id) | grep RUNNING"; systemctl stop krsi-acctd
+		sacctmgr -i modify job where jobid=$(<id) set SystemComment="burst buffer: 50% full"; touch run1.go; systemctl start krsi-acctd'
+	assert_comment "$(ada 'cat id')" 'burst buffer: 50% full krsi:v=1,policy=restricted,denied=2,audited=0,nodes=1/1'
+}
+
+@test "a node that hasn't reported is shown, and so are profiles that differ" {
+	root 'profile p "\"include\": \"restricted\""'
+	on n2 'profile p "\"include\": \"baseline\""; chmod -x /usr/libexec/krsi/krsi-epilog'
+	local id
+	id=$(ada 'id=$(submit -p pair -N2 --krsi-policy=p --wrap "try chmod f 666"); await $id; echo $id')
+	on n2 'chmod +x /usr/libexec/krsi/krsi-epilog'
+	assert_comment "$id" krsi:v=1,policy=p,denied=1,audited=0,nodes=1/2,mismatch=1
+	on n2 'krsi status --sweep'
+	assert_comment "$id" krsi:v=1,policy=p,denied=1,audited=0,nodes=2/2,mismatch=1
+}
+
+@test "jobs that end while the service is stopped or frozen lose and double nothing" {
+	root 'systemctl stop krsi-acctd'
+	ada 'batch --krsi-policy=restricted --wrap "try repeat 7 chmod f 666"; mv last-job a'
+	root 'krsi status | grep "for the accounting service"; cp -a /var/spool/krsi copy; systemctl start krsi-acctd; systemctl kill -s STOP krsi-acctd'
+	ada 'batch --krsi-policy=restricted --wrap "try repeat 8 chmod f 666"'
+	root 'systemctl kill -s KILL krsi-acctd; systemctl restart krsi-acctd; eventually "krsi metrics | grep \"spool_files 0\""
+		cp copy/* /var/spool/krsi; /usr/libexec/krsi/krsi-send'
+	assert_comment "$(ada 'cat a')" krsi:v=1,policy=restricted,denied=7,audited=0,nodes=1/1
+	assert_comment "$(ada 'cat last-job')" krsi:v=1,policy=restricted,denied=8,audited=0,nodes=1/1
+	assert_equal "$(ada 'krsi log $(<a) --json')" "$(ada 'krsi log --local $(<a) --json')"
+}

@@ -1,0 +1,56 @@
+/* kill-at N COMMAND...: kills the command as it enters its Nth call that changes anything. Fails if it ends first. */
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <linux/bpf.h>
+#include <linux/ptrace.h>
+
+static int changes_something(const struct ptrace_syscall_info *call)
+{
+	switch (call->entry.nr) {
+	case SYS_bpf:
+		return call->entry.args[0] == BPF_OBJ_PIN || call->entry.args[0] == BPF_MAP_UPDATE_ELEM ||
+		       call->entry.args[0] == BPF_MAP_DELETE_ELEM || call->entry.args[0] == BPF_MAP_CREATE;
+#ifdef SYS_rename
+	case SYS_rename:
+	case SYS_unlink:
+	case SYS_mkdir:
+	case SYS_rmdir:
+#endif
+	case SYS_renameat:
+	case SYS_unlinkat:
+	case SYS_mkdirat:
+	case SYS_write:
+	case SYS_setresuid:
+		return 1;
+	default:
+		return 0;
+	}
+}
+
+int main(int count, char **words)
+{
+	long left = count > 2 ? strtol(words[1], NULL, 10) : 0;
+	pid_t child = left > 0 ? fork() : -1;
+	int status;
+
+	if (child == 0) {
+		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
+		execvp(words[2], words + 2);
+		_exit(127);
+	}
+	while (child > 0 && waitpid(child, &status, 0) == child && WIFSTOPPED(status)) {
+		struct ptrace_syscall_info call = {0};
+
+		ptrace(PTRACE_SETOPTIONS, child, NULL, PTRACE_O_TRACESYSGOOD);
+		ptrace(PTRACE_GET_SYSCALL_INFO, child, sizeof(call), &call);
+		if (call.op == PTRACE_SYSCALL_INFO_ENTRY && changes_something(&call) && !--left)
+			return kill(child, SIGKILL) < 0 || waitpid(child, NULL, 0) < 0;
+		ptrace(PTRACE_SYSCALL, child, NULL, NULL);
+	}
+	return 1;
+}
