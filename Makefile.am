@@ -131,3 +131,4 @@ uninstall-local:
 EXTRA_DIST = $(bpf_sources) $(templates:=.in) etc/krsi.bash spank_krsi/plugin/spank_krsi.map LICENSE
 
 include tests/Makefile.am
+include bench/Makefile.am

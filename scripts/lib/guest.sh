@@ -29,7 +29,7 @@ boot_node() {
 	choose_accelerator "$dir/vmlinuz"
 	case $KRSI_ACCEL in
 	kvm) machine=(-accel kvm -cpu host -smp 2) ;;
-	count) machine=(-accel tcg -icount 'shift=0,sleep=off' -cpu qemu64 -smp 1) ;;
+	count) machine=(-accel tcg -icount shift=0 -cpu qemu64 -smp 1) ;;
 	*) machine=(-accel 'tcg,thread=multi,tb-size=1024' -cpu qemu64 -smp 2) ;;
 	esac
 

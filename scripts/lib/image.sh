@@ -3,6 +3,9 @@
 
 declare -A SUITES=([debian12]=bookworm [debian13]=trixie)
 
+# shellcheck disable=SC2034 # for the scripts that make guests
+GUEST_TOOLS=(mmdebstrap debian-archive-keyring qemu-system-x86 e2fsprogs openssh-client)
+
 SYSTEM_PACKAGES=(
 	systemd systemd-sysv dbus dbus-user-session libpam-systemd udev kmod procps iproute2
 	linux-image-cloud-amd64 initramfs-tools openssh-server openssh-client
@@ -23,10 +26,10 @@ check_guest() {
 
 # Makes DIR/tree, DIR/disk.img, DIR/vmlinuz and DIR/initrd, unless they are there for these packages.
 make_image() {
-	local guest=$1 dir=$2 packages stamp
+	local guest=$1 dir=$2 prepare=${PREPARE:-scripts/guest/prepare-image} packages stamp
 	shift 2
 	packages=$(IFS=, && echo "$*")
-	stamp=$({ echo "$packages" && cat "$PROJECT/scripts/guest/prepare-image"; } | sha256sum)
+	stamp=$({ echo "$packages" && cat "$PROJECT/$prepare"; } | sha256sum)
 	[[ -f $dir/stamp && $(<"$dir/stamp") == "$stamp" ]] && return
 
 	mkdir -p "$dir"
@@ -42,7 +45,7 @@ make_image() {
 	step "$guest: making the disk image"
 	[[ -f $CACHE/ssh-key ]] || ssh-keygen -q -t ed25519 -N '' -C test-cluster -f "$CACHE/ssh-key"
 	install -D -m 600 "$CACHE/ssh-key.pub" "$dir/tree/root/.ssh/authorized_keys"
-	logged "$dir/prepare.log" in_tree "$dir/tree" /src/scripts/guest/prepare-image
+	logged "$dir/prepare.log" in_tree "$dir/tree" "/src/$prepare"
 	cp "$dir"/tree/boot/vmlinuz-* "$dir/vmlinuz"
 	cp "$dir"/tree/boot/initrd.img-* "$dir/initrd"
 	rm -f "$dir/disk.img"

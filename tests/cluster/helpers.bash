@@ -15,7 +15,7 @@ root() { on n1 "$1"; }
 ada() { on n1 "$1" 'env HOME=/home/ada USER=ada LOGNAME=ada setpriv --reuid=ada --regid=ada --init-groups'; }
 
 # Runs a script as ada under a profile. Our own summary lines are left out.
-confined() { root "krsi run $1 --user ada -- bash -c $(printf %q "$2") 2>&1 | sed '/^krsi: policy /,\$d'"; }
+confined() { root "krsi run $1 --user ada -- bash -c $(printf %q "$2") 2>&1 | sed -z 's/krsi: policy .*//'"; }
 
 setup() { root 'reset_node || true'; }
 

@@ -152,7 +152,7 @@ outsider() { ada 'setsid sleep 600 &>/dev/null & echo $!'; }
 	local other
 	other=$(outsider)
 	confined restricted "try sigio $other 9"
-	assert_equal "$(root 'summary "$(last_run)"')" 1
+	assert_equal "$(last_events .signal)" '"KILL"'
 	root "kill -0 $other"
 	root 'profile p "\"rules\": [{\"deny\": \"signal\", \"signals\": [\"SIGUSR1\", 15]}]"'
 	attempts p <<-ROWS

@@ -196,6 +196,13 @@ ATTEMPT(try_jit)
 	return -(mmap(NULL, 1, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED);
 }
 
+ATTEMPT(try_exec_heap)
+{
+	char *page = (char *)(((size_t)sbrk(3 * 4096L) + 2 * 4096L) & ~4095UL);
+
+	return mprotect(page, 1, PROT_READ | PROT_EXEC);
+}
+
 const struct attempt file_attempts[] = {
 	{"read", "PATH", try_read},
 	{"write", "PATH", try_write},
@@ -223,6 +230,7 @@ const struct attempt file_attempts[] = {
 	{"map", "PATH", try_map},
 	{"mprotect", "PATH", try_mprotect},
 	{"dlopen", "PATH", try_dlopen},
+	{"exec-heap", "", try_exec_heap},
 	{"jit", "", try_jit},
 	{0},
 };

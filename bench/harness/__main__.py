@@ -1,0 +1,88 @@
+"""Runs every workload under every configuration, and writes the results."""
+
+import argparse
+import dataclasses
+import json
+import re
+import shlex
+import sys
+from pathlib import Path
+
+from .configurations import AS_USER, CONFIGURATIONS, Configuration
+from .experiments import EXPERIMENTS
+from .node import Node, Samples, progress
+from .render import heat_map, markdown
+from .results import Results
+from .workloads import WORKLOADS, Workload
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def launched(launcher: str, script: str) -> str:
+    return f"cd /tmp/bench; {launcher} bash --norc -ec {shlex.quote(script)}"
+
+
+def measure(node: Node, configuration: Configuration, workloads: list[Workload]) -> Samples:
+    denies = configuration.denies
+    if denies and not node.succeeds(launched(AS_USER, denies)):
+        sys.exit(f"{configuration.name}: '{denies}' fails even with nothing loaded, so it proves nothing")
+    node.run(configuration.setup)
+    try:
+        node.run(configuration.proof)
+        proof = f"if {{ {denies}; }} 2>/dev/null; then echo it is not enforcing; exit 1; fi" if denies else "true"
+        scripts = [row.script for row in workloads if row.name in (configuration.workloads or [row.name])]
+        return node.samples(launched(configuration.launcher, "\n".join([proof, *scripts])))
+    finally:
+        node.run(configuration.teardown)
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("--here", metavar="USER", help="time this node, as root, with the workloads run as USER")
+    parser.add_argument("--short", action="store_true", help="a few configurations, to keep the harness working")
+    parser.add_argument("--only", metavar="REGEX", default="", help="the configurations and experiments to run")
+    parser.add_argument("--no-applications", action="store_true", help="only the lmbench-style workloads")
+    parser.add_argument("--output", type=Path, default=Path("build/bench"), help="default: build/bench")
+    parser.add_argument("--publish", action="store_true", help="put the results into docs/performance.md")
+    return parser.parse_args()
+
+
+def run(options: argparse.Namespace) -> Results:
+    node = Node(options.here or "ada", is_guest=not options.here)
+    results = Results(node.unit)
+    workloads = [row for row in WORKLOADS if not (row.is_application and (options.short or options.no_applications))]
+    node.boot("")
+    results.machine = node.run('. /etc/os-release; echo "$PRETTY_NAME, Linux $(uname -rm)"').strip()
+    for experiment in EXPERIMENTS:
+        if node.is_guest and not options.short and re.search(options.only, experiment.__name__):
+            progress(experiment.__name__)
+            results.figures |= experiment(node)
+    for row in CONFIGURATIONS:
+        wanted = row.in_short_run if options.short else row.name == "none" or re.search(options.only, row.name)
+        if not wanted:
+            continue
+        if not node.is_guest and (row.guest_only or not node.succeeds(row.needs)):
+            progress(f"{row.name}: not available on this node")
+            continue
+        node.boot(row.boot)
+        progress(row.name)
+        results.samples[row.name] = measure(node, row, workloads)
+    return results
+
+
+def main() -> None:
+    options = parse_options()
+    results = run(options)
+    print(markdown(results))
+    options.output.mkdir(parents=True, exist_ok=True)
+    (options.output / "results.json").write_text(json.dumps({"version": 1, **dataclasses.asdict(results)}) + "\n")
+    (options.output / "heat-map.svg").write_text(heat_map(results))
+    progress(f"wrote results.json and heat-map.svg in {options.output}")
+    if options.publish:
+        page = DOCS / "performance.md"
+        before, _, after = re.split(r"<!-- (?:begin|end) results -->\n", page.read_text())
+        page.write_text(f"{before}<!-- begin results -->\n{markdown(results)}<!-- end results -->\n{after}")
+        (DOCS / "heat-map.svg").write_text(heat_map(results))
+
+
+main()

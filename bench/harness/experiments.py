@@ -1,0 +1,117 @@
+"""Measurements that are not a workload under a configuration. Each returns named figures."""
+
+import json
+import statistics
+from collections.abc import Callable
+
+from .configurations import AS_USER, SIGN, departures, neighbours, ours
+from .node import Node
+
+Figures = dict[str, float]
+
+ACTIONS = 3000
+FURTHER_JOBS = 64
+MANIFEST_FILES = 500_000
+
+# A step's binding needs a cgroup shaped like Slurm's.
+JOB = """export KRSI_UID=$(id -u $BENCH_USER) KRSI_CHOICE=restricted SLURM_JOB_USER=$BENCH_USER
+arguments=$(cut -d' ' -f3- /var/tmp/bench/plugstack.conf) programs=/usr/libexec/krsi
+stage() { krsi-clock --cpu $1 1 $programs/krsi-$2 $3 $arguments; }
+step() {
+    cgroup=/sys/fs/cgroup/bench/job_$KRSI_JOB/step_$2/slurm; mkdir -p $cgroup
+    (echo 0 >$cgroup/cgroup.procs; export KRSI_STEP=$2 KRSI_COUNTS="0 0"
+        stage $1 prolog step; [ $2 = extern ] || stage $1 epilog summary)
+}
+arrive() { stage $1 prolog land; step $1 extern; step $1 batch; krsi status | grep -q " $KRSI_JOB .*confined"; }
+depart() { stage $1 epilog leave; find /sys/fs/cgroup/bench/job_$KRSI_JOB -depth -type d -delete; }
+"""
+
+MEMORY = """used() {
+    sleep 3; sync; echo 3 >/proc/sys/vm/drop_caches; sleep 3
+    awk -v name=$1 '/^(Slab|VmallocUsed|Percpu|Shmem):/ { sum += $2 } END { print name, sum }' /proc/meminfo
+}
+"""
+
+
+def job_lifecycle(node: Node) -> Figures:
+    found = node.samples(
+        f"""{JOB}
+        export KRSI_JOB=101; arrive warm; depart warm
+        arrive first; KRSI_JOB=102; arrive later; depart later; KRSI_JOB=101; depart first
+        rmdir /sys/fs/cgroup/bench"""
+    )
+    return {"first job": sum(found["first"]), "later job": sum(found["later"])}
+
+
+def memory(node: Node) -> Figures:
+    """In KiB. No process of ours stays, so it is all the kernel's, and the job records under /run."""
+    more = neighbours("restricted", FURTHER_JOBS + 1)
+    found = node.samples(
+        f"""{MEMORY}
+        used none; {neighbours("restricted", 1)} >&2; used one; {more} >&2; used many
+        {departures(FURTHER_JOBS + 1)} >&2"""
+    )
+    none, one, many = (found[name][0] for name in ("none", "one", "many"))
+    return {"first job, KiB": one - none, "further job, KiB": (many - one) / FURTHER_JOBS}
+
+
+def first_runs(node: Node) -> Figures:
+    """What hashing adds to a signed program's first run, by the size of its file."""
+    node.run(
+        f"""{SIGN}
+        for size in 64K 1M 16M; do cp /usr/bin/true size$size; truncate -s $size size$size; cat size$size >/dev/null; done
+        krsi sign --key key.key -o policies/trust/os.manifest $programs size*"""
+    )
+    runs = "for size in 64K 1M 16M; do krsi-clock $size 4 /var/tmp/bench/size$size; done"
+    found = node.samples(f"{ours('signed')} bash -c '{runs}'")
+    return {f"first run, {size}": costs[0] - statistics.median(costs[1:]) for size, costs in found.items()}
+
+
+def large_manifest(node: Node) -> Figures:
+    """The digests are made up: only their number matters to loading."""
+    found = node.samples(
+        f"""{{ {SIGN}
+        }} >&2; krsi-fill-manifest key.key policies/trust/apps.manifest {MANIFEST_FILES}
+        {JOB}{MEMORY}
+        export KRSI_CHOICE=signed-os KRSI_JOB=101; arguments="$arguments profile.signed-os=signed"
+        cp policies/trust/apps.manifest large; cp policies/trust/os.manifest policies/trust/apps.manifest
+        stage small prolog land; used before; cp large policies/trust/apps.manifest
+        KRSI_JOB=102; stage load prolog land; used after; KRSI_JOB=103; stage share prolog land; used shared
+        [ $(krsi status | grep -c 'signed-os *confined') = 3 ]
+        for KRSI_JOB in 101 102 103; do stage leave epilog leave; done"""
+    )
+    return {
+        "large manifest, first prolog": found["load"][0],
+        "large manifest, later prolog": found["share"][0],
+        "large manifest, KiB": found["after"][0] - found["before"][0],
+        "large manifest, later job, KiB": found["shared"][0] - found["after"][0],
+    }
+
+
+def detection(node: Node) -> Figures:
+    """As a Slurm job, beside HPL. The program stands in for ssh as the listener that is denied."""
+    output = node.run(
+        f"""unset SLURM_CONF; /opt/cluster/configure-node n1; cd /tmp/bench
+        echo '{{"version": 1, "include": "restricted",
+            "rules": [{{"id": "proxy", "deny": "listen", "program": "/usr/local/bin/krsi-detect"}}]}}' \\
+            >/etc/slurm/krsi/detect.json
+        {AS_USER} sleep 10000 >/dev/null 2>&1 & victim=$!
+        job=$({AS_USER} sbatch --parsable -o outcomes -e /dev/null --krsi-policy=detect \\
+            --wrap "krsi-linpack 500 & krsi-detect {ACTIONS} $victim; wait")
+        krsi log -f $job --json >records; kill $victim; systemctl stop slurmd slurmctld
+        jq -Rs '[splits("\\n") | split(" ")[1] // empty | tonumber]' -c outcomes; jq -sc . records"""
+    )
+    outcomes, records = map(json.loads, output.splitlines()[-2:])
+    events = [record["count"] for record in records if record["type"] == "event"]
+    if sorted(events) != sorted(outcomes):
+        raise SystemExit(f"the records ({events}) don't match the outcomes ({outcomes})")
+    return {
+        "actions tried": ACTIONS * len(outcomes),
+        "actions denied": sum(outcomes),
+        "actions in event records": sum(events),
+        "actions in the summary": records[-1]["denied"],
+    }
+
+
+# These start Slurm, make cgroups and drop caches, so they run only in a guest.
+EXPERIMENTS: list[Callable[[Node], Figures]] = [job_lifecycle, memory, first_runs, large_manifest, detection]

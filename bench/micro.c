@@ -1,0 +1,174 @@
+/*
+ * krsi-micro NAME...: lmbench-style tests. Prints each test's name and the nanoseconds an operation took
+ * in each batch. DEEP_FILE must exist.
+ */
+#include <arpa/inet.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/select.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define DEEP_FILE "/tmp/bench/a/b/c/d/e/file" /* eight components */
+#define NEW_FILE "/tmp/bench/a/b/c/d/e/new"
+#define BATCHES 31
+
+static int zero, null, listener, datagrams[2], stream[2], pipe_ends[2], unix_ends[2];
+static struct sockaddr_in tcp_address, udp_address;
+static char byte;
+
+static long must(long result)
+{
+	if (result < 0) {
+		perror("krsi-micro");
+		exit(1);
+	}
+	return result;
+}
+
+static int bound_socket(int type, struct sockaddr_in *address)
+{
+	int made = (int)must(socket(AF_INET, type, 0));
+
+	*address = (struct sockaddr_in){.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+	must(bind(made, (struct sockaddr *)address, sizeof(*address)));
+	must(getsockname(made, (struct sockaddr *)address, &(socklen_t){sizeof(*address)}));
+	return made;
+}
+
+static void connect_pair(int *ends)
+{
+	ends[0] = (int)must(socket(AF_INET, SOCK_STREAM, 0));
+	must(connect(ends[0], (struct sockaddr *)&tcp_address, sizeof(tcp_address)));
+	ends[1] = (int)must(accept(listener, NULL, NULL));
+}
+
+static void pass_byte(int from, int to)
+{
+	must(write(from, &byte, 1));
+	must(read(to, &byte, 1));
+}
+
+static void run_child(char *const *command)
+{
+	int status = 0;
+
+	if (must(fork()) == 0)
+		_exit(command ? execv(command[0], command) : 0);
+	must(wait(&status) < 0 || status ? -1 : 0);
+}
+
+static void ignore(int signal)
+{
+	(void)signal;
+}
+
+#define TEST(name, ...) \
+	static void test_##name(void) \
+	{ \
+		__VA_ARGS__; \
+	}
+
+TEST(null, syscall(SYS_getppid))
+TEST(read, must(read(zero, &byte, 1)))
+TEST(write, must(write(null, &byte, 1)))
+TEST(stat, must(stat(DEEP_FILE, &(struct stat){0})))
+TEST(open, close((int)must(open(DEEP_FILE, O_RDONLY))))
+TEST(open_write, close((int)must(open(DEEP_FILE, O_WRONLY))))
+TEST(create, close((int)must(open(NEW_FILE, O_WRONLY | O_CREAT, 0664))), must(unlink(NEW_FILE)))
+TEST(select, fd_set set = {0}; FD_SET(zero, &set); must(select(zero + 1, &set, NULL, NULL, NULL)))
+TEST(pipe, pass_byte(pipe_ends[1], pipe_ends[0]))
+TEST(unix, pass_byte(unix_ends[0], unix_ends[1]))
+TEST(signal, must(kill(getpid(), SIGUSR1)))
+TEST(tcp_connect, int ends[2]; connect_pair(ends); close(ends[0]); close(ends[1]))
+TEST(tcp_send, pass_byte(stream[0], stream[1]))
+TEST(udp_send, must(sendto(datagrams[0], &byte, 1, 0, (struct sockaddr *)&udp_address, sizeof(udp_address))),
+     must(read(datagrams[1], &byte, 1)))
+TEST(fork, run_child(NULL))
+TEST(exec, run_child((char *[]){"/usr/bin/true", NULL}))
+TEST(shell, run_child((char *[]){"/bin/sh", "-c", "/usr/bin/true", NULL}))
+
+/* These two are denied where a profile forbids other-write. */
+TEST(chmod_666, chmod(DEEP_FILE, 0666) == 0 ? must(chmod(DEEP_FILE, 0644)) : 0)
+
+static void stress_metadata(mode_t mode)
+{
+	int file = open(NEW_FILE, O_WRONLY | O_CREAT, mode);
+
+	if (file >= 0)
+		must(write(file, &byte, 1) | close(file) | unlink(NEW_FILE));
+}
+
+TEST(metadata_666, stress_metadata(0666))
+TEST(metadata, stress_metadata(0664))
+
+#define ROW(name, batch) \
+	{ \
+#name, test_##name, batch \
+	}
+
+/* A batch is short enough that most see no timer interrupt. */
+static const struct test {
+	const char *name;
+	void (*run)(void);
+	int batch;
+} tests[] = {
+	ROW(null, 500),	     ROW(read, 200),	  ROW(write, 200),    ROW(stat, 50),	 ROW(open, 50),
+	ROW(open_write, 50), ROW(create, 10),	  ROW(select, 100),   ROW(pipe, 100),	 ROW(unix, 50),
+	ROW(signal, 50),     ROW(tcp_connect, 5), ROW(tcp_send, 20),  ROW(udp_send, 20), ROW(fork, 1),
+	ROW(exec, 1),	     ROW(shell, 1),	  ROW(chmod_666, 20), ROW(metadata, 10), ROW(metadata_666, 10),
+};
+
+static void measure(const struct test *test, long scale)
+{
+	double costs[BATCHES + 1];
+
+	for (int batch = 0; batch <= BATCHES; batch++) {
+		struct timespec start, end;
+
+		clock_gettime(CLOCK_MONOTONIC, &start);
+		for (long left = test->batch * scale; left > 0; left--)
+			test->run();
+		clock_gettime(CLOCK_MONOTONIC, &end);
+		costs[batch] = (double)((end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec) /
+			       (double)(test->batch * scale);
+	}
+	printf("%s", test->name);
+	for (int batch = 1; batch <= BATCHES; batch++) /* the first warms the caches */
+		printf(" %.1f", costs[batch]);
+	printf("\n");
+	fflush(stdout);
+}
+
+int main(int count, char **names)
+{
+	const char *scale = getenv("BENCH_SCALE");
+
+	umask(0);
+	signal(SIGUSR1, ignore);
+	zero = (int)must(open("/dev/zero", O_RDONLY));
+	null = (int)must(open("/dev/null", O_WRONLY));
+	must(pipe(pipe_ends) | socketpair(AF_UNIX, SOCK_STREAM, 0, unix_ends));
+	must(listen(listener = bound_socket(SOCK_STREAM, &tcp_address), 1));
+	connect_pair(stream);
+	datagrams[0] = (int)must(socket(AF_INET, SOCK_DGRAM, 0));
+	datagrams[1] = bound_socket(SOCK_DGRAM, &udp_address);
+
+	for (int i = 1; i < count; i++) {
+		const struct test *test = tests, *end = tests + sizeof(tests) / sizeof(*tests);
+
+		while (test < end && strcmp(test->name, names[i]) != 0)
+			test++;
+		errno = EINVAL;
+		must(test < end ? 0 : -1);
+		measure(test, scale ? strtol(scale, NULL, 10) : 1);
+	}
+	return 0;
+}
