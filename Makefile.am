@@ -109,7 +109,7 @@ blocksdir = $(krsidatadir)/blocks
 dist_blocks_DATA = \
 	policies/blocks/containers.json policies/blocks/cuda.json policies/blocks/debug.json \
 	policies/blocks/jupyter.json policies/blocks/mpi.json policies/blocks/no-intruders.json
-dist_krsidata_DATA = etc/job_submit.lua etc/plugstack.conf.example
+dist_krsidata_DATA = etc/job_submit.lua etc/plugstack.conf.example policies/profile.schema.json
 
 unitdir = $(prefix)/lib/systemd/system
 unit_DATA = etc/krsid.service etc/krsi-acctd.service
@@ -129,6 +129,13 @@ uninstall-local:
 	for pair in $(renamed); do rm -f "$(DESTDIR)$${pair#*:}"; done
 
 EXTRA_DIST = $(bpf_sources) $(templates:=.in) etc/krsi.bash spank_krsi/plugin/spank_krsi.map LICENSE
+
+tidy_targets = $(patsubst %.c,tidy/%.c,$(filter %.c,$(libkrsi_a_SOURCES) $(krsi_SOURCES) $(krsid_SOURCES) \
+	$(krsi_acctd_SOURCES) $(krsi_prolog_SOURCES) $(krsi_epilog_SOURCES) $(krsi_send_SOURCES) $(spank_krsi_so_SOURCES)))
+tidy: $(tidy_targets)
+tidy/%.c: %.c build_id.h
+	@clang-tidy --quiet $< -- -std=gnu11 -I. $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) -fno-caret-diagnostics
+.PHONY: tidy
 
 include tests/Makefile.am
 include bench/Makefile.am

@@ -29,7 +29,7 @@ KRSI_INLINE __u64 krsi_mix(__u64 hash, __u64 word)
 /* The two halves of the result choose a key's two possible cells. */
 KRSI_INLINE __u64 krsi_hash(__u64 seed, const struct krsi_key *key)
 {
-	__u64 hash = krsi_mix(seed + key->parent + ((__u64)key->length << 32), key->words[0]);
+	__u64 hash = krsi_mix(krsi_mix(seed, key->parent | (__u64)key->length << 32), key->words[0]);
 
 	if (key->words[1] | key->words[2] | key->words[3])
 		hash = krsi_mix(krsi_mix(krsi_mix(hash, key->words[1]), key->words[2]), key->words[3]);

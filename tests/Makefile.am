@@ -10,3 +10,18 @@ tests_programs_fail_bpf_SOURCES = tests/programs/fail_bpf.c
 
 test-programs: $(test_programs)
 .PHONY: test-programs
+
+if HAVE_CMOCKA
+check_PROGRAMS = tests/unit/parsers tests/unit/decisions tests/unit/totals
+TESTS = $(check_PROGRAMS)
+tests_unit_parsers_LDADD = $(LDADD) -lcmocka
+tests_unit_decisions_LDADD = $(LDADD) -lcmocka
+tests_unit_totals_LDADD = $(LDADD) -lcmocka
+endif
+
+if FUZZING
+noinst_PROGRAMS = tests/fuzz/profile tests/fuzz/plugstack tests/fuzz/message
+tests_fuzz_profile_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_plugstack_LDFLAGS = -fsanitize=fuzzer
+tests_fuzz_message_LDFLAGS = -fsanitize=fuzzer
+endif

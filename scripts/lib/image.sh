@@ -24,6 +24,10 @@ check_guest() {
 	[[ ${SUITES[$1]:-} ]] || die "no guest is called '$1'; choose from: ${!SUITES[*]}"
 }
 
+make_ssh_key() {
+	[[ -f $CACHE/ssh-key ]] || ssh-keygen -q -t ed25519 -N '' -C test-cluster -f "$CACHE/ssh-key"
+}
+
 # Makes DIR/tree, DIR/disk.img, DIR/vmlinuz and DIR/initrd, unless they are there for these packages.
 make_image() {
 	local guest=$1 dir=$2 prepare=${PREPARE:-scripts/guest/prepare-image} packages stamp
@@ -43,7 +47,7 @@ make_image() {
 	fi
 
 	step "$guest: making the disk image"
-	[[ -f $CACHE/ssh-key ]] || ssh-keygen -q -t ed25519 -N '' -C test-cluster -f "$CACHE/ssh-key"
+	make_ssh_key
 	install -D -m 600 "$CACHE/ssh-key.pub" "$dir/tree/root/.ssh/authorized_keys"
 	logged "$dir/prepare.log" in_tree "$dir/tree" "/src/$prepare"
 	cp "$dir"/tree/boot/vmlinuz-* "$dir/vmlinuz"

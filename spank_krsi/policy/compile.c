@@ -308,6 +308,5 @@ bool compile(const struct policy *policy, struct table *table)
 		compiled->roots[root] = work.dictionary.words.items[root]->place;
 	compiled->roots[KRSI_ROOT_PROC] = proc->place;
 	compiled->roots[KRSI_ROOT_SYS] = sys->place;
-	dictionary_write(&work.dictionary, table);
-	return true;
+	return dictionary_write(&work.dictionary, table);
 }

@@ -5,6 +5,7 @@
 
 #define MAX_EVICTIONS 500
 #define SEEDS_FOR_EACH_SIZE 8
+#define MAX_SEEDS 31
 
 static int compare_keys(const void *a, const void *b)
 {
@@ -148,7 +149,7 @@ static const struct word **arrange(const struct dictionary *dictionary, const st
 	return cells;
 }
 
-void dictionary_write(const struct dictionary *dictionary, struct table *table)
+bool dictionary_write(const struct dictionary *dictionary, struct table *table)
 {
 	struct krsi_policy *policy = &table->policy;
 	const struct word **cells = NULL;
@@ -157,6 +158,8 @@ void dictionary_write(const struct dictionary *dictionary, struct table *table)
 	while (policy->dictionary_mask < dictionary->words.count * 9 / 4)
 		policy->dictionary_mask = policy->dictionary_mask * 2 + 1;
 	for (uint64_t attempt = 1; !cells; attempt++) {
+		if (attempt > MAX_SEEDS)
+			return fail("can't arrange the policy's paths and addresses; report this, with the profile");
 		if (attempt % SEEDS_FOR_EACH_SIZE == 0)
 			policy->dictionary_mask = policy->dictionary_mask * 2 + 1;
 		policy->seed = krsi_mix(0, attempt);
@@ -170,4 +173,5 @@ void dictionary_write(const struct dictionary *dictionary, struct table *table)
 			cell.entry = (struct krsi_entry){cells[i]->key, cells[i]->place};
 		APPEND(table->cells, cell);
 	}
+	return true;
 }

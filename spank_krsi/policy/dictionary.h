@@ -27,4 +27,4 @@ struct word *dictionary_network(struct dictionary *dictionary, const struct netw
 /* Ends the adding. Gives each prefix its parent, and puts every parent before its children. */
 void dictionary_close(struct dictionary *dictionary, struct krsi_policy *policy);
 /* Appends the hash table, once every word has its place. */
-void dictionary_write(const struct dictionary *dictionary, struct table *table);
+bool dictionary_write(const struct dictionary *dictionary, struct table *table);

@@ -2,7 +2,7 @@
 # Functions for the scripts that tests run in a guest. Every bash there reads this file.
 
 eventually() {
-	local deadline=$((SECONDS + ${PATIENCE:-120}))
+	local deadline=$((SECONDS + ${PATIENCE:-90}))
 	until eval "$*" &>/dev/null; do
 		if ((SECONDS >= deadline)); then
 			echo "gave up waiting for: $*" >&2

@@ -8,7 +8,7 @@ source "$BATS_TEST_DIRNAME/../../scripts/lib/common.sh"
 source "$PROJECT/scripts/lib/guest.sh"
 
 on() {
-	node_ssh "$1" "export BASH_ENV=/opt/cluster/guest.bash && cd /work 2>/dev/null; exec ${3:-} bash --norc -ec $(printf %q "$2")" 3>&-
+	node_ssh "$1" "unset SSH_CLIENT; export BASH_ENV=/opt/cluster/guest.bash && cd /work 2>/dev/null; exec ${3:-} bash --norc -ec $(printf %q "$2")" 3>&-
 }
 
 root() { on n1 "$1"; }

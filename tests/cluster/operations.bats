@@ -178,14 +178,15 @@ outsider() { ada 'setsid sleep 600 &>/dev/null & echo $!'; }
 
 @test "ipc: only the job's own objects" {
 	attempts restricted 'ipcrm -a; try ipc-make 100' <<-ROWS
-		EPERM | shm 100      | ipc outside
-		EPERM | sem 100
-		EPERM | msg 100
+		EACCES | shm 100
+		EACCES | sem 100
+		EACCES | msg 100
 		ok    | ipc-make 200
 		ok    | shm 200      | ipc job
 		ok    | sem 200
 		ok    | msg 200
 	ROWS
+	root 'not krsi explain restricted ipc outside'
 	assert_equal "$(confined restricted 'try shm-remove $(ipcs -m | awk "/0x00000064/ { print \$2 }")')" EPERM
 }
 

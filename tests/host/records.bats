@@ -1,0 +1,64 @@
+# krsi why, log, report and suggest, on log_dir.
+load helpers
+
+setup() {
+	make_site
+	"$BATS_TEST_DIRNAME/records.py" | awk -F'"job":' '{ print >("log/" ($2 + 0) ".n1.jsonl") }'
+	export TZ=UTC
+}
+
+jobs_of() { krsi log --json "$@" | jq .job | uniq | xargs; }
+
+@test "why says what was denied, that nothing was, or that it can't know" {
+	run -0 krsi why 1
+	assert_output 'policy restricted denied 3 operations' 'Rule no-world-write of restricted denied 3' 'Hint: A hint.'
+	run -0 krsi why 7_2
+	assert_output 'Job 7_2: policy restricted denied nothing.'
+	run -0 krsi why 2+1
+	assert_output 'would have denied 100'
+	run -0 krsi why 5
+	assert_output '0 of 1 node reported'
+	refute_output 'denied nothing'
+	run -1 krsi why 99
+	run -2 krsi why 4x
+}
+
+@test "log filters by job, user, account, rule and time" {
+	assert_equal "$(jobs_of 1 -j 3,4.batch)" '1 3 4'
+	assert_equal "$(jobs_of -u user3001) $(jobs_of -u 3002 -A LAB)" '1 2 3 4 5'
+	assert_equal "$(jobs_of --rule otherwise-connect)" '3 4'
+	assert_equal "$(jobs_of -S 2026-03-02 -E 03/03/26-13:00)" '2 3'
+	run -1 krsi log -S now
+	run -2 krsi log -S soon
+}
+
+@test "report adds up, ranks by jobs affected, and lists gaps" {
+	assert_equal "$(krsi report --json | jq -c .totals)" '{"jobs":5,"clean":1,"incomplete":1,"refused":0,"denied":3,"audited":102}'
+	assert_equal "$(krsi report --csv | xargs)" 'user,jobs,clean,incomplete,refused,denied,audited user3001,2,1,0,0,3,0 user3002,3,0,1,0,0,102'
+	assert_equal "$(krsi report --csv --would-deny | cut -d, -f1,4,5 | xargs)" 'rule,jobs,count otherwise-connect,2,2 no-world-write,1,100'
+	assert_equal "$(krsi report --csv --by profile -S 2026-03-03 -E 2026-03-05 | tail -n+2)" 'audit,2,0,0,0,0,102'
+	run krsi report --gaps
+	assert_output '5  user3002*0 of 1 nodes reported'
+}
+
+@test "hostile names stay text in every output" {
+	local command
+	for command in 'why 1' 'why 1 --json' log 'log --json' 'report --by account' 'report --by account --csv' 'report --html' 'report --json'; do
+		run -0 krsi $command
+		assert_output 1+1
+		refute_output $'\e'
+		refute_output $'\xe2\x80\xae'
+		refute_output $'</script>\n'
+	done
+	run krsi report --html
+	refute_output '<script'
+	assert_equal "$(krsi report --by account --csv | python3 -c 'import csv, sys; rows = list(csv.reader(sys.stdin)); print(len(rows), len(rows[1]), rows[1][0][:5])')" "3 7 '=1+1"
+}
+
+@test "suggest makes the fewest rules, and a profile that passes check" {
+	krsi suggest 1 3 4 >krsi/p.json
+	assert_equal "$(jq -c '[.rules[] | del(.id)]' krsi/p.json)" \
+		'[{"allow":"set-mode","bits":["other-write"],"path":["/data/run-${job}","/data/x"]},{"allow":"connect","to":["192.0.2.1:80","192.0.2.1:443"],"protocol":["tcp"]}]'
+	krsi check
+	run -1 krsi suggest 2
+}

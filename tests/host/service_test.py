@@ -1,0 +1,132 @@
+"""krsi-acctd with a real munged of its own, on loopback."""
+
+import contextlib
+import grp
+import json
+import os
+import sqlite3
+import struct
+import subprocess
+import tempfile
+import threading
+import unittest
+from pathlib import Path
+
+from harness.service import Service, frame, job_records, wait_until
+
+READERS = grp.getgrnam("adm")
+
+
+class ServiceTest(unittest.TestCase):
+    def setUp(self):
+        directory = tempfile.TemporaryDirectory(dir=os.environ["CACHE"])
+        self.addCleanup(directory.cleanup)
+        self.site = Path(directory.name)
+        self.site.chmod(0o755)
+        self.service = Service(self.site, f"--readers={READERS.gr_name}", "--retention-days=30")
+        self.addCleanup(self.service.close)
+
+    def submit(self, records):
+        return self.service.send(self.service.submission(records))
+
+    def krsi(self, *words, uid=0, gid=0):
+        command = ["setpriv", f"--reuid={uid}", f"--regid={gid}", "--clear-groups", "krsi", *words]
+        return subprocess.run(command, env=self.service.environment, capture_output=True, text=True, check=False).stdout
+
+    def stored(self, *words, **who):
+        return [json.loads(line) for line in self.krsi("log", "--json", *words, **who).splitlines()]
+
+    def test_records_come_back_whole_and_are_never_doubled(self):
+        records = list(map(json.loads, subprocess.check_output(Path(__file__).with_name("records.py")).splitlines()))
+        self.service.kill()
+        self.service.options = ("--retention-days=0",)
+        self.service.start()
+        self.assertEqual([self.submit(part) for part in (records[:2], records, records)], ["stored"] * 3)
+        self.assertEqual(self.stored(), records)
+        self.assertEqual(self.stored("-A", records[0]["account"]), records[:3])
+        self.assertEqual({record["job"] for record in self.stored("7_3")}, {3})
+
+    def test_users_read_only_their_own_jobs(self):
+        self.submit(job_records(1, uid=3001) + job_records(2, uid=3002))
+        for words in ([], ["1", "2"], ["-A", "lab"]):
+            self.assertEqual({record["job"] for record in self.stored(*words, uid=3001, gid=3001)}, {1})
+        self.assertEqual(self.stored("-u", "3002", uid=3001, gid=3001), [])
+        self.assertEqual(self.krsi("why", "2", uid=3001, gid=3001) + self.krsi("suggest", "2", uid=3001, gid=3001), "")
+        self.assertEqual({record["job"] for record in self.stored(uid=3003, gid=READERS.gr_gid)}, {1, 2})
+        self.assertEqual({path.stat().st_mode & 0o77 for path in self.site.glob("records.db*")}, {0})
+
+    def test_only_root_submits(self):
+        payload = "".join(json.dumps(line) + "\n" for line in [{"kind": "submit", "nonce": 1}, *job_records(1)])
+        command = ["munge", f"--socket={self.service.munge_socket}"]
+        credential = subprocess.check_output(command, input=payload.encode(), user=3001)
+        self.assertNotEqual(self.service.send(frame(credential)), "stored")
+        self.assertEqual(self.stored(), [])
+        self.assertIn("uid 3001 may not submit", (self.site / "service.log").read_text())
+
+    def test_forged_replayed_truncated_and_oversized_messages_are_refused(self):
+        first, other = self.service.submission(job_records(1)), self.service.submission(job_records(2))
+        self.assertEqual(self.service.send(first), "stored")
+        refused = {
+            "replayed": first,
+            "Invalid credential": other[:200] + (b"B" if other[200:201] == b"A" else b"A") + other[201:],
+            "cut short": other[:-5],
+            "outside the limit": b"KRS\1" + struct.pack(">I", 2**20 + 1) + b"x" * 100,
+            "speaks protocol 2": frame(other[8:], version=2),
+            "not krsi's protocol": b"GET / HTTP/1.0\r\n\r\n",
+            "not encrypted": self.service.submission(job_records(3), encrypted=False),
+            "malformed": frame(self.service.seal(b"not JSON\n")),
+        }
+        for reason, message in refused.items():
+            self.assertEqual(self.service.send(message), "dropped")
+            self.assertIn(reason.lower(), (self.site / "service.log").read_text().lower())
+        self.assertEqual(self.submit([*job_records(4), {"type": "event"}]), "record 4 is malformed")
+        self.assertEqual({record["job"] for record in self.stored()}, {1})
+
+    def test_slow_clients_hold_nobody_up(self):
+        self.submit([record for job in range(1, 300) for record in job_records(job)])
+        with contextlib.ExitStack() as stack:
+            for _ in range(200):
+                stack.enter_context(self.service.connect()).sendall(b"KRS\1\0\1\0\0slow")
+            never_read = stack.enter_context(self.service.connect())
+            never_read.sendall(frame(self.service.seal(b'{"kind": "query", "nonce": 1}\n')))
+            self.assertEqual(self.submit(job_records(300)), "stored")
+            self.assertEqual(len(self.stored("300")), 3)
+            self.assertNotIn("too slow", (self.site / "service.log").read_text())
+
+    def test_killing_the_service_mid_write_loses_and_doubles_nothing(self):
+        acknowledged = []
+
+        def node(number):
+            for job in range(1, 61):
+                wait_until(lambda job=job: self.submit(job_records(job, number, 4)) == "stored")
+                acknowledged.append(job)
+
+        nodes = [threading.Thread(target=node, args=[number]) for number in range(4)]
+        for thread in nodes:
+            thread.start()
+        for threshold in range(10, 200, 30):
+            wait_until(lambda threshold=threshold: len(acknowledged) >= threshold)
+            self.service.kill()
+            self.service.start()
+        for thread in nodes:
+            thread.join()
+        totals = json.loads(self.krsi("report", "--json"))["totals"]
+        self.assertEqual((totals["jobs"], totals["incomplete"], totals["denied"]), (60, 0, 240))
+        self.assertEqual(len(self.stored()), 720)
+
+    def test_old_records_expire(self):
+        self.submit([{**record, "time": "2020-01-01T00:00:00.000Z"} for record in job_records(1)] + job_records(2))
+        self.service.kill()
+        self.service.start()
+        wait_until(lambda: {record["job"] for record in self.stored()} == {2})
+
+    def test_a_newer_database_is_left_alone(self):
+        self.service.kill()
+        with contextlib.closing(sqlite3.connect(self.site / "records.db")) as database:
+            database.execute("PRAGMA user_version = 99")
+        done = subprocess.run(self.service.process.args, env=self.service.environment, capture_output=True, check=False)
+        self.assertEqual(done.returncode, 2)
+        self.assertIn(b"has schema 99", done.stderr)
+
+
+unittest.main()
