@@ -16,7 +16,7 @@ bpf_sources = \
 	bpf/changes.bpf.c bpf/check.h bpf/content.h bpf/decide.h bpf/digests.bpf.c bpf/exec.bpf.c bpf/features.bpf.c \
 	bpf/files.h bpf/identity.bpf.c bpf/identity.h bpf/ipc.bpf.c bpf/judge.h bpf/kernel.h bpf/krsi.bpf.c \
 	bpf/maps.h bpf/match.h bpf/modes.h bpf/names.h bpf/network.bpf.c bpf/open.bpf.c bpf/peers.h bpf/record.h \
-	bpf/signals.bpf.c bpf/state.h bpf/tables.h bpf/trace.bpf.c bpf/unix.bpf.c
+	bpf/shortcut.h bpf/signals.bpf.c bpf/state.h bpf/tables.h bpf/trace.bpf.c bpf/unix.bpf.c
 
 krsi.bpf.o: $(bpf_sources)
 	$(AM_V_GEN)$(BPF_CLANG) -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter \

@@ -38,6 +38,7 @@ __noinline int is_in_manifest(struct krsi_digest *digest, __u32 slot)
 	if (!digest || !range.digests || !manifest)
 		return 0;
 	range.high = manifest->count;
+	FORGET_FROM(range, low);
 	bpf_loop(33, bisect, &range, 0);
 	return range.found;
 }

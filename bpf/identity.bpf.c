@@ -64,6 +64,7 @@ __noinline __u32 describe_mark(__u64 task, __u64 cgroup, struct mark *mark)
 {
 	struct ascent ascent = {.cgroup = cgroup};
 
+	FORGET_FROM(ascent, child_name);
 	bpf_loop(MAX_DEPTH, ascend, &ascent, 0);
 	if (!mark || !ascent.slot)
 		return 0;
@@ -117,8 +118,8 @@ int BPF_PROG(krsi_setuid, struct cred *new)
 	binding = entry_at(&bindings, describe_mark(address, address_of(task->cgroups->dfl_cgrp), &mark));
 	if (!binding || !mark.identity)
 		return 0;
-	if (binding->head.barred)
-		return new->uid.val ? -EPERM : 0;
+	if (binding->head.barred && new->uid.val)
+		return -EPERM;
 
 	if (new->uid.val)
 		binding->head.namespace_id = mark.namespace_id;

@@ -99,6 +99,7 @@ struct dentry {
 	struct dentry *d_parent;
 	struct qstr d_name;
 	struct inode *d_inode;
+	unsigned char d_iname[32];
 	struct super_block *d_sb;
 	union {
 		struct {
@@ -112,6 +113,7 @@ struct vfsmount {
 };
 
 struct mnt_namespace {
+	struct mount *root;
 	__u64 seq;
 };
 
@@ -227,6 +229,10 @@ struct socket {
 	struct sock *sk;
 };
 
+struct sockaddr {
+	__u16 sa_family;
+};
+
 struct msghdr {
 	void *msg_name;
 	int msg_namelen;
@@ -262,6 +268,23 @@ static __always_inline __u64 address_of(const void *pointer)
 
 	asm volatile("%0 = -%0; %0 = -%0" : "+r"(address));
 	return address;
+}
+
+/*
+ * Before 6.7, the verifier takes bpf_loop()'s callback to run once, and deletes whatever it then thinks
+ * can't be reached. So make it forget what it knows of a loop's state, from this field to the end.
+ */
+#define FORGET_FROM(state, field) forget(&(state).field, sizeof(state) - __builtin_offsetof(typeof(state), field))
+
+static __always_inline void forget(void *words, __u32 size)
+{
+	__u64 zero = address_of(words);
+
+	asm volatile("%0 ^= %0" : "+r"(zero) : : "memory");
+#pragma unroll
+	for (__u32 i = 0; i < size / sizeof(zero); i++)
+		((volatile __u64 *)words)[i] |= zero;
+	asm volatile("" : : : "memory");
 }
 
 /* Reads a field of a kernel object of which we have only the address. A bad address reads as 0. */

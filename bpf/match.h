@@ -87,6 +87,7 @@ __noinline int descend(struct check *check, __u32 root)
 	} else {
 		descent.names_left = check->walk.depth;
 	}
+	FORGET_FROM(descent, name);
 	bpf_loop(MAX_STEPS, descend_step, &descent, 0);
 	if (!descent.finished && root != KRSI_ROOT_PROGRAMS)
 		check->place = binding->policy.roots[KRSI_ROOT_UNKNOWN];

@@ -59,10 +59,10 @@ static __always_inline __u64 home_namespace(const struct krsi_binding *binding)
 
 struct search {
 	struct walk *walk;
+	__u64 *hint;
 	__u64 home;
 	__u64 link; /* in the file system's list of mounts, which is read from its newest */
 	__u64 head;
-	__u64 *hint;
 	__u8 climbing, laps, found, seen;
 };
 
@@ -145,6 +145,7 @@ __noinline __u32 locate(struct check *check)
 	if (search.climbing)
 		begin_climb(&check->walk);
 
+	FORGET_FROM(search, climbing);
 	bpf_loop(MAX_STEPS, search_step, &search, 0);
 	if (search.found)
 		return root;

@@ -35,6 +35,8 @@ struct endpoint {
 	__be64 ipv6[2];
 };
 
+#define IPV4_ENDPOINT_SIZE __builtin_offsetof(struct endpoint, ipv6)
+
 static __always_inline bool is_users_ip_socket(const struct sock *sk)
 {
 	__u16 family = sk->__sk_common.skc_family;
@@ -59,6 +61,35 @@ static __always_inline __u64 protocol_of(const struct sock *sk)
 	}
 }
 
+/*
+ * A binding's policy never changes, so an IPv4 host's loud ports can be kept: the address, the first port
+ * and the last, in one word. An entry is written once, so that CPUs never contend for it.
+ */
+static __always_inline __u64 *known_host(struct krsi_binding *binding, __be32 address)
+{
+	return &binding->known_hosts[(address * 0x9e3779b1U) >> 24 & (KRSI_KNOWN_HOSTS - 1)];
+}
+
+static __always_inline bool is_known_quiet(struct krsi_binding *binding, const struct endpoint *endpoint)
+{
+	__u64 known = *(volatile __u64 *)known_host(binding, endpoint->ipv4);
+	__u16 port = bpf_ntohs(endpoint->port);
+
+	return endpoint->family == AF_INET && known && known >> 32 == endpoint->ipv4 &&
+	       (port < (__u16)(known >> 16) || port > (__u16)known);
+}
+
+static __always_inline void remember_host(const struct check *check, const struct endpoint *endpoint)
+{
+	struct krsi_binding *binding = entry_at(&bindings, check->slot);
+	__u32 ports = (__u32)check->place.first_loud_port << 16 | check->place.last_loud_port;
+
+	if (!(check->place.loud & KRSI_OP_BIT(CONNECT)))
+		ports = 1 << 16;
+	if (binding && endpoint->family == AF_INET && ports != 0xffff && !*known_host(binding, endpoint->ipv4))
+		*known_host(binding, endpoint->ipv4) = (__u64)endpoint->ipv4 << 32 | ports;
+}
+
 /* A mapped IPv6 address is its IPv4 address, and sending to all zeros reaches loopback. */
 static __always_inline __u32 judge_endpoint(struct check *check, const struct endpoint *endpoint)
 {
@@ -81,15 +112,37 @@ static __always_inline __u32 judge_endpoint(struct check *check, const struct en
 	check->detail.network.version = version;
 	check->detail.network.port = check->query.port = bpf_ntohs(endpoint->port);
 	place_address(check);
+	if (check->op == KRSI_OP_CONNECT)
+		remember_host(check, endpoint);
 	return judge(check);
 }
 
-static __always_inline void read_endpoint(struct endpoint *endpoint, const struct sock *sk, const void *address)
+static __always_inline struct krsi_binding *minding_connects(__u32 slot)
 {
-	bpf_probe_read_kernel(endpoint, sizeof(*endpoint), address);
+	struct krsi_binding *binding = slot ? entry_at(&bindings, slot) : 0;
+
+	return binding && (binding->head.needs & KRSI_OP_BIT(CONNECT)) ? binding : 0;
+}
+
+static __always_inline int on_endpoint(struct krsi_binding *binding, __u32 slot, const struct sock *sk,
+				       const struct endpoint *endpoint)
+{
+	if (is_known_quiet(binding, endpoint) || !is_users_ip_socket(sk))
+		return 0;
+	CHECK(check);
+	begin_check(&check, slot, KRSI_OP_CONNECT, protocol_of(sk));
+	return refuse_with(judge_endpoint(&check, endpoint));
+}
+
+static __always_inline void read_endpoint(struct endpoint *endpoint, __u16 family, const void *address)
+{
+	if (family == AF_INET)
+		bpf_probe_read_kernel(endpoint, IPV4_ENDPOINT_SIZE, address);
+	else
+		bpf_probe_read_kernel(endpoint, sizeof(*endpoint), address);
 	/* IPv4 sockets take AF_UNSPEC as AF_INET, and raw IPv6 ones take it as AF_INET6. */
 	if (endpoint->family != AF_INET)
-		endpoint->family = sk->__sk_common.skc_family;
+		endpoint->family = family;
 }
 
 static __always_inline void read_peer(struct endpoint *endpoint, const struct sock *sk)
@@ -152,71 +205,65 @@ __noinline int controls_route(__u64 message)
 	struct control_scan scan = {.next = PEEK(msghdr, message, msg_control)};
 
 	scan.end = scan.next + PEEK(msghdr, message, msg_controllen);
+	FORGET_FROM(scan, sets_route);
 	bpf_loop(MAX_CONTROL_MESSAGES, scan_control, &scan, 0);
 	return scan.sets_route;
 }
 
 /* A datagram socket's connect() sends nothing; programs use it to learn their own address. */
 SEC("lsm/socket_connect")
-int BPF_PROG(krsi_connect, struct socket *socket, void *address)
+int BPF_PROG(krsi_connect, struct socket *socket, struct sockaddr *address)
 {
 	__u32 slot = current_slot();
-	struct endpoint endpoint;
+	struct krsi_binding *binding = minding_connects(slot);
+	struct endpoint endpoint = {};
 	struct sock *sk;
 
-	if (!slot || (socket->type != SOCK_STREAM && socket->type != SOCK_SEQPACKET))
+	if (!binding || (socket->type != SOCK_STREAM && socket->type != SOCK_SEQPACKET) || !(sk = socket->sk))
 		return 0;
-	sk = socket->sk;
-	if (!sk || !is_users_ip_socket(sk) || !watching(slot, KRSI_OP_CONNECT, protocol_of(sk)))
+	if (address->sa_family == AF_INET)
+		bpf_probe_read_kernel(&endpoint, IPV4_ENDPOINT_SIZE, address);
+	else if (address->sa_family == AF_INET6)
+		bpf_probe_read_kernel(&endpoint, sizeof(endpoint), address);
+	else
 		return 0;
-	bpf_probe_read_kernel(&endpoint, sizeof(endpoint), address);
-	if (endpoint.family != AF_INET && endpoint.family != AF_INET6)
-		return 0;
-
-	CHECK(check);
-	begin_check(&check, slot, KRSI_OP_CONNECT, protocol_of(sk));
-	return refuse_with(judge_endpoint(&check, &endpoint));
+	return on_endpoint(binding, slot, sk, &endpoint);
 }
 
 SEC("lsm/socket_sendmsg")
 int BPF_PROG(krsi_send, struct socket *socket, struct msghdr *message)
 {
 	struct endpoint endpoint = {};
-	struct krsi_policy *policy;
+	struct krsi_binding *binding;
 	struct sock *sk;
 	bool addressed;
+	__u16 family;
 	__u32 slot;
 
 	if (socket->type == SOCK_STREAM && !(message->msg_flags & MSG_FASTOPEN))
 		return 0;
 	slot = current_slot();
-	if (!slot || !(sk = socket->sk) || !is_users_ip_socket(sk) ||
-	    !(policy = watching(slot, KRSI_OP_CONNECT, protocol_of(sk))))
+	if (!(binding = minding_connects(slot)) || !(sk = socket->sk))
 		return 0;
-
-	CHECK(check);
-	begin_check(&check, slot, KRSI_OP_CONNECT, protocol_of(sk));
-	if (message->msg_controllen && controls_route(address_of(message))) {
-		check.place = policy->roots[KRSI_ROOT_UNKNOWN];
-		check.query.port = KRSI_ANY_PORT;
-		return refuse_with(judge(&check));
-	}
+	family = sk->__sk_common.skc_family;
+	if (family != AF_INET && family != AF_INET6)
+		return 0;
+	if (message->msg_controllen && is_users_ip_socket(sk) && controls_route(address_of(message)))
+		return on_hidden_route(slot, protocol_of(sk));
 
 	addressed = message->msg_name && message->msg_namelen;
 	/* To UDP over IPv6, an address of AF_UNSPEC means the connected peer. */
-	if (addressed && sk->__sk_common.skc_family == AF_INET6 && protocol_of(sk) == KRSI_BIT(KRSI_PROTOCOL_UDP)) {
+	if (addressed && family == AF_INET6 && protocol_of(sk) == KRSI_BIT(KRSI_PROTOCOL_UDP)) {
 		bpf_probe_read_kernel(&endpoint.family, sizeof(endpoint.family), message->msg_name);
 		addressed = endpoint.family != AF_UNSPEC;
 	}
 	if (addressed)
-		read_endpoint(&endpoint, sk, message->msg_name);
+		read_endpoint(&endpoint, family, message->msg_name);
 	else if (is_connected(sk))
 		read_peer(&endpoint, sk);
-	else
-		return socket->type == SOCK_STREAM
-			       ? 0
-			       : -EDESTADDRREQ; /* as the kernel would, but before a racing connect() */
-	return refuse_with(judge_endpoint(&check, &endpoint));
+	else /* as the kernel would, but before a racing connect() */
+		return socket->type == SOCK_STREAM || !is_users_ip_socket(sk) ? 0 : -EDESTADDRREQ;
+	return on_endpoint(binding, slot, sk, &endpoint);
 }
 
 /* Until 6.5, sendfile() and splice() to a connected UDP socket pass no send hook. */
@@ -309,7 +356,7 @@ int BPF_PROG(krsi_listen, struct socket *socket)
 SEC("lsm/socket_bind")
 int BPF_PROG(krsi_bind, struct socket *socket, void *address)
 {
-	struct endpoint endpoint;
+	struct endpoint endpoint = {};
 	struct sock *sk;
 	__u32 slot;
 
@@ -318,7 +365,7 @@ int BPF_PROG(krsi_bind, struct socket *socket, void *address)
 	slot = current_slot();
 	if (!watching(slot, KRSI_OP_LISTEN, KRSI_ALL_CHOICES) || !(sk = socket->sk) || !is_users_ip_socket(sk))
 		return 0;
-	read_endpoint(&endpoint, sk, address);
+	read_endpoint(&endpoint, sk->__sk_common.skc_family, address);
 	if (!endpoint.port)
 		return 0;
 

@@ -1,5 +1,6 @@
 /* Opening a file: read and write, and a last look at the mode of a new one. */
 #include "modes.h"
+#include "shortcut.h"
 
 #define O_TRUNC 01000
 #define FMODE_CREATED 0x100000
@@ -10,6 +11,7 @@ int BPF_PROG(krsi_open, struct file *file)
 	__u32 slot = file_slot(), mode, ops = 0;
 	struct krsi_binding *binding;
 	struct inode *inode;
+	struct check check;
 
 	if (!slot || !(binding = entry_at(&bindings, slot)))
 		return 0;
@@ -25,10 +27,13 @@ int BPF_PROG(krsi_open, struct file *file)
 	if (!ops)
 		return 0;
 	inode = file->f_inode;
-	if (is_exempt(inode->i_sb))
+	if ((ops & KRSI_OP_BIT(SET_MODE)) &&
+	    !(gained_bits(0, inode->i_mode) & binding->policy.ops[KRSI_OP_SET_MODE].loud))
+		ops &= ~KRSI_OP_BIT(SET_MODE);
+	if (!ops || is_certainly_quiet(file, &check.walk, slot, ops) || is_exempt(inode->i_sb))
 		return 0;
 
-	CHECK(check);
+	check = (struct check){};
 	begin_check(&check, slot, KRSI_OP_WRITE, KRSI_NO_CHOICE);
 	aim_at_file(&check, file);
 	if (ops & ~KRSI_OP_BIT(SET_MODE)) {

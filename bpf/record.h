@@ -50,6 +50,7 @@ __noinline int spell(struct check *check, struct krsi_event *event, __u32 root, 
 	if (root != KRSI_ROOT_FILES)
 		check->walk.leaf_mount = 0;
 	begin_climb(&check->walk);
+	FORGET_FROM(spelling, end);
 	bpf_loop(KRSI_NAMES_SPACE, spell_step, &spelling, 0);
 	name->end = spelling.end;
 	name->root = root;
@@ -109,6 +110,7 @@ __noinline __u64 fold_key(struct check *check, __u32 rule)
 	if (check->no_actor)
 		return key;
 
+	state[0] = state[1] = 0; /* 6.1 leaves what follows the name as it was */
 	bpf_get_current_comm(state, 16);
 	key = krsi_mix(krsi_mix(krsi_mix(key, state[0]), state[1]), bpf_get_current_uid_gid());
 	key = krsi_mix(key, bpf_get_current_task_btf()->mm->exe_file->f_inode->i_ino);

@@ -11,11 +11,15 @@ static __always_inline void begin_signal(struct encounter *encounter, const stru
 	set_target(encounter, target);
 }
 
-static __always_inline bool refuses_for_logger(const struct task_struct *target)
+static __always_inline bool refuses_for_logger(const struct task_struct *target, bool by_current)
 {
 	struct krsi_node *state = entry_at(&node, 0);
+	__u32 actor;
 
 	if (!state || !state->logger_pid || state->logger_pid != target->tgid)
+		return false;
+	actor = by_current ? bpf_get_current_pid_tgid() >> 32 : 0;
+	if (actor == 1 || actor == state->logger_pid)
 		return false;
 	__sync_fetch_and_add(&state->refused_signals, 1);
 	return true;
@@ -24,18 +28,21 @@ static __always_inline bool refuses_for_logger(const struct task_struct *target)
 SEC("lsm/task_kill")
 int BPF_PROG(krsi_signal, struct task_struct *target, void *information, int signal, const struct cred *for_device)
 {
-	struct task_struct *actor = bpf_get_current_task_btf();
 	struct encounter encounter = {};
+	__u32 actor_slot, target_slot;
 
 	/* Signal 0 only asks whether a process exists. */
 	if (!signal || address_of(for_device))
 		return 0;
-	if (actor->tgid != 1 && actor->tgid != target->tgid && refuses_for_logger(target))
+	if (refuses_for_logger(target, true))
 		return -EPERM;
-	encounter.actor_slot = current_slot();
-	if (!encounter.actor_slot && !slot_of(address_of(target)))
+	actor_slot = current_slot();
+	target_slot = bpf_get_current_task() == address_of(target) ? actor_slot : slot_of(address_of(target));
+	if (actor_slot == target_slot && !watching(actor_slot, KRSI_OP_SIGNAL, KRSI_BIT(KRSI_PEER_JOB)) &&
+	    !watching(actor_slot, KRSI_OP_SIGNALLED, KRSI_BIT(KRSI_PEER_JOB)))
 		return 0;
-	encounter.by_root = is_root(actor->real_cred);
+	encounter.actor_slot = actor_slot;
+	encounter.by_root = is_root(bpf_get_current_task_btf()->real_cred);
 	begin_signal(&encounter, target, signal);
 	return judge_encounter(&encounter);
 }
@@ -83,7 +90,7 @@ int BPF_PROG(krsi_sigio, struct task_struct *target, struct fown_struct *owner, 
 {
 	struct encounter encounter = {.no_actor = true};
 
-	if (refuses_for_logger(target))
+	if (refuses_for_logger(target, false))
 		return -EPERM;
 	encounter.actor_slot = slot_of_owner(owner);
 	encounter.by_root = !owner->uid.val || !owner->euid.val;

@@ -46,10 +46,12 @@ struct krsi_binding_head {
 };
 
 #define KRSI_MOUNT_HINTS 16
+#define KRSI_KNOWN_HOSTS 32
 
 struct krsi_binding {
 	struct krsi_binding_head head;
 	__u64 mount_hints[KRSI_MOUNT_HINTS];
+	__u64 known_hosts[KRSI_KNOWN_HOSTS]; /* see network.bpf.c */
 	struct krsi_policy policy;
 };
 

@@ -17,7 +17,7 @@ build_on_host() {
 	step "Building ${dir##*/}"
 	mkdir -p "$dir/objects"
 	rsync -a --no-owner --no-group --delete --exclude-from="$PROJECT/.gitignore" --exclude=.git "$PROJECT/" "$dir/source"
-	[[ -x $dir/source/configure ]] || logged "$dir/build.log" autoreconf --install "$dir/source"
+	logged "$dir/build.log" autoreconf --install "$dir/source"
 	[[ -f $dir/objects/Makefile ]] ||
 		logged "$dir/build.log" env -C "$dir/objects" ../source/configure --prefix="$dir/prefix" --enable-werror "$@"
 	logged "$dir/build.log" make -C "$dir/objects" -j"$(nproc)" install

@@ -70,7 +70,7 @@ static int show_job(struct node *node, struct job_facts *facts, const char *choi
 	bool runs;
 
 	node->site.skips_owner_checks = false;
-	runs = site_select(&node->site, facts, choice, &chosen) && plan_make(&plan, node, facts, chosen);
+	runs = site_select(&node->site, facts, choice, &chosen) && plan_make(&plan, node, facts, chosen, NULL);
 	set_text(object, "refused", runs ? NULL : last_error());
 	json_object_set(object, "profiles", plan.profiles);
 	FOR_EACH(gap, plan.gaps)

@@ -48,3 +48,10 @@ uint64_t cgroup_id(const char *directory)
 
 	return stat(directory, &status) == 0 ? status.st_ino : 0;
 }
+
+bool cgroup_is_empty(const char *directory)
+{
+	const char *events = read_file(format("%s/cgroup.events", directory), 4096, NULL);
+
+	return events && strstr(events, "populated 0");
+}

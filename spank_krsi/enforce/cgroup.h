@@ -18,3 +18,4 @@ const char *own_cgroup(void);
 bool find_step_cgroups(const char *directory, struct step_cgroups *cgroups);
 /* 0 if it is gone. A cgroup made again under the same name has a new id. */
 uint64_t cgroup_id(const char *directory);
+bool cgroup_is_empty(const char *directory);

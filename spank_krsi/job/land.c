@@ -123,6 +123,7 @@ static bool put_in_force(const struct landing *landing, struct job *job, struct 
 	uint32_t slot;
 
 	head.by_user = job->kind == JOB_USER || job->kind == JOB_EVERYONE;
+	head.barred = job->reason != NULL;
 	head.protects = landing->node->site.protect == SET_ON;
 	head.needs |= head.protects ? KRSI_NEEDS_PROTECTION : 0;
 	if (!reserve_binding(job) || !job_save_rules(job, plan_rules(plan)) ||
@@ -136,18 +137,15 @@ static bool put_in_force(const struct landing *landing, struct job *job, struct 
 	return !landing->bind || landing->bind(job, &build, slot, landing->context);
 }
 
-bool job_bar(struct job *job, uint64_t cgroup)
+bool job_bar(struct job *job)
 {
 	OPEN_BUILD struct build build = {0};
 	bool node_is_faulty;
-	uint32_t slot;
 
-	if (job->binding)
+	if (job->binding && build_open(&build, job->build) && binding_find(&build, (uint64_t)job->binding))
 		return true;
-	if (!reserve_binding(job) || !load_and_prove(&build, 0, &node_is_faulty))
-		return false;
-	slot = binding_create(&build, &(struct krsi_binding_head){.id = (uint64_t)job->binding, .barred = 1}, NULL);
-	return slot && binding_add_cgroup(&build, slot, cgroup);
+	return reserve_binding(job) && load_and_prove(&build, 0, &node_is_faulty) &&
+	       binding_create(&build, &(struct krsi_binding_head){.id = (uint64_t)job->binding, .barred = 1}, NULL);
 }
 
 static bool write_first_records(const struct job *job, strings gaps)
@@ -181,54 +179,89 @@ static void set_warnings(struct job *job, const struct landing *landing, const s
 	job->warnings = json_object_get(holder, "warnings");
 }
 
-static bool land_under_lock(const struct landing *landing, struct job *job, struct plan *plan, jobs *ended)
+enum outcome { LANDED, KERNEL_REFUSED, NODE_FAULT };
+
+/* After KERNEL_REFUSED, the job has no records yet, and may land again with a smaller plan. */
+static enum outcome land_under_lock(const struct landing *landing, struct job *job, struct plan *plan, jobs *ended,
+				    bool *node_is_faulty)
 {
 	CLOSED int lock = node_lock();
-	bool node_is_faulty = false;
 
 	if (lock < 0)
-		return false;
+		return NODE_FAULT;
 	job->directory = job_directory(job->id, job->node);
 	jobs_sweep(job->directory, ended);
-	if (mkdir(job->directory, 0700) < 0)
-		return fail("can't make %s: %m", job->directory);
-
-	if (!job->reason && plan->policy.profiles.count && !put_in_force(landing, job, plan, &node_is_faulty)) {
+	if (mkdir(job->directory, 0700) < 0) {
+		set_error("can't make %s: %m", job->directory);
+		return NODE_FAULT;
+	}
+	if (plan->policy.profiles.count && !put_in_force(landing, job, plan, node_is_faulty)) {
 		const char *problem = format("%s", last_error());
 
 		job_unbind(job);
-		if (plan->enforces || job->kind != JOB_SLURM)
-			job->reason = problem;
-		else
-			APPEND(plan->gaps, problem);
+		remove_directory(job->directory);
+		set_error("%s", problem);
+		return KERNEL_REFUSED;
 	}
 	job->phase = job->reason ? JOB_REFUSED : job->binding ? JOB_CONFINED : JOB_UNCONFINED;
 	set_warnings(job, landing, plan);
 	if (ended->count || !job->binding)
 		builds_trim(job->keep_loaded);
-	if (!write_first_records(job, plan->gaps) || !job_save(job))
-		return false;
-	return !node_is_faulty || !job->reason || fail("%s", job->reason);
+	return write_first_records(job, plan->gaps) && job_save(job) ? LANDED : NODE_FAULT;
+}
+
+/* slurmstepd opens a refused job's output files too, so the site's profiles must still judge them. */
+static void plan_refusal(struct landing *landing, struct plan *plan)
+{
+	selection required = {0};
+
+	FOR_EACH(profile, landing->profiles)
+		if (profile->is_required && !profile->softened && required.count < MAX_PROFILES)
+			APPEND(required, *profile);
+	if (!plan_make(plan, landing->node, &landing->facts, required, NULL))
+		*plan = (struct plan){0};
+}
+
+static void make_plan(struct landing *landing, struct job *job, struct plan *plan, const char *why_no_audits)
+{
+	*plan = (struct plan){.profiles = json_array()};
+	if (!job->reason && !plan_make(plan, landing->node, &landing->facts, landing->profiles, why_no_audits))
+		job->reason = format("%s", last_error());
+	job->profiles = plan->profiles;
+	if (job->reason)
+		plan_refusal(landing, plan);
 }
 
 bool job_land(struct landing *landing, struct job *job)
 {
-	struct plan plan = {.profiles = json_array()};
-	const char *fault = NULL;
+	bool node_is_faulty = false;
+	const char *problem = NULL;
+	enum outcome outcome;
+	struct plan plan;
 	jobs ended = {0};
 
 	if (landing->kind != JOB_SLURM && !take_local_id(&landing->facts))
 		return false;
 	describe_job(landing, job);
 	job->reason = landing->refusal;
-	if (!job->reason && !plan_make(&plan, landing->node, &landing->facts, landing->profiles))
-		job->reason = format("%s", last_error());
-	job->profiles = plan.profiles;
+	make_plan(landing, job, &plan, NULL);
+	while ((outcome = land_under_lock(landing, job, &plan, &ended, &node_is_faulty)) == KERNEL_REFUSED) {
+		bool audits_may_go = !problem && !job->reason && landing->kind == JOB_SLURM && plan.audits;
 
-	if (!land_under_lock(landing, job, &plan, &ended))
-		fault = format("%s", last_error());
+		problem = format("%s", last_error());
+		if (audits_may_go) {
+			make_plan(landing, job, &plan, problem);
+		} else if (job->reason || node_is_faulty) {
+			job->reason = job->reason ? job->reason : problem;
+			plan = (struct plan){0};
+		} else {
+			job->reason = problem;
+			plan_refusal(landing, &plan);
+		}
+	}
+	problem = outcome == NODE_FAULT ? format("%s", last_error()) : node_is_faulty && job->reason ? problem : NULL;
 	if (job->directory)
 		APPEND(ended, *job);
 	jobs_deliver(ended);
-	return !fault || fail("%s", fault);
+	return !problem || fail("%s", problem);
 }

@@ -19,7 +19,7 @@ struct landing {
 
 /* Returns false only for a fault of the node itself. Otherwise the job's phase says what became of it. */
 bool job_land(struct landing *landing, struct job *job);
-/* Under the node's lock, keeps everyone from becoming a user in a refused job's cgroup. */
-bool job_bar(struct job *job, uint64_t cgroup);
+/* Under the node's lock, makes sure that a refused job has a binding, which lets nobody become its user. */
+bool job_bar(struct job *job);
 /* Where a Slurm job's record is. Several slurmd may share a machine. */
 const char *job_directory(int64_t id, const char *node);

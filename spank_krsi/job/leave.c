@@ -62,12 +62,15 @@ static bool summarise(const struct job *job, const struct build *build, uint64_t
 {
 	OPEN_JOURNAL struct journal journal;
 	struct reading reading;
+	bool is_read;
 
 	if (!journal_open(&journal, job))
 		return false;
-	if (!journal_last(&journal, "start"))
+	is_read = reading_take(&reading, job, build);
+	/* A refused job has counts only if its output files were denied. */
+	if (!journal_last(&journal, "start") && !(is_read && reading.denied + reading.audited))
 		return true;
-	if (reading_take(&reading, job, build)) {
+	if (is_read) {
 		journal_add_summary(&journal, &reading, lingering);
 		if (!lingering && reading.denied + reading.audited)
 			count_in_totals(journal_last(&journal, "summary"));
@@ -79,7 +82,7 @@ static bool summarise(const struct job *job, const struct build *build, uint64_t
 }
 
 /* Returns true if there is anything new to deliver. */
-static bool end_job(struct job *job)
+static bool end_job(struct job *job, bool is_named)
 {
 	const char *retired = format(JOBS_DIR "/ended.%s", job->run);
 	OPEN_BUILD struct build build = {0};
@@ -87,11 +90,12 @@ static bool end_job(struct job *job)
 		job->binding && build_open(&build, job->build) ? binding_find(&build, (uint64_t)job->binding) : 0;
 	uint64_t lingering;
 
+	/* Its own epilog may be waiting for the kernel to free those tasks. */
+	if (!is_named && live_tasks(&build, slot))
+		return false;
 	if (slot)
 		binding_close(&build, slot);
 	lingering = live_tasks(&build, slot);
-	if (lingering && same(job->directory, retired))
-		return false;
 	if (job->binding && !summarise(job, &build, lingering))
 		alert("job %" PRId64 ": can't write its summary: %s", job->id, last_error());
 	if (!lingering)
@@ -113,7 +117,7 @@ static bool slurm_has_forgotten(struct job *job)
 		return false;
 	job->last_seen = wall_time();
 	job_save(job);
-	nodes = run_slurm_command((const char *[]){"squeue", "-Qh", "-o%N", format("-j%" PRId64, job->id), NULL},
+	nodes = run_slurm_command((const char *[]){"squeue", "-ah", "-o%N", format("-j%" PRId64, job->id), NULL},
 				  SQUEUE_TIMEOUT);
 	if (!nodes)
 		return strstr(last_error(), "Invalid job id");
@@ -129,7 +133,8 @@ static bool is_gone(struct job *job, int64_t asking_deadline)
 	if (job->kind != JOB_SLURM)
 		return runner >= 0 || job->phase != JOB_CONFINED;
 	if (job->cgroup && cgroup_id(job->cgroup) == (uint64_t)job->cgroup_id)
-		return false;
+		return wall_time() - job->last_seen >= ASK_SLURM_AFTER && cgroup_is_empty(job->cgroup) &&
+		       time_left(asking_deadline) && slurm_has_forgotten(job);
 	/* Without an extern step, the cgroup also goes between steps. */
 	return job->has_extern || (time_left(asking_deadline) && slurm_has_forgotten(job));
 }
@@ -146,7 +151,8 @@ void jobs_sweep(const char *directory, jobs *ended)
 		if (!job_load(&job, path)) {
 			if (errno == ENOENT || same(path, directory))
 				remove_directory(path);
-		} else if ((same(path, directory) || is_gone(&job, asking_deadline)) && end_job(&job)) {
+		} else if ((same(path, directory) || is_gone(&job, asking_deadline)) &&
+			   end_job(&job, same(path, directory))) {
 			APPEND(*ended, job);
 		}
 	}

@@ -23,13 +23,17 @@ static bool add_profile(struct plan *plan, const struct node *node, struct job_f
 	return true;
 }
 
-bool plan_make(struct plan *plan, const struct node *node, struct job_facts *facts, selection chosen)
+/* NOLINTNEXTLINE(misc-no-recursion): once, to drop the audit-mode profiles */
+bool plan_make(struct plan *plan, const struct node *node, struct job_facts *facts, selection chosen,
+	       const char *why_no_audits)
 {
 	*plan = (struct plan){.profiles = json_array()};
+	if (facts->look_up_error && node->site.audit_mode == SET_ON)
+		APPEND(plan->gaps, format("profiles required by user or group: %s", facts->look_up_error));
 	FOR_EACH(choice, chosen) {
 		struct profile profile;
 		bool loaded = library_load_choice(&node->site, choice->name, &profile);
-		bool audits = choice->softened || (loaded && profile.audit_mode == SET_ON);
+		bool audits = choice->softened || profile.audit_mode == SET_ON;
 		json_t *entry = json_object();
 
 		set_text(entry, "name", choice->name);
@@ -38,8 +42,9 @@ bool plan_make(struct plan *plan, const struct node *node, struct job_facts *fac
 		set_text(entry, "reason", choice->reason);
 		json_array_append_new(plan->profiles, entry);
 		profile.audit_mode = audits ? SET_ON : SET_OFF;
-		plan->enforces |= !audits;
-		if (loaded && add_profile(plan, node, facts, &profile))
+		plan->audits |= audits;
+		if (loaded && (!audits || !why_no_audits || fail("%s", why_no_audits)) &&
+		    add_profile(plan, node, facts, &profile))
 			continue;
 		if (!audits)
 			return profile.file ? fail_within("profile %s", choice->name) : false;
@@ -47,9 +52,8 @@ bool plan_make(struct plan *plan, const struct node *node, struct job_facts *fac
 	}
 	if (!plan->policy.profiles.count || compile(&plan->policy, &plan->table))
 		return true;
-	APPEND(plan->gaps, format("%s", last_error()));
-	plan->policy.profiles.count = 0;
-	return !plan->enforces;
+
+	return !why_no_audits && plan_make(plan, node, facts, chosen, format("%s", last_error()));
 }
 
 json_t *plan_rules(const struct plan *plan)

@@ -12,10 +12,11 @@ struct plan {
 	LIST(struct manifest) manifests; /* as in policy.manifests */
 	json_t *profiles;		 /* as in a start record */
 	strings gaps;			 /* why audit-mode profiles were left out */
-	bool enforces;
+	bool audits;			 /* it has a profile in audit mode */
 };
 
-/* Fails if an enforcing profile can't be made ready. */
-bool plan_make(struct plan *plan, const struct node *node, struct job_facts *facts, selection chosen);
+/* Fails if an enforcing profile can't be made ready. With `why_no_audits`, audit-mode ones become gaps. */
+bool plan_make(struct plan *plan, const struct node *node, struct job_facts *facts, selection chosen,
+	       const char *why_no_audits);
 /* For job_save_rules(). */
 json_t *plan_rules(const struct plan *plan);

@@ -1,5 +1,7 @@
 #include "job/step.h"
 
+#include <errno.h>
+#include <glob.h>
 #include <inttypes.h>
 
 #include "enforce/binding.h"
@@ -19,22 +21,23 @@ static bool own_step_cgroups(struct step_cgroups *cgroups)
 
 bool step_find_job(int64_t id, struct job *job)
 {
-	strings names = list_directory(JOBS_DIR), nodes = {0};
-	const char *prefix = format("%" PRId64 "@", id), *node = NULL;
 	struct step_cgroups cgroups;
+	const char *directory = NULL;
+	glob_t found = {0};
+	int result = glob(format(JOBS_DIR "/%" PRId64 "@*", id), GLOB_ERR, NULL, &found);
 
-	*job = (struct job){0};
-	FOR_EACH(name, names)
-		if (after_prefix(*name, prefix))
-			APPEND(nodes, after_prefix(*name, prefix));
-	FOR_EACH(candidate, nodes)
-		if (nodes.count == 1 ||
-		    (own_step_cgroups(&cgroups) && same(cgroups.scope, format("%s_slurmstepd.scope", *candidate))))
-			node = *candidate;
-	if (node && job_load(job, job_directory(id, node)) && job->phase != JOB_PREPARING && job->phase != JOB_ENDED)
-		return true;
-	*job = (struct job){0};
-	return false;
+	if (result != 0 && result != GLOB_NOMATCH && errno != ENOENT)
+		return fail(JOBS_DIR ": %m");
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		if (found.gl_pathc == 1 ||
+		    (own_step_cgroups(&cgroups) &&
+		     same(cgroups.scope, format("%s_slurmstepd.scope", strchr(found.gl_pathv[i], '@') + 1))))
+			directory = format("%s", found.gl_pathv[i]);
+	globfree(&found);
+	if (directory && !job_load(job, directory))
+		return false;
+	errno = ENOENT;
+	return directory && job->phase != JOB_PREPARING && job->phase != JOB_ENDED;
 }
 
 static bool site_enforces(const struct site *site)
@@ -81,11 +84,14 @@ static bool check_choice(const struct step *step, const struct job *job)
 		    json_array_size(job->profiles) ? format("'%s'", profile_names(job->profiles)) : "none");
 }
 
-static bool bind_cgroup(const struct job *job)
+static bool bind_cgroup(const struct job *job, bool has_moved)
 {
 	OPEN_BUILD struct build build;
 	uint32_t slot = build_open(&build, job->build) ? binding_find(&build, (uint64_t)job->binding) : 0;
 
+	/* Without an extern step, each step makes the job's cgroup anew. */
+	if (slot && has_moved)
+		binding_close(&build, slot);
 	return slot ? binding_add_cgroup(&build, slot, (uint64_t)job->cgroup_id)
 		    : fail("its policy is no longer in the kernel");
 }
@@ -111,37 +117,46 @@ static void record_gap(const struct job *job, const char *reason)
 	}
 }
 
-static bool bind_step(const struct step *step, struct job *job)
+/* Most steps change nothing, and so need no lock: they run under the job's limits, and could hold it long. */
+static bool note_step(const struct step *step, struct job *job, const char *cgroup)
 {
-	struct step_cgroups cgroups;
-	struct job before = *job;
+	bool is_extern = same(step->name, "extern"), is_batch = same(step->name, "batch");
+	bool is_known = job->cgroup_id == (int64_t)cgroup_id(cgroup) && !is_extern && !is_batch;
+	CLOSED int lock = is_known ? -1 : node_lock();
+	bool has_moved;
 
-	if (!own_step_cgroups(&cgroups))
+	if (!is_known && (lock < 0 || !job_load(job, job->directory)))
 		return false;
-	job->cgroup = cgroups.job;
-	job->cgroup_id = (int64_t)cgroup_id(cgroups.job);
-	job->has_extern |= same(step->name, "extern");
-	job->has_batch |= same(step->name, "batch");
+	has_moved = job->cgroup_id && job->cgroup_id != (int64_t)cgroup_id(cgroup);
+	job->cgroup = cgroup;
+	job->cgroup_id = (int64_t)cgroup_id(cgroup);
+	job->has_extern |= is_extern;
+	job->has_batch |= is_batch;
 	job->alias = job->alias ? job->alias : step->alias;
-	if (job->cgroup_id != before.cgroup_id || job->has_extern != before.has_extern ||
-	    job->has_batch != before.has_batch)
+	if (!is_known)
 		job_save(job);
 	/* No callback of ours sees the ssh sessions that the extern step adopts. */
-	if (job->phase == JOB_REFUSED && same(step->name, "extern"))
-		return job_bar(job, cgroup_id(cgroups.step));
-	return job->phase != JOB_CONFINED || bind_cgroup(job);
+	if (job->phase == JOB_REFUSED && is_extern && !job_bar(job))
+		return false;
+	return !job->binding || bind_cgroup(job, has_moved);
 }
 
 bool step_admit(const struct step *step, struct job *job)
 {
-	CLOSED int lock = node_lock();
+	struct step_cgroups cgroups;
 	const char *problem;
+	struct job found;
 
-	if (lock < 0 || !step_find_job(step->job_id, job) || job->uid != step->uid) {
-		*job = (struct job){0};
+	*job = (struct job){0};
+	if (!step_find_job(step->job_id, &found))
+		return errno == ENOENT ? admit_without_record(step)
+				       : fail_within("can't read the policy of job %" PRId64, step->job_id);
+	if (found.uid != step->uid)
 		return admit_without_record(step);
-	}
-	problem = bind_step(step, job) ? NULL : format("%s", last_error());
+	*job = found;
+	problem = own_step_cgroups(&cgroups) && note_step(step, job, cgroups.job) ? NULL : format("%s", last_error());
+	if (!job->run)
+		*job = found;
 	if (job->phase == JOB_REFUSED)
 		return (same(step->name, "extern") && !problem) ||
 		       fail("job %" PRId64 " is refused: %s", job->id, job->reason);

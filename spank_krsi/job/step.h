@@ -14,7 +14,7 @@ struct step {
 
 /* Returns false, with the reason, if the step must not run. The job's directory is NULL if it has no record. */
 bool step_admit(const struct step *step, struct job *job);
-/* Finds the record of the job whose slurmstepd started us. */
+/* Finds the record of the job whose slurmstepd started us. errno is ENOENT only if there is none. */
 bool step_find_job(int64_t id, struct job *job);
 
 struct counts {

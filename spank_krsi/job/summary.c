@@ -35,7 +35,7 @@ strings summary_lines(const struct job *job, const char *step, struct counts bef
 		reading_fill_event(&reading, item, event);
 		set_number(event, "count", (json_int_t)item->event.count);
 		detailed += (json_int_t)item->event.count;
-		if (!step || same(get_text(event, "step"), step))
+		if (!step || same(split(get_text(event, "step"), '+').items[0], step))
 			fold_event(folded, event);
 	}
 	counts = (struct counts){reading.denied - before.denied, reading.audited - before.audited};

@@ -21,6 +21,7 @@ SPANK_PLUGIN(krsi, 1)
 static int plugin_count;
 static char **plugin_arguments;
 static char *choice;
+static bool only_lists;
 
 /* In slurmstepd. */
 static struct helper admission;
@@ -92,6 +93,13 @@ static int take_option(int value, const char *argument, int remote)
 	return remote ? 0 : check_choice();
 }
 
+/* sbatch waits for a script before it looks at our option. The C library gives constructors main()'s arguments. */
+__attribute__((constructor)) static void read_command_line(int count, char **words)
+{
+	only_lists = (count == 2 && strcmp(words[1], "--krsi-policy=list") == 0) ||
+		     (count == 3 && strcmp(words[1], "--krsi-policy") == 0 && strcmp(words[2], "list") == 0);
+}
+
 int slurm_spank_init(spank_t spank, int count, char **arguments)
 {
 	static struct spank_option option = {
@@ -102,6 +110,8 @@ int slurm_spank_init(spank_t spank, int count, char **arguments)
 	plugin_arguments = arguments;
 	if (spank_context() == S_CTX_SLURMD)
 		return 0;
+	if (only_lists && spank_context() == S_CTX_ALLOCATOR)
+		return take_option(0, "list", 0);
 	return spank_option_register(spank, &option) == ESPANK_SUCCESS ? 0 : -1;
 }
 
@@ -157,8 +167,11 @@ int slurm_spank_job_prolog(spank_t spank, int count, char **arguments)
 
 	describe_script(spank, &helper, count, arguments);
 	helper_set(&helper, ENV_CHOICE, getenv("SPANK_" OPTION_VARIABLE));
-	if (!run(&helper, PROLOG_PROGRAM, STAGE_LAND) && !run(&helper, PROLOG_PROGRAM, STAGE_ABANDON))
-		return access(PROLOG_PROGRAM, X_OK) == 0 ? 0 : -1;
+	/* A program that dies on this job, but runs with no job, is no fault of the node's. */
+	if (!run(&helper, PROLOG_PROGRAM, STAGE_LAND) && !run(&helper, PROLOG_PROGRAM, STAGE_ABANDON)) {
+		helper_free(&helper);
+		return run(&helper, PROLOG_PROGRAM, STAGE_CHOOSE) ? 0 : -1;
+	}
 	helper_each(&helper, SAY_DRAIN, to_log);
 	return has(&helper, SAY_DRAIN) ? -1 : 0;
 }

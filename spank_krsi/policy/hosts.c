@@ -58,7 +58,7 @@ static bool add_job_nodes(struct expansion *work, strings *warnings)
 
 	if (work->job->het_id) {
 		const char *all = run_slurm_command(
-			(const char *[]){"squeue", "-Qh", "-o%N", "-j", work->job->het_id, NULL}, SQUEUE_TIMEOUT);
+			(const char *[]){"squeue", "-ah", "-o%N", "-j", work->job->het_id, NULL}, SQUEUE_TIMEOUT);
 
 		if (all)
 			list = format("%s,%s", list ? list : "", all);

@@ -147,10 +147,10 @@ static void collect_batch(struct batch *batch, int64_t deadline, strings *warnin
 }
 
 /* Each server gets a process of its own, so a dead one delays no other. */
-static void ask_servers(struct walk *walks, size_t count, const struct job_facts *job, strings *warnings)
+static void ask_servers(struct walk *walks, size_t count, struct job_facts *job, strings *warnings)
 {
-	int64_t deadline = deadline_in(SERVER_TIMEOUT + (int64_t)count);
 	LIST(struct batch) batches = {0};
+	int64_t deadline;
 
 	for (size_t i = 0; i < count; i++) {
 		size_t at = 0;
@@ -163,13 +163,17 @@ static void ask_servers(struct walk *walks, size_t count, const struct job_facts
 			APPEND(batches, {.mount = walks[i].waits_for, .job = job});
 		APPEND(batches.items[at].walks, &walks[i]);
 	}
+	if (batches.count && !look_up_user(job))
+		APPEND(*warnings,
+		       format("symlinks that only the user's groups may see were not followed: %s", last_error()));
+	deadline = deadline_in(SERVER_TIMEOUT + (int64_t)count);
 	FOR_EACH(batch, batches)
 		errand_start(&batch->errand, finish_walks, batch);
 	FOR_EACH(batch, batches)
 		collect_batch(batch, deadline, warnings);
 }
 
-bool resolve_paths(path_requests requests, const struct job_facts *job, strings *warnings)
+bool resolve_paths(path_requests requests, struct job_facts *job, strings *warnings)
 {
 	struct walk *walks = allocate(requests.count * sizeof(*walks));
 	mounts table;

@@ -12,6 +12,6 @@ struct path_request {
 typedef LIST(struct path_request) path_requests;
 
 /* A path on a server that doesn't answer is taken as written, with a warning. */
-bool resolve_paths(path_requests requests, const struct job_facts *job, strings *warnings);
+bool resolve_paths(path_requests requests, struct job_facts *job, strings *warnings);
 /* Follows every symlink in a path that need not exist. It has no deadline. */
 const char *follow_symlinks(const char *path);

@@ -226,9 +226,8 @@ static bool select_required(const struct site *site, struct job_facts *job, sele
 	bool matched = false, softened = site->audit_mode == SET_ON;
 
 	FOR_EACH(requirement, site->requirements) {
-		/* Not knowing a user's groups must not free the job from their profiles. */
-		if ((requirement->kind == REQUIRE_GROUP || (requirement->kind == REQUIRE_USER && !job->user)) &&
-		    !look_up_user(job) && !softened)
+		/* Not knowing a user's name or groups must not free the job from their profiles. */
+		if (requirement->kind <= REQUIRE_GROUP && !look_up_user(job) && !softened)
 			return false;
 		matched |= matches(requirement, job);
 	}

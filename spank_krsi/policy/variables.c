@@ -1,5 +1,6 @@
 #include "policy/variables.h"
 
+#include <errno.h>
 #include <grp.h>
 #include <inttypes.h>
 #include <pwd.h>
@@ -80,7 +81,11 @@ static bool print_user(const void *argument)
 	if (getgrouplist(entry->pw_name, entry->pw_gid, ids, &count) < 0)
 		return fail("it is in too many groups");
 	for (int i = 0; i < count; i++) {
-		const struct group *group = getgrgid(ids[i]);
+		const struct group *group;
+
+		errno = 0;
+		if (!(group = getgrgid(ids[i])) && errno && errno != ENOENT)
+			return fail("can't look up its group %u: %m", ids[i]);
 
 		APPEND(groups, format("%u", ids[i]));
 		if (group)
@@ -92,13 +97,15 @@ static bool print_user(const void *argument)
 
 bool look_up_user(struct job_facts *job)
 {
-	const char *answer;
+	const char *answer = NULL;
 	json_t *user;
 
 	if (job->looked_up)
 		return true;
-	if (!(answer = errand_run(print_user, &job->uid, NAME_SERVICE_TIMEOUT)))
-		return fail_within("can't look up uid %u", job->uid);
+	if (!job->look_up_error && !(answer = errand_run(print_user, &job->uid, NAME_SERVICE_TIMEOUT)))
+		job->look_up_error = format("can't look up uid %u: %s", job->uid, last_error());
+	if (job->look_up_error)
+		return fail("%s", job->look_up_error);
 	user = json_loads(answer, 0, NULL);
 	job->user = get_text(user, "name");
 	job->home = get_text(user, "home");

@@ -14,6 +14,7 @@ struct job_facts {
 
 	/* Filled in by look_up_user(). */
 	bool looked_up;
+	const char *look_up_error;
 	gid_t gid;
 	const char *home;
 	strings groups;

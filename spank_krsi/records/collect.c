@@ -101,8 +101,8 @@ void journal_add_summary(struct journal *journal, const struct reading *reading,
 {
 	json_t *summary = journal_last(journal, "summary");
 
-	if (summary && get_number(summary, "denied") == reading->denied &&
-	    get_number(summary, "audited") == reading->audited)
+	if (summary && !get_number(summary, "lingering") == !lingering &&
+	    get_number(summary, "denied") == reading->denied && get_number(summary, "audited") == reading->audited)
 		return;
 	journal_add_events(journal, reading, true);
 	summary = journal_add_overview(journal, "summary");

@@ -16,7 +16,7 @@
 #include "util/files.h"
 
 #define WRITE_TIMEOUT (5LL * SECOND)
-#define MAX_UNLOGGED 10000
+#define MAX_UNLOGGED_SIZE (32 << 20)
 
 /* An ACL and not ownership, or the owner could rewrite the evidence. Without ACLs, only root reads it. */
 static void let_owner_read(int file, uint32_t uid)
@@ -106,8 +106,14 @@ bool log_file_update(const char *log_dir, const char *journal)
 
 void log_file_postpone(const struct job *job)
 {
-	/* Past the limit, syslog has the only copy: /run is memory. */
-	if (make_trusted_directory(UNLOGGED_DIR, 0700) && list_directory(UNLOGGED_DIR).count < MAX_UNLOGGED)
+	strings names = list_directory(UNLOGGED_DIR);
+	struct stat status;
+	off_t size = 0;
+
+	FOR_EACH(name, names)
+		size += stat(format(UNLOGGED_DIR "/%s", *name), &status) == 0 ? status.st_blocks * S_BLKSIZE : 0;
+	/* Past the limit, only syslog and accounting have a copy: a full /run would drain the node. */
+	if (size < MAX_UNLOGGED_SIZE && make_trusted_directory(UNLOGGED_DIR, 0700))
 		rename(journal_path(job), format(UNLOGGED_DIR "/%lld.%s", (long long)job->started, job->run));
 }
 

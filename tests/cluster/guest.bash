@@ -67,10 +67,10 @@ reset_node() {
 	if [[ -n $(ls /run/krsi/jobs 2>/dev/null) ]] || pgrep -x slurmstepd -c | grep -qvx '[01]'; then
 		scancel --user=ada && scancel --user=bob
 		eventually is_over
-		krsi release &>/dev/null
+		krsi release &>/dev/null || true
 	fi
-	pkill -KILL -u ada,bob
-	while read -r point; do umount -lf "$point"; done < <(grep -oE ' /(work|data)[^ ]*' /proc/mounts | tac)
+	pkill -KILL -u ada,bob || true
+	while read -r point; do umount -lf "$point" || true; done < <(grep -oE ' /(work|data)[^ ]*' /proc/mounts | tac)
 	rm -rf /work /data /etc/slurm/krsi/*.json
 	install -d -o ada -g ada -m 1777 /work
 	install -d -o ada -g ada /data

@@ -17,7 +17,7 @@ ada() { on n1 "$1" 'env HOME=/home/ada USER=ada LOGNAME=ada setpriv --reuid=ada 
 # Runs a script as ada under a profile. Our own summary lines are left out.
 confined() { root "krsi run $1 --user ada -- bash -c $(printf %q "$2") 2>&1 | sed -z 's/krsi: policy .*//'"; }
 
-setup() { root 'reset_node || true'; }
+setup() { root reset_node; }
 
 teardown() {
 	[[ ${BATS_TEST_COMPLETED:-} ]] || root 'grep error /var/log/slurm/slurmd.log | tail -n 3'

@@ -55,7 +55,7 @@ OPERATIONS='rm -f f; touch f; try chmod f 666; try exec /usr/bin/su; try tcp 192
 }
 
 @test "64 jobs at once, each under a profile of its own" {
-	root 'for i in {1..64}; do profile p$i "\"rules\": [{\"deny\": \"connect\", \"to\": \"any:$((7000 + i))\"}]"; done; touch gate'
+	root 'for i in {1..64}; do profile p$i "\"rules\": [{\"deny\": \"connect\", \"to\": \"any:$((7000 + i))\"}]"; done; as ada touch gate'
 	run ada 'exec 9<gate; flock 9
 		for i in {1..64}; do
 			submit -o $i.out --krsi-policy=p$i --wrap ": >$i.up; flock -s gate try tcp ::1 $((7000 + i)); exec try tcp ::1 $((7001 + i))" 9<&- >/dev/null
@@ -100,14 +100,12 @@ OPERATIONS='rm -f f; touch f; try chmod f 666; try exec /usr/bin/su; try tcp 192
 	assert_output "'../\\\\x1b\[2J\\\\n000*is not a profile name"
 }
 
-@test "arrays, requeues and heterogeneous jobs are confined, and clean up" {
+@test "arrays and requeues are confined, and clean up" {
 	ada 'touch f; id=$(submit -a 1-3 --krsi-policy=restricted --wrap "try repeat \$SLURM_ARRAY_TASK_ID chmod f 666"); await $id; echo $id >array'
 	assert_equal "$(ada 'for i in 1 2 3; do krsi why $(<array)_$i --json | jq .denied; done' | xargs)" '1 2 3'
 	ada 'id=$(submit --krsi-policy=restricted --wrap "try chmod f 666; [ \$SLURM_RESTART_COUNT ] || bash -c \"hold a\""); echo $id >requeued
 		eventually test -e a.held; scontrol requeue $id; eventually "squeue -hj $id -o %t | grep PD"; scontrol update job $id StartTime=now; await $id'
 	assert_equal "$(ada 'krsi log $(<requeued) --json | jq -c "select(.type == \"summary\") | [.restart, .denied]"' | xargs)" '[0,1] [1,1]'
-	run ada 'batch --krsi-policy=restricted -n1 : -n1 --krsi-policy=restricted --wrap "srun --het-group=1 try chmod f 666"; krsi why $(<last-job)+1'
-	assert_output EPERM 'denied 1 operation.'
 	assert_equal "$(root 'ls /run/krsi/jobs')" ''
 }
 

@@ -279,7 +279,7 @@ outsider() { ada 'setsid sleep 600 &>/dev/null & echo $!'; }
 
 @test "the kernel, krsi explain and a naive reference agree on random profiles" {
 	"$BATS_TEST_DIRNAME/agree.py" generate --seed 1 --count "$(scaled 15 100)" "$BATS_TEST_TMPDIR"
-	tar -C "$BATS_TEST_TMPDIR" -c . | root 'tar -C /data -x --no-overwrite-dir; cp /data/*.json /etc/slurm/krsi'
+	tar -C "$BATS_TEST_TMPDIR" -c . | root 'tar -C /data -xm  --no-overwrite-dir; cp /data/*.json /etc/slurm/krsi'
 	root 'bash /data/run' >"$BATS_TEST_TMPDIR/kernel"
 	"$BATS_TEST_DIRNAME/agree.py" compare --seed 1 --count "$(scaled 15 100)" "$BATS_TEST_TMPDIR"
 }

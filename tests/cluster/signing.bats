@@ -100,6 +100,10 @@ setup() {
 	root 'tar -C /etc/slurm/krsi -c trust' | on n2 'tar -C /etc/slurm/krsi -x'
 	run -1 ada 'srun -p pair -w n2 --krsi-policy=signed true'
 	assert_output 'add ima_hash=sha256'
+	on n2 'plugstack require.all=signed mode=audit'
+	run ada 'srun -p pair -w n2 --krsi-policy=restricted try tcp 192.0.2.1 80'
+	on n2 plugstack
+	assert_output 'not audited: profile signed' EPERM
 	run on n2 'krsi doctor'
 	assert_output 'hashing*add ima_hash=sha256'
 	node_is_idle n2 || wait_until 60 node_is_idle n2

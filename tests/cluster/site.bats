@@ -97,6 +97,12 @@ setup() { root 'reset_node; as ada touch f'; }
 	assert_equal "$(ada 'for account in cohort other; do srun -A $account try read /data/cohort/f 2>/dev/null || true; done' | xargs)" 'ok EPERM'
 }
 
+@test "a refused job's output files still obey the required profile" {
+	root 'plugstack profile.p.deny.write=/data require.all=p; echo "{" >/etc/slurm/krsi/broken.json; as ada sh -c "echo kept >/data/f"'
+	ada 'submit --krsi-policy=broken -o /data/f --wrap true >id; eventually is_over'
+	assert_equal "$(ada 'cat /data/f; events $(<id) .path' | xargs)" 'kept /data/f'
+}
+
 @test "each refusal shows its reason, fails, and drains nothing" {
 	root 'echo "{\"version\": 1, \"rules\": [{\"deny\": \"connect\", \"too\": \"any\"}]}" >/etc/slurm/krsi/broken.json
 		profile open "\"include\": \"audit\""; chmod 666 /etc/slurm/krsi/open.json

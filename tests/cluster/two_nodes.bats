@@ -25,6 +25,14 @@ setup_file() {
 	assert_equal "$(ada 'srun -p pair -w n1 --krsi-policy=restricted try tcp n2 2222 : -p pair -w n2 --krsi-policy=restricted try tcp n1 2222 2>/dev/null' | xargs)" 'ok ok'
 }
 
+@test "a heterogeneous batch job is confined in each component, and cleans up" {
+	run ada 'batch -p pair -w n1 --krsi-policy=restricted : -p pair -w n2 --krsi-policy=restricted --wrap "srun --het-group=1 try tcp 192.0.2.1 80"'
+	assert_output EPERM
+	run on n2 "krsi why $(ada 'cat last-job')+1; eventually 'krsi status | grep \"No job\"'"
+	assert_output 'denied 1 operation.'
+	assert_equal "$(root 'ls /run/krsi/jobs')" ''
+}
+
 @test "NFS works through a server restart, for a job that may not connect to the server" {
 	ada 'submit -o out --krsi-policy=restricted --wrap "try tcp n2 2049; echo one >/proj/lab/f; bash -c \"hold a\"; echo two >>/proj/lab/f; sync /proj/lab/f; cat /proj/lab/f" >id; eventually test -e a.held'
 	on n2 'systemctl restart nfs-server'

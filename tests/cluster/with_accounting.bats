@@ -28,7 +28,7 @@ assert_comment() {
 @test "each task of an array, and each component of a heterogeneous job, has its own line" {
 	local id task het
 	id=$(ada 'submit -a 1-3 --krsi-policy=restricted --wrap "try repeat \$SLURM_ARRAY_TASK_ID chmod f 666"')
-	het=$(ada 'submit --krsi-policy=restricted : --krsi-policy=baseline --wrap "try chmod f 666"')
+	het=$(ada 'submit -p pair -w n1 --krsi-policy=restricted : -p pair -w n2 --krsi-policy=baseline --wrap "try chmod f 666"')
 	for task in 1 2 3; do
 		assert_comment "${id}_$task" "krsi:v=1,policy=restricted,denied=$task,audited=0,nodes=1/1"
 	done

@@ -60,15 +60,15 @@ runs_clean() {
 		EPERM | tcp 10.9.0.1 6817                | connect n1:6817
 		ok    | tcp 127.0.0.1 8888
 	ROWS
-	run ada 'batch --krsi-policy=sandbox --wrap "sbatch --wrap \"touch ran\"; echo status \$?"; eventually is_over; test ! -e ran'
-	assert_output 'status 1' 'rule no-'
+	run ada 'batch --krsi-policy=sandbox --wrap "timeout 8 sbatch --wrap \"touch ran\"; echo status \$?"; eventually is_over; test ! -e ran'
+	assert_output 'status 1' 'rule no-submission'
 }
 
 @test "each block allows what it is for, in a profile that denies the rest" {
 	root 'install -m 4755 /usr/bin/true /usr/bin/nvidia-modprobe; install -m 4755 /usr/bin/true /usr/bin/newuidmap; install -m 666 /dev/null /dev/nvidia0
 		sysctl -q kernel.perf_event_paranoid=2
 		for op in exec-privileged write listen connect trace kernel; do strict+="${strict:+,}\"$op\": \"deny\""; done
-		profile strict "\"otherwise\": {$strict}"; profile blocks "\"include\": [\"cuda\", \"containers\", \"jupyter\", \"debug\", \"strict\"]"'
+		profile strict "\"rules\": [{\"allow\": \"write\", \"path\": \"/dev/tty\"}], \"otherwise\": {$strict}"; profile blocks "\"include\": [\"cuda\", \"containers\", \"jupyter\", \"debug\", \"strict\"]"'
 	local name rows='| exec /usr/bin/nvidia-modprobe
 		| write /dev/nvidia0
 		| exec /usr/bin/newuidmap

@@ -80,11 +80,11 @@ static int run_lines(void)
 	static char line[16384];
 
 	while (fgets(line, sizeof(line), stdin)) {
-		char *words[8] = {strtok(line, " \n")};
+		char *words[8] = {strtok(line, " \t\n")};
 		int count = 0;
 
 		while (words[count] && count < 7)
-			words[++count] = strtok(NULL, " \n");
+			words[++count] = strtok(NULL, " \t\n");
 		run_one(count, words);
 		closefrom(3);
 	}
