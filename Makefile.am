@@ -111,6 +111,11 @@ dist_blocks_DATA = \
 	policies/blocks/jupyter.json policies/blocks/mpi.json policies/blocks/no-intruders.json
 dist_krsidata_DATA = etc/job_submit.lua etc/plugstack.conf.example policies/profile.schema.json
 
+dist_krsidata_SCRIPTS = etc/before-removal
+dist_man_MANS = docs/man/krsi.1 docs/man/krsi-profile.5 docs/man/spank_krsi.8 docs/man/krsid.8 docs/man/krsi-acctd.8
+dist_doc_DATA = docs/accounting.md docs/architecture.md docs/heat-map.svg docs/install.md docs/performance.md \
+	docs/profiles.md docs/signing.md docs/threat-model.md docs/users.md
+
 unitdir = $(prefix)/lib/systemd/system
 unit_DATA = etc/krsid.service etc/krsi-acctd.service
 templates = $(unit_DATA) etc/tmpfiles.conf etc/logrotate.conf
@@ -128,7 +133,9 @@ install-data-local: $(templates)
 uninstall-local:
 	for pair in $(renamed); do rm -f "$(DESTDIR)$${pair#*:}"; done
 
-EXTRA_DIST = $(bpf_sources) $(templates:=.in) etc/krsi.bash spank_krsi/plugin/spank_krsi.map LICENSE
+EXTRA_DIST = $(bpf_sources) $(templates:=.in) etc/krsi.bash spank_krsi/plugin/spank_krsi.map \
+	LICENSE README.md SECURITY.md CONTRIBUTING.md spank_krsi.spec debian tests/unit/unit.h
+AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror
 
 tidy_targets = $(patsubst %.c,tidy/%.c,$(filter %.c,$(libkrsi_a_SOURCES) $(krsi_SOURCES) $(krsid_SOURCES) \
 	$(krsi_acctd_SOURCES) $(krsi_prolog_SOURCES) $(krsi_epilog_SOURCES) $(krsi_send_SOURCES) $(spank_krsi_so_SOURCES)))
