@@ -169,7 +169,6 @@ KRSI_INLINE const struct krsi_clause *krsi_advance(krsi_table table, const struc
 	cell = krsi_cell(table, policy->clauses + position);
 	if (position >= end || !cell || !krsi_clause_matches(&cell->clause, query))
 		return 0;
-	if (cell->clause.verdict != KRSI_AUDIT)
-		query->position = cell->clause.verdict == KRSI_DENY ? end : cell->clause.profile_end;
+	query->position = cell->clause.verdict == KRSI_DENY ? end : cell->clause.resume;
 	return &cell->clause;
 }

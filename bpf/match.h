@@ -4,9 +4,6 @@
 #include "names.h"
 
 struct descent {
-	struct check *check;
-	krsi_table table;
-	struct krsi_policy *policy;
 	__u64 name;
 	__u64 entered; /* the last dentry matched */
 	__u32 name_left;
@@ -24,11 +21,16 @@ static __always_inline long refill_ring(struct descent *descent, struct walk *wa
 	return walk->dentry != descent->entered;
 }
 
-static long descend_step(__u32 index, struct descent *descent)
+/* Global, so that the verifier reads it once, and not once for each state that the loop could be in. */
+__noinline int descend_step(struct check *check, struct descent *descent)
 {
-	struct check *check = descent->check;
+	struct krsi_binding *binding;
 	struct krsi_key chunk = {};
+	krsi_table table;
 	__u64 size;
+
+	if (!check || !descent)
+		return 1;
 
 	if (!descent->name_left) {
 		struct {
@@ -58,13 +60,25 @@ static long descend_step(__u32 index, struct descent *descent)
 		return 1;
 	descent->name += size;
 	descent->name_left -= size;
-	return descent->finished = !krsi_descend(descent->table, descent->policy, &chunk, &check->place);
+	if (!(binding = entry_at(&bindings, check->slot)) || !(table = entry_at(&tables, check->slot)))
+		return 1;
+	return descent->finished = !krsi_descend(table, &binding->policy, &chunk, &check->place);
+}
+
+struct descent_loop {
+	struct check *check;
+	struct descent descent;
+};
+
+static long take_descent_step(__u32 index, struct descent_loop *loop)
+{
+	return descend_step(loop->check, &loop->descent) & 1;
 }
 
 /* Sets the check's place: from a root, down the walk's names or, if it is one, the abstract name. */
 __noinline int descend(struct check *check, __u32 root)
 {
-	struct descent descent = {.check = check, .in_ring = RING};
+	struct descent_loop loop = {check, {.in_ring = RING}};
 	struct krsi_binding *binding;
 	__u64 index = root;
 
@@ -76,20 +90,17 @@ __noinline int descend(struct check *check, __u32 root)
 		return 0;
 	}
 	check->place = binding->policy.roots[index];
-	descent.policy = &binding->policy;
-	descent.table = entry_at(&tables, check->slot);
-	if (!descent.table || root == KRSI_ROOT_NAMELESS || root == KRSI_ROOT_UNKNOWN)
+	if (root == KRSI_ROOT_NAMELESS || root == KRSI_ROOT_UNKNOWN)
 		return 0;
 
 	if (root == KRSI_ROOT_ABSTRACT) {
-		descent.name = check->object;
-		descent.name_left = check->mount;
+		loop.descent.name = check->object;
+		loop.descent.name_left = check->mount;
 	} else {
-		descent.names_left = check->walk.depth;
+		loop.descent.names_left = check->walk.depth;
 	}
-	FORGET_FROM(descent, name);
-	bpf_loop(MAX_STEPS, descend_step, &descent, 0);
-	if (!descent.finished && root != KRSI_ROOT_PROGRAMS)
+	bpf_loop(MAX_STEPS, take_descent_step, &loop, 0);
+	if (!loop.descent.finished && root != KRSI_ROOT_PROGRAMS)
 		check->place = binding->policy.roots[KRSI_ROOT_UNKNOWN];
 	return 0;
 }
@@ -102,10 +113,10 @@ static __always_inline __u64 mount_of(__u64 vfsmount)
 /* Points the walk at the running program. Returns false if there is none. */
 static __always_inline bool aim_at_program(struct check *check)
 {
-	struct file *program = bpf_get_current_task_btf()->mm->exe_file;
+	__u64 program = PEEK(task_struct, bpf_get_current_task(), mm, exe_file);
 
-	check->walk.leaf = address_of(program->f_path.dentry);
-	check->walk.leaf_mount = mount_of(address_of(program->f_path.mnt));
+	check->walk.leaf = PEEK(file, program, f_path.dentry);
+	check->walk.leaf_mount = mount_of(PEEK(file, program, f_path.mnt));
 	return check->walk.leaf && !check->no_actor;
 }
 

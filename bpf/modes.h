@@ -44,7 +44,7 @@ static __always_inline __u64 default_acl(const struct inode *directory)
 
 static __always_inline __u32 current_umask(void)
 {
-	return bpf_get_current_task_btf()->fs->umask;
+	return PEEK(task_struct, bpf_get_current_task(), fs, umask);
 }
 
 /* The hooks see a new file's mode before the umask, or the default ACL that replaces it, is applied. */

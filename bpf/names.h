@@ -41,14 +41,15 @@ static __always_inline enum climb climb(struct walk *walk)
 	return CLIMB_PASSED_NAME;
 }
 
+/* Code that every program carries uses PEEK: following a task's pointer costs 6.12's verifier a search of all BTF. */
 static __always_inline __u64 home_namespace(const struct krsi_binding *binding)
 {
-	struct mnt_namespace *current = bpf_get_current_task_btf()->nsproxy->mnt_ns;
+	__u64 current = PEEK(task_struct, bpf_get_current_task(), nsproxy, mnt_ns);
 	struct krsi_node *state;
 	struct mark *mark;
 
-	if (current->seq == binding->head.namespace_id)
-		return address_of(current);
+	if (PEEK(mnt_namespace, current, seq) == binding->head.namespace_id)
+		return current;
 	/* The id tells a freed namespace from one of the job's own at the same address. */
 	mark = mark_of(bpf_get_current_task());
 	if (mark && PEEK(mnt_namespace, mark->mount_namespace, seq) == mark->namespace_id)

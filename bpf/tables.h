@@ -64,7 +64,7 @@ enum krsi_verdict {
 /* One rule, for one operation and one port range. An operation's clauses are in rule order. */
 struct krsi_clause {
 	__u64 choices[KRSI_LANES];
-	__u32 profile_end; /* the first clause of the next profile */
+	__u32 resume; /* after a match: the next rule's first clause for an audit, else the next profile's */
 	__u16 rule;
 	__u16 first_port, last_port;
 	__u8 verdict;

@@ -22,7 +22,7 @@ step() {
     (echo 0 >$cgroup/cgroup.procs; export KRSI_STEP=$2 KRSI_COUNTS="0 0"
         stage $1 prolog step; [ $2 = extern ] || stage $1 epilog summary)
 }
-arrive() { stage $1 prolog land; step $1 extern; step $1 batch; krsi status | grep -q " $KRSI_JOB .*confined"; }
+arrive() { stage $1 prolog land; step $1 extern; step $1 batch; krsi status | grep -q "^ *$KRSI_JOB .*confined"; }
 depart() { stage $1 epilog leave; find /sys/fs/cgroup/bench/job_$KRSI_JOB -depth -type d -delete; }
 """
 

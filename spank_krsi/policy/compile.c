@@ -130,10 +130,26 @@ static uint64_t loud_choices(const struct policy *policy, unsigned op)
 	return loud;
 }
 
+/* A rule's port ranges may overlap, and an audit must still count once. */
+static void set_resume_points(const struct compiler *work, uint32_t first)
+{
+	uint32_t next_rule = (uint32_t)work->clauses.count, next_profile = next_rule;
+
+	for (uint32_t i = next_rule; i-- > first;) {
+		struct clause *clause = &work->clauses.items[i];
+
+		clause->stored.resume = clause->rule->verdict == KRSI_AUDIT ? next_rule : next_profile;
+		if (i > first && clause[-1].rule != clause->rule)
+			next_rule = i;
+		if (i > first && clause[-1].rule->profile != clause->rule->profile)
+			next_profile = i;
+	}
+}
+
 static void add_operation(struct compiler *work, const struct policy *policy, unsigned op)
 {
 	struct krsi_policy *compiled = &work->table->policy;
-	uint32_t first = (uint32_t)work->clauses.count, end;
+	uint32_t first = (uint32_t)work->clauses.count;
 
 	compiled->ops[op].loud = loud_choices(policy, op);
 	if (!compiled->ops[op].loud)
@@ -154,12 +170,8 @@ static void add_operation(struct compiler *work, const struct policy *policy, un
 			compiled->needs |= KRSI_NEEDS_DIGESTS;
 	}
 	compiled->ops[op].first = first;
-	compiled->ops[op].end = end = (uint32_t)work->clauses.count;
-	for (uint32_t i = end; i > first; i--) {
-		if (i < end && work->clauses.items[i].rule->profile != work->clauses.items[i - 1].rule->profile)
-			end = i;
-		work->clauses.items[i - 1].stored.profile_end = end;
-	}
+	compiled->ops[op].end = (uint32_t)work->clauses.count;
+	set_resume_points(work, first);
 }
 
 static struct set *new_set(const struct compiler *work)
@@ -226,7 +238,7 @@ static void find_loudness(const struct compiler *work, struct krsi_place *place)
 				note_loud(place, clause);
 			else if (decides_all_but_first_lane(clause->rule) &&
 				 clause->rule->choices[0] == KRSI_ALL_CHOICES && !clause->stored.first_port)
-				resume = clause->stored.profile_end;
+				resume = clause->stored.resume;
 		}
 	}
 }

@@ -84,3 +84,16 @@ load helpers
 	assert_equal "$(ada 'summary $(<last-job) "[.denied, .audited, .profiles[0].mode]"')" '[0,0,"enforce"]'
 	assert_equal "$(root 'krsi explain -u ada -A lab suggested write /home/ada/.bashrc | head -n1')" 'deny (EPERM)'
 }
+
+@test "on two CPUs, allowed operations never wait for a lock inside our programs" {
+	root 'plugstack profile.p=restricted profile.p.deny.read=/data/secret profile.p.deny.write=/data/secret; as ada touch /data/f
+		cd /sys/kernel; mountpoint -q tracing || mount -t tracefs none tracing; cd tracing; : >trace
+		echo stacktrace >events/lock/contention_begin/trigger'
+	confined p 'for cpu in 0 1; do
+		taskset -c $cpu sh -c "try repeat 10000 read /data/f; try repeat 10000 write /data/f; try repeat 500 tcp 127.0.0.1 9; try repeat 10000 signal \$\$ 18" &
+	done; wait'
+	run root 'cd /sys/kernel/tracing; echo "!stacktrace" >events/lock/contention_begin/trigger; grep -c "stack trace" trace; grep -cE "_krsi_(open|connect|socket|signal)" trace || true'
+	# The kernel's own locks on the shared file show that contention was there to be seen.
+	((lines[0] > 0))
+	assert_equal "${lines[1]}" 0
+}
