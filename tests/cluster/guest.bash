@@ -75,4 +75,5 @@ reset_node() {
 	install -d -o ada -g ada -m 1777 /work
 	install -d -o ada -g ada /data
 	plugstack
+	cd /work || return
 }

@@ -104,7 +104,7 @@ OPERATIONS='rm -f f; touch f; try chmod f 666; try exec /usr/bin/su; try tcp 192
 	ada 'touch f; id=$(submit -a 1-3 --krsi-policy=restricted --wrap "try repeat \$SLURM_ARRAY_TASK_ID chmod f 666"); await $id; echo $id >array'
 	assert_equal "$(ada 'for i in 1 2 3; do krsi why $(<array)_$i --json | jq .denied; done' | xargs)" '1 2 3'
 	ada 'id=$(submit --krsi-policy=restricted --wrap "try chmod f 666; [ \$SLURM_RESTART_COUNT ] || bash -c \"hold a\""); echo $id >requeued
-		eventually test -e a.held; scontrol requeue $id; eventually "squeue -hj $id -o %t | grep PD"; scontrol update job $id StartTime=now; await $id'
+		eventually test -e a.held; scontrol requeue $id; eventually "squeue -hj $id -o %t | grep PD"; scontrol update job $id StartTime=now+5; await $id'
 	assert_equal "$(ada 'krsi log $(<requeued) --json | jq -c "select(.type == \"summary\") | [.restart, .denied]"' | xargs)" '[0,1] [1,1]'
 	assert_equal "$(root 'ls /run/krsi/jobs')" ''
 }
@@ -140,7 +140,7 @@ OPERATIONS='rm -f f; touch f; try chmod f 666; try exec /usr/bin/su; try tcp 192
 }
 
 @test "rules name files in Slurm's private /tmp as the job sees them" {
-	root 'cp /etc/slurm/slurm.conf saved; mkdir -p /var/spool/private; echo BasePath=/var/spool/private >/etc/slurm/job_container.conf
+	root 'cp /etc/slurm/slurm.conf saved; mkdir -p /var/spool/private; printf "%s\n" AutoBasePath=true BasePath=/var/spool/private >/etc/slurm/job_container.conf
 		echo JobContainerType=job_container/tmpfs >>/etc/slurm/slurm.conf; systemctl restart slurmctld slurmd; touch /tmp/shared
 		profile p "\"rules\": [{\"deny\": [\"read\", \"write\"], \"path\": \"/tmp/no\"}, {\"allow\": \"write\", \"path\": [\"/tmp\", \"/dev\", \"/proc\"]}], \"otherwise\": {\"write\": \"deny\"}"'
 	local script='try read /tmp/shared; try write /tmp/yes; try write /tmp/no; try mkdir /dev/shm/d 700; try write /var/tmp/f; unshare -Urm try write /tmp/no; true'

@@ -39,7 +39,7 @@ assert_comment() {
 
 @test "a requeued job's line has all its runs, and text that isn't ours is kept" {
 	ada 'submit --krsi-policy=restricted --wrap "try chmod f 666; bash -c \"hold run\$SLURM_RESTART_COUNT\"" >id; eventually test -e run.held
-		scontrol requeue $(<id); eventually "squeue -hj $(<id) -o %t | grep PD"; scontrol update job $(<id) StartTime=now; eventually test -e run1.held'
+		scontrol requeue $(<id); eventually "squeue -hj $(<id) -o %t | grep PD"; scontrol update job $(<id) StartTime=now+5; eventually test -e run1.held'
 	root 'eventually "sacct -XnP -o State -j $(<id) | grep RUNNING"; systemctl stop krsi-acctd
 		sacctmgr -i modify job where jobid=$(<id) set SystemComment="burst buffer: 50% full"; touch run1.go; systemctl start krsi-acctd'
 	assert_comment "$(ada 'cat id')" 'burst buffer: 50% full krsi:v=1,policy=restricted,denied=2,audited=0,nodes=1/1'

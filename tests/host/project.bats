@@ -1,0 +1,68 @@
+# The docs' examples, the formats that users have stored, and the build.
+load helpers
+
+@test "every profile and plugstack line in the docs passes krsi check" {
+	cd "$PROJECT"
+	awk -v site="$SITE" '/^ *```$/ { file = "" } file { print >file } /^ *```json$/ { file = site "/example-" ++n ".json" }' README.md docs/*.md
+	grep -hE '^[ #]*required spank_krsi.so' README.md docs/*.md docs/man/* etc/plugstack.conf.example | sed 's/^[ #]*//' >"$SITE/lines"
+	cd "$SITE"
+	run -0 krsi check example-*.json
+	assert_output '[5-9] profiles checked: 0 errors'
+	/usr/bin/python3 -m jsonschema $(printf -- '-i %s ' example-*.json) "$PROJECT/policies/profile.schema.json"
+
+	mkdir krsi/trust && krsi sign --new-key krsi/trust/site
+	for name in os apps; do krsi sign --key krsi/trust/site.key -o krsi/trust/$name.manifest /bin/true; done
+	(($(wc -l <lines) > 10))
+	while read -r line; do
+		echo "$line" >plugstack.conf
+		krsi check
+	done <lines
+}
+
+@test "the man pages name every command and operation" {
+	local word
+	for word in $(krsi --help | awk '/^  [a-z]/ { print $1 }'); do
+		grep -qE "^\.B[IR]? \"?$word\b" "$PROJECT/docs/man/krsi.1"
+	done
+	for word in $(krsi explain --help | sed -n 's/^Operations: //p' | tr -d ,.); do
+		tr -d '\\' <"$PROJECT/docs/man/krsi-profile.5" | grep -qE "^\.BR .*\b$word \""
+	done
+}
+
+@test "bash completes commands, options, profiles and operations" {
+	completions() { bash -c 'source "$0"; COMP_WORDS=(krsi "$@") COMP_CWORD=$#; _krsi; echo "${COMPREPLY[*]}"' "$PROJECT/etc/krsi.bash" "$@"; }
+	assert_equal "$(completions re)|$(completions log --fo)|$(completions show re)|$(completions explain audit un)" 'report release|--follow|restricted|unix-connect'
+}
+
+@test "version 1 of each stored format opens whole" {
+	local stored=$BATS_TEST_DIRNAME/formats/1
+	cp "$stored/lab.json" krsi && cp -r "$stored/trust" krsi && cp "$stored"/*.jsonl log
+	chmod -R go-w krsi
+	assert_equal "$(krsi show lab --json | jq -r .sha256)" "$(<"$stored/lab.sha256")"
+	krsi verify "$stored/signed-script"
+	assert_equal "$(krsi log --json)" "$(cat log/*)"
+	assert_equal "$(krsi report --json | jq .totals.denied)" 3
+	python3 - "$stored/database.sql" <<-'PYTHON' >served
+		import pathlib, sqlite3, subprocess, sys
+		from harness.service import Service
+		sqlite3.connect("records.db").executescript(pathlib.Path(sys.argv[1]).read_text())
+		service = Service(pathlib.Path.cwd(), "--retention-days=0")
+		subprocess.run(["krsi", "log", "--json"], check=False)
+		service.close()
+	PYTHON
+	assert_equal "$(<served)" "$(cat log/*)"
+}
+
+@test "the BPF object builds with arm64's headers, and the plugin needs only libc" {
+	install_packages linux-libc-dev-arm64-cross
+	mkdir include && ln -s /usr/include/bpf include
+	clang -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_arm64 -nostdlibinc -Iinclude -I/usr/aarch64-linux-gnu/include -c "$PROJECT/bpf/krsi.bpf.c" -o arm64.o
+	run readelf --dynamic --dyn-syms --wide "$CACHE/sanitized/objects/spank_krsi.so"
+	assert_equal "$(grep NEEDED <<<"$output" | grep -vc 'libc.so\|san.so\|ld-linux')" 0
+	assert_equal "$(grep ' GLOBAL ' <<<"$output" | grep -vc ' UND \| slurm_spank_\| plugin_\| spank_plugin_version')" 0
+}
+
+@test "configure names every missing dependency, with its packages" {
+	run ! "$CACHE/sanitized/source/configure" ac_cv_header_jansson_h=no ac_cv_header_slurm_spank_h=no
+	assert_output '(Debian: libslurm-dev; RHEL: slurm-devel)' 'jansson (Debian: libjansson-dev; RHEL: jansson-devel)'
+}
