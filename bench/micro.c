@@ -109,10 +109,7 @@ static void stress_metadata(mode_t mode)
 TEST(metadata_666, stress_metadata(0666))
 TEST(metadata, stress_metadata(0664))
 
-#define ROW(name, batch) \
-	{ \
-#name, test_##name, batch \
-	}
+#define ROW(name, batch) {#name, test_##name, batch}
 
 /* A batch is short enough that most see no timer interrupt. */
 static const struct test {

@@ -62,7 +62,9 @@ def main() -> None:
     print(f"| Storing {options.jobs:,} jobs | {filled - start:.0f} s |")
     print(f"| The database then | {(options.directory / 'records.db').stat().st_size / 2**20:,.0f} MiB |")
     print(f"| {options.nodes:,} nodes' reports for one job | {reported - filled:.1f} s |")
-    print(f"| `krsi why`, median and worst of 100 | {statistics.median(times) * 1e3:.0f} ms, {max(times) * 1e3:.0f} ms |")
+    print(
+        f"| `krsi why`, median and worst of 100 | {statistics.median(times) * 1e3:.0f} ms, {max(times) * 1e3:.0f} ms |"
+    )
     print(f"| `krsi why` for the job of {options.nodes:,} nodes | {wide_time:.1f} s |")
     print(f"| The service's peak memory | {int(peak) / 1024:.0f} MiB |")
 

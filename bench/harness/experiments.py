@@ -59,7 +59,7 @@ def first_runs(node: Node) -> Figures:
     """What hashing adds to a signed program's first run, by the size of its file."""
     node.run(
         f"""{SIGN}
-        for size in 64K 1M 16M; do cp /usr/bin/true size$size; truncate -s $size size$size; cat size$size >/dev/null; done
+        for size in 64K 1M 16M; do cp /usr/bin/true size$size; truncate -s $size size$size; done; cat size* | wc -c
         krsi sign --key key.key -o policies/trust/os.manifest $programs size*"""
     )
     runs = "for size in 64K 1M 16M; do krsi-clock $size 4 /var/tmp/bench/size$size; done"

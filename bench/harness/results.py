@@ -45,7 +45,12 @@ def limits(results: Results) -> Iterator[tuple[str, float, float, str]]:
     added, percent = results.added, results.percent
     titles = {row.name: row.title for row in WORKLOADS}
     for name in ("open", "create", "signal", "tcp_connect", "udp_send"):
-        yield f"Outside any job, {titles[name]}: twice the floor", added("neighbour", name), 2 * added("floor", name), ""
+        yield (
+            f"Outside any job, {titles[name]}: twice the floor",
+            added("neighbour", name),
+            2 * added("floor", name),
+            "",
+        )
     for ours, name in (("10 rules", "open"), ("enclave", "open_write")):
         yield f"Under path rules, {titles[name]}: half of AppArmor", added(ours, name), added("apparmor", name) / 2, ""
     for name in ("create", "signal", "udp_send"):

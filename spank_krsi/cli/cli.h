@@ -25,10 +25,7 @@
 #define DECLARE_COMMAND(name, summary) int command_##name(const char *about, int count, char **arguments);
 COMMANDS(DECLARE_COMMAND)
 
-#define JSON_OPTION(variable) \
-	{ \
-		"json", 0, NULL, "Print JSON", .flag = &(variable) \
-	}
+#define JSON_OPTION(variable) {"json", 0, NULL, "Print JSON", .flag = &(variable)}
 
 /* Prints the last error, and returns EXIT_ERROR. */
 int give_up(void);

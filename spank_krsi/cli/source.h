@@ -13,9 +13,7 @@ struct record_source {
 };
 
 #define LOCAL_OPTION(source) \
-	{ \
-		"local", 0, NULL, "Read this node's log_dir, not the accounting service", .flag = &(source).is_local \
-	}
+	{"local", 0, NULL, "Read this node's log_dir, not the accounting service", .flag = &(source).is_local}
 
 #define FILTER_OPTIONS(source) \
 	{"jobs", 'j', "ID,...", "Only these jobs", .values = &(source).jobs}, \

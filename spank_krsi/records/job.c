@@ -4,10 +4,7 @@
 
 enum field_type { TEXT, NUMBER, TREE };
 
-#define FIELD(name, type) \
-	{ \
-#name, offsetof(struct job, name), type \
-	}
+#define FIELD(name, type) {#name, offsetof(struct job, name), type}
 
 /* A new epilog reads an old prolog's record, so a field keeps its name and meaning. */
 static const struct field {

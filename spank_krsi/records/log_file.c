@@ -21,10 +21,7 @@
 /* An ACL and not ownership, or the owner could rewrite the evidence. Without ACLs, only root reads it. */
 static void let_owner_read(int file, uint32_t uid)
 {
-#define ENTRY(tag, permissions, id) \
-	{ \
-		htole16(tag), htole16(permissions), htole32(id) \
-	}
+#define ENTRY(tag, permissions, id) {htole16(tag), htole16(permissions), htole32(id)}
 	struct {
 		struct posix_acl_xattr_header header;
 		struct posix_acl_xattr_entry entries[5];

@@ -9,10 +9,7 @@
 #include "records/journal.h"
 #include "util/files.h"
 
-#define TEXT_FIELD(name) \
-	{ \
-#name, offsetof(struct query, name) \
-	}
+#define TEXT_FIELD(name) {#name, offsetof(struct query, name)}
 
 static const struct {
 	const char *key;

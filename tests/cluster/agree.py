@@ -15,9 +15,9 @@ from pathlib import Path
 LONG = "a-name-that-is-longer-than-one-chunk-of-the-dictionary"
 DIRECTORIES = ["a", "a/b", "a/b/c", "ab", f"a/{LONG}", f"a/{LONG}2", "d/1/2/3/4/5/6/7/8/9"]
 FILES = [f"/work/{directory}/f" for directory in DIRECTORIES]
-PATHS = FILES + [f"/work/{directory}" for directory in DIRECTORIES + ["d/1/2", "missing"]]
+PATHS = FILES + [f"/work/{directory}" for directory in [*DIRECTORIES, "d/1/2", "missing"]]
 ADDRESSES = ["127.0.0.1", "127.0.1.1", "127.9.0.1", "192.0.2.1", "::1", "2001:db8::1"]
-NETWORKS = ADDRESSES + ["127.0.0.0/8", "127.0.0.0/23", "128.0.0.0/1", "2001:db8::/32", "::/0", "any"]
+NETWORKS = [*ADDRESSES, "127.0.0.0/8", "127.0.0.0/23", "128.0.0.0/1", "2001:db8::/32", "::/0", "any"]
 PORTS = [79, 80, 81, 443]
 SIGNALS = {"WINCH": 28, "CONT": 18, "URG": 23}
 MODES = {"setuid": "4600", "other-write": "602", "other-read": "604"}

@@ -56,7 +56,7 @@ attempts() {
 	done
 	tries=${tries%$'\n'}
 	ada "$preparation"
-	assert_rows "$tries" "$(sed 's/.*/ok/' <<<"$tries")" "$(ada 'try -' <<<"$tries")" 'without the policy'
+	assert_rows "$tries" "$(awk '{ print "ok" }' <<<"$tries")" "$(ada 'try -' <<<"$tries")" 'without the policy'
 	ada "$preparation"
 	assert_rows "$tries" "$results" "$(confined "$name" 'try -' <<<"$tries")" "under $name"
 	assert_equal "$(root 'summary "$(last_run)"')" "$denials"

@@ -21,3 +21,4 @@ teardown() { rm -rf "$SITE"; }
 
 plugstack() { echo "required spank_krsi.so log_dir=$SITE/log $*" >plugstack.conf; }
 profile() { echo "{\"version\": 1, $2}" >"krsi/$1.json"; }
+validate() { /usr/bin/python3 -m jsonschema "${@/#/--instance=}" "$PROJECT/policies/profile.schema.json"; }

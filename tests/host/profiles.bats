@@ -37,12 +37,10 @@ UNSEEN='"mode": "audit", "mode": "enforce"|duplicate key "mode"
 "rules": [{"deny": "connect", "to": "10.0.0.1:99999"}]|not a port
 "rules": [{"id": "a", "deny": "read"}, {"id": "a", "deny": "write"}]|already used'
 
-validate() { /usr/bin/python3 -m jsonschema -i "$1" "$PROJECT/policies/profile.schema.json" 2>&1; }
-
 @test "the shipped profiles and blocks pass check and the schema" {
 	run -0 krsi check
 	assert_output '0 errors, 0 warnings'
-	/usr/bin/python3 -m jsonschema $(printf -- '-i %s ' "$PROJECT"/policies/*/*.json) "$PROJECT/policies/profile.schema.json"
+	validate "$PROJECT"/policies/*/*.json
 }
 
 @test "an error names the file, the line and the fix" {

@@ -8,7 +8,7 @@ load helpers
 	cd "$SITE"
 	run -0 krsi check example-*.json
 	assert_output '[5-9] profiles checked: 0 errors'
-	/usr/bin/python3 -m jsonschema $(printf -- '-i %s ' example-*.json) "$PROJECT/policies/profile.schema.json"
+	validate example-*.json
 
 	mkdir krsi/trust && krsi sign --new-key krsi/trust/site
 	for name in os apps; do krsi sign --key krsi/trust/site.key -o krsi/trust/$name.manifest /bin/true; done
@@ -25,7 +25,7 @@ load helpers
 		grep -qE "^\.B[IR]? \"?$word\b" "$PROJECT/docs/man/krsi.1"
 	done
 	for word in $(krsi explain --help | sed -n 's/^Operations: //p' | tr -d ,.); do
-		tr -d '\\' <"$PROJECT/docs/man/krsi-profile.5" | grep -qE "^\.BR .*\b$word \""
+		sed 's/\\-/-/g' "$PROJECT/docs/man/krsi-profile.5" | grep -qE "^\.BR .*\b$word \""
 	done
 }
 

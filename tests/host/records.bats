@@ -44,7 +44,7 @@ jobs_of() { krsi log --json "$@" | jq .job | uniq | xargs; }
 @test "hostile names stay text in every output" {
 	local command
 	for command in 'why 1' 'why 1 --json' log 'log --json' 'report --by account' 'report --by account --csv' 'report --html' 'report --json'; do
-		run -0 krsi $command
+		run -0 sh -c "krsi $command"
 		assert_output 1+1
 		refute_output $'\e'
 		refute_output $'\xe2\x80\xae'

@@ -3,7 +3,7 @@
 
 import json
 
-HOSTILE = '=1+1,"<script>alert(1)</script>\n\x1b[2J\u202e\ufffd\'); DROP TABLE records;--'
+HOSTILE = "=1+1,\"<script>alert(1)</script>\n\x1b[2J\u202e\ufffd'); DROP TABLE records;--"
 
 
 def job(number, uid, account, day, mode, events, ended=True):
@@ -12,7 +12,10 @@ def job(number, uid, account, day, mode, events, ended=True):
     common |= {"uid": uid, "user": f"user{uid}", "account": account, "run": f"{number:016x}"}
     name = "restricted" if mode == "enforce" else "audit"
     overview = {"nodes": 1, "alias": f"7_{number}", "profiles": [{"name": name, "sha256": "1", "mode": mode}]}
-    verdict = {"profile": name, **({"action": "deny"} if mode == "enforce" else {"action": "audit", "would_deny": True})}
+    verdict = {
+        "profile": name,
+        **({"action": "deny"} if mode == "enforce" else {"action": "audit", "would_deny": True}),
+    }
     records = [{"type": "start", **overview}] + [{"type": "event", **verdict, **event} for event in events]
     rules = [{**verdict, "hint": "A hint.", **{key: event[key] for key in ("rule", "op", "count")}} for event in events]
     total = sum(event["count"] for event in events)
@@ -23,11 +26,25 @@ def job(number, uid, account, day, mode, events, ended=True):
 
 
 def chmod(path, count):
-    return {"op": "set-mode", "rule": "no-world-write", "bit": "other-write", "path": path, "comm": HOSTILE, "count": count}
+    return {
+        "op": "set-mode",
+        "rule": "no-world-write",
+        "bit": "other-write",
+        "path": path,
+        "comm": HOSTILE,
+        "count": count,
+    }
 
 
 def connect(port):
-    return {"op": "connect", "rule": "otherwise-connect", "protocol": "tcp", "address": "192.0.2.1", "port": port, "count": 1}
+    return {
+        "op": "connect",
+        "rule": "otherwise-connect",
+        "protocol": "tcp",
+        "address": "192.0.2.1",
+        "port": port,
+        "count": 1,
+    }
 
 
 job(1, 3001, HOSTILE, 1, "enforce", [chmod(f"/data/x/{HOSTILE}", 3)])
