@@ -7,7 +7,7 @@
 
 #include "identity.h"
 
-#define RING 8
+#define RING 4
 #define MAX_HITS 4
 
 /* A climb from a file to the root of a mount namespace. */

@@ -13,8 +13,8 @@ static __always_inline int on_feature(__u32 feature, const char *name)
 	if (!policy)
 		return 0;
 	CHECK(check);
-	/* The walk's ring is not in use yet, and serves to measure the name. */
-	size = name ? bpf_probe_read_kernel_str(check.walk.ring, sizeof(check.walk.ring), name) : 0;
+	/* The walk is not in use yet, and serves to measure the name. */
+	size = name ? bpf_probe_read_kernel_str(&check.walk, sizeof(check.walk), name) : 0;
 	begin_check(&check, slot, KRSI_OP_KERNEL, KRSI_BIT(feature));
 	if (size > 1) {
 		check.target = TARGET_TEXT;

@@ -6,10 +6,10 @@
 struct descent {
 	__u64 name;
 	__u64 entered; /* the last dentry matched */
-	__u32 name_left;
 	__u32 names_left;
-	__u16 in_ring;
-	__u16 finished;
+	__u16 name_left;
+	__u8 in_ring;
+	__u8 finished;
 };
 
 /* A rule's path is deeper than the ring, so climb again, as far as the names already matched. */
@@ -33,10 +33,6 @@ __noinline int descend_step(struct check *check, struct descent *descent)
 		return 1;
 
 	if (!descent->name_left) {
-		struct {
-			__u64 hash_len, name;
-		} name;
-
 		if (!descent->names_left || !check->place.node) {
 			if (descent->names_left)
 				krsi_leave(&check->place);
@@ -47,9 +43,11 @@ __noinline int descend_step(struct check *check, struct descent *descent)
 		descent->entered = check->walk.ring[--descent->names_left % RING];
 		if (!--descent->in_ring)
 			begin_climb(&check->walk);
-		bpf_probe_read_kernel(&name, sizeof(name), (void *)descent->entered + OFFSET(dentry, d_name));
-		descent->name = name.name;
-		descent->name_left = name.hash_len >> 32;
+		/* The stack has no room for a struct qstr of its own. */
+		bpf_probe_read_kernel(chunk.words, 16, (void *)descent->entered + OFFSET(dentry, d_name));
+		descent->name_left = chunk.words[0] >> 32;
+		descent->name = chunk.words[1];
+		chunk.words[0] = chunk.words[1] = 0;
 	}
 
 	size = chunk.length = descent->name_left;

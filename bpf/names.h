@@ -42,13 +42,13 @@ static __always_inline enum climb climb(struct walk *walk)
 }
 
 /* Code that every program carries uses PEEK: following a task's pointer costs 6.12's verifier a search of all BTF. */
-static __always_inline __u64 home_namespace(const struct krsi_binding *binding)
+__noinline __u64 home_namespace(__u64 usual_id)
 {
 	__u64 current = PEEK(task_struct, bpf_get_current_task(), nsproxy, mnt_ns);
 	struct krsi_node *state;
 	struct mark *mark;
 
-	if (PEEK(mnt_namespace, current, seq) == binding->head.namespace_id)
+	if (PEEK(mnt_namespace, current, seq) == usual_id)
 		return current;
 	/* The id tells a freed namespace from one of the job's own at the same address. */
 	mark = mark_of(bpf_get_current_task());
@@ -125,7 +125,7 @@ __noinline __u32 locate(struct check *check)
 	if (!check || !(binding = entry_at(&bindings, check->slot)))
 		return KRSI_ROOT_UNKNOWN;
 	search.walk = &check->walk;
-	search.home = home_namespace(binding);
+	search.home = home_namespace(binding->head.namespace_id);
 	super = PEEK(dentry, check->walk.leaf, d_sb);
 	search.link = search.head = super + OFFSET(super_block, s_mounts);
 	search.hint = &binding->mount_hints[krsi_mix(0, super) % KRSI_MOUNT_HINTS];

@@ -11,7 +11,6 @@ int BPF_PROG(krsi_open, struct file *file)
 	__u32 slot = file_slot(), mode, ops = 0;
 	struct krsi_binding *binding;
 	struct inode *inode;
-	struct check check;
 
 	if (!slot || !(binding = entry_at(&bindings, slot)))
 		return 0;
@@ -30,10 +29,10 @@ int BPF_PROG(krsi_open, struct file *file)
 	if ((ops & KRSI_OP_BIT(SET_MODE)) &&
 	    !(gained_bits(0, inode->i_mode) & binding->policy.ops[KRSI_OP_SET_MODE].loud))
 		ops &= ~KRSI_OP_BIT(SET_MODE);
-	if (!ops || is_certainly_quiet(file, &check.walk, slot, ops) || is_exempt(inode->i_sb))
+	if (!ops || is_certainly_quiet(file, slot, ops) || is_exempt(inode->i_sb))
 		return 0;
 
-	check = (struct check){};
+	CHECK(check);
 	begin_check(&check, slot, KRSI_OP_WRITE, KRSI_NO_CHOICE);
 	aim_at_file(&check, file);
 	if (ops & ~KRSI_OP_BIT(SET_MODE)) {

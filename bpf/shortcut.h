@@ -10,6 +10,12 @@
 #define QUICK_LEVELS 24 /* inside the file's own mount */
 #define QUICK_STEPS 8	/* above it */
 #define QUICK_NAME 16
+#define QUICK_RING 8
+
+struct trail {
+	__u64 mount, depth;
+	__u64 ring[QUICK_RING]; /* the last dentries passed, which are those nearest the root */
+};
 
 /* Neighbouring fields, since each read costs far more than its bytes do. */
 struct mount_links {
@@ -28,18 +34,18 @@ static __always_inline bool kernel_suits_shortcut(void)
 	       OFFSET(mount, mnt.mnt_root) - OFFSET(mount, mnt_parent) == 16;
 }
 
-/* From the root of the walk's mount. Reaching the namespace's root proves that the mount is in it. */
-static __always_inline bool climb_mounts(struct walk *walk, const struct mount *top)
+/* From the root of the trail's mount. Reaching the namespace's root proves that the mount is in it. */
+static __always_inline bool climb_mounts(struct trail *trail, const struct mount *top)
 {
 	__u64 top_mount = address_of(top), top_dentry = address_of(top->mnt.mnt_root), dentry;
 	struct mount_links links;
 
-	bpf_probe_read_kernel(&links, sizeof(links), (void *)walk->mount + OFFSET(mount, mnt_parent));
+	bpf_probe_read_kernel(&links, sizeof(links), (void *)trail->mount + OFFSET(mount, mnt_parent));
 	dentry = links.root;
 #pragma nounroll
 	for (int step = 0; step < QUICK_STEPS; step++) {
 		if (dentry != links.root) {
-			walk->ring[walk->depth++ % RING] = dentry;
+			trail->ring[trail->depth++ % QUICK_RING] = dentry;
 			dentry = PEEK(dentry, dentry, d_parent);
 		} else if (links.parent == top_mount && links.mountpoint == top_dentry) {
 			return true;
@@ -67,8 +73,8 @@ static __always_inline bool read_short_name(__u64 dentry, struct krsi_key *chunk
 	return length <= QUICK_NAME && name.address == dentry + OFFSET(dentry, d_iname);
 }
 
-/* Returns the operations that might be denied or audited where the walk began. */
-__noinline __u32 loud_operations(struct walk *walk, __u32 slot)
+/* Returns the operations that might be denied or audited where the trail began. */
+__noinline __u32 loud_operations(struct trail *trail, __u32 slot)
 {
 	struct mnt_namespace *namespace = bpf_get_current_task_btf()->nsproxy->mnt_ns;
 	struct krsi_binding *binding = entry_at(&bindings, slot);
@@ -76,15 +82,15 @@ __noinline __u32 loud_operations(struct walk *walk, __u32 slot)
 	struct krsi_place place;
 	struct krsi_key chunk;
 
-	if (!walk || !binding || !table || namespace->seq != binding->head.namespace_id ||
-	    !climb_mounts(walk, namespace->root))
+	if (!trail || !binding || !table || namespace->seq != binding->head.namespace_id ||
+	    !climb_mounts(trail, namespace->root))
 		return ~0U;
 	place = binding->policy.roots[KRSI_ROOT_FILES];
 #pragma nounroll
-	for (int level = 0; level < RING; level++) {
-		if (!walk->depth || !place.node)
+	for (int level = 0; level < QUICK_RING; level++) {
+		if (!trail->depth || !place.node)
 			return place.loud;
-		if (!read_short_name(walk->ring[--walk->depth % RING], &chunk))
+		if (!read_short_name(trail->ring[--trail->depth % QUICK_RING], &chunk))
 			break;
 		if (!krsi_descend(table, &binding->policy, &chunk, &place))
 			return place.loud;
@@ -93,20 +99,21 @@ __noinline __u32 loud_operations(struct walk *walk, __u32 slot)
 }
 
 /* Pointers that the verifier can follow need no helper, so the climb inside the file's mount is nearly free. */
-static __always_inline bool is_certainly_quiet(const struct file *file, struct walk *walk, __u32 slot, __u32 ops)
+static __always_inline bool is_certainly_quiet(const struct file *file, __u32 slot, __u32 ops)
 {
 	struct dentry *dentry = file->f_path.dentry, *root = file->f_path.mnt->mnt_root;
+	struct trail trail = {};
 	__u32 depth = 0;
 
 	if (!kernel_suits_shortcut() || dentry->d_sb != file->f_inode->i_sb)
 		return false;
-	*walk = (struct walk){.mount = mount_of(address_of(file->f_path.mnt))};
+	trail.mount = mount_of(address_of(file->f_path.mnt));
 #pragma nounroll
 	for (; dentry != root; dentry = dentry->d_parent) {
 		if (depth == QUICK_LEVELS)
 			return false;
-		walk->ring[depth++ % RING] = address_of(dentry);
+		trail.ring[depth++ % QUICK_RING] = address_of(dentry);
 	}
-	walk->depth = depth;
-	return !(loud_operations(walk, slot) & ops);
+	trail.depth = depth;
+	return !(loud_operations(&trail, slot) & ops);
 }

@@ -6,7 +6,7 @@ AS_USER = "setpriv --reuid=$BENCH_USER --regid=$(id -g $BENCH_USER) --init-group
 SELINUX_BOOT = "security=selinux"
 
 # Each of these must fail under the configurations that name it, and succeed with nothing loaded.
-WRITE_OUTSIDE = "touch /var/tmp/bench/forbidden/file"
+WRITE_OUTSIDE = "touch /var/lib/krsi-bench/file"
 OTHER_WRITE = "rm -f /tmp/bench/proof; touch /tmp/bench/proof; chmod 666 /tmp/bench/proof"
 RUN_UNSIGNED = "/var/tmp/bench/unsigned"
 

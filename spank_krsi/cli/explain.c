@@ -59,7 +59,8 @@ static bool set_endpoint(struct inquiry *inquiry, const char *text)
 /* Without --signed-by, the file itself is looked up in each manifest. */
 static bool set_signers(struct inquiry *inquiry, const char *named)
 {
-	CLOSED int file = named ? -1 : open(inquiry->question.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	CLOSED int file =
+		named || !inquiry->question.path ? -1 : open(inquiry->question.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	strings manifests = inquiry->policy.manifests;
 	struct manifest manifest;
 	struct digest digest;

@@ -72,6 +72,11 @@ static void add_overview(struct tally *tally, const json_t *record, json_t *rest
 		add_once(&tally->warnings, *warning);
 }
 
+static void add_to(json_int_t *total, json_int_t count)
+{
+	*total = saturating_sum(*total, count);
+}
+
 /* A run's last summary has its totals. Without one, its events are the least that happened. */
 static void add_run(struct tally *tally, const json_t *run, const struct sums *sums)
 {
@@ -96,9 +101,9 @@ static void add_run(struct tally *tally, const json_t *run, const struct sums *s
 		set_flag(get_or_add(restart, "reported"), get_text_or(first, "node", ""), true);
 	if (summary) {
 		counted = json_object_get(summary, "rules");
-		tally->denied += get_number(summary, "denied");
-		tally->audited += get_number(summary, "audited");
-		tally->undetailed += get_number(summary, "undetailed");
+		add_to(&tally->denied, get_number(summary, "denied"));
+		add_to(&tally->audited, get_number(summary, "audited"));
+		add_to(&tally->undetailed, get_number(summary, "undetailed"));
 		tally->has_summary = true;
 	}
 	json_array_foreach(counted, index, record) {
@@ -109,8 +114,8 @@ static void add_run(struct tally *tally, const json_t *run, const struct sums *s
 			json_object_set(rule, *key, json_object_get(record, *key));
 		fold_under(sums->rules, rule_key(rule), rule);
 		if (!summary)
-			*(same(get_text(rule, "action"), "deny") ? &tally->denied : &tally->audited) +=
-				get_number(rule, "count");
+			add_to(same(get_text(rule, "action"), "deny") ? &tally->denied : &tally->audited,
+			       get_number(rule, "count"));
 	}
 }
 
@@ -122,8 +127,8 @@ static void finish(struct tally *tally, const struct sums *sums)
 	size_t index;
 
 	json_object_foreach(sums->restarts, key, item) {
-		json_int_t lacking =
-			get_number(item, "nodes") - (json_int_t)json_object_size(json_object_get(item, "reported"));
+		json_int_t lacking = saturating_sum(get_number(item, "nodes"),
+						    -(json_int_t)json_object_size(json_object_get(item, "reported")));
 
 		missing = lacking > missing ? lacking : missing;
 		tally->profiles_differ |= json_object_size(json_object_get(item, "digests")) > 1;

@@ -84,12 +84,19 @@ void set_number(json_t *object, const char *key, json_int_t number)
 	json_object_set_new(object, key, json_integer(number));
 }
 
+json_int_t saturating_sum(json_int_t a, json_int_t b)
+{
+	json_int_t sum;
+
+	return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
+}
+
 void add_number(json_t *object, const char *key, json_int_t number)
 {
 	json_t *old = json_object_get(object, key);
 
 	if (json_is_integer(old))
-		json_integer_set(old, (json_int_t)((uint64_t)json_integer_value(old) + (uint64_t)number));
+		json_integer_set(old, saturating_sum(json_integer_value(old), number));
 	else
 		set_number(object, key, number);
 }

@@ -18,6 +18,7 @@ json_t *get_or_add(json_t *object, const char *key);
 void set_text(json_t *object, const char *key, const char *text);
 void set_bytes(json_t *object, const char *key, const char *bytes, size_t size);
 void set_number(json_t *object, const char *key, json_int_t number);
+json_int_t saturating_sum(json_int_t a, json_int_t b);
 void add_number(json_t *object, const char *key, json_int_t number);
 void set_flag(json_t *object, const char *key, bool flag);
 void set_strings(json_t *object, const char *key, strings list);
