@@ -70,7 +70,10 @@ struct descent_loop {
 
 static long take_descent_step(__u32 index, struct descent_loop *loop)
 {
-	return descend_step(loop->check, &loop->descent) & 1;
+	int done = descend_step(loop->check, &loop->descent);
+
+	barrier_var(done); /* the compiler knows that it is 0 or 1, but the verifier doesn't */
+	return done & 1;
 }
 
 /* Sets the check's place: from a root, down the walk's names or, if it is one, the abstract name. */

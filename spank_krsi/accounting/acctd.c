@@ -119,7 +119,7 @@ static bool set_up(struct service *service, int count, char **arguments)
 int main(int count, char **arguments)
 {
 	static struct service service = {.database = STATE_DIR "/accounting.db"};
-	struct store store;
+	static struct store store;
 	pthread_t housekeeper;
 
 	umask(077);

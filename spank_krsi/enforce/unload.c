@@ -6,28 +6,47 @@
 
 #include "enforce/build.h"
 #include "enforce/hooks.h"
+#include "util/clock.h"
 #include "util/files.h"
 
-/* The kernel detaches when the last reference goes. Making that ours makes it happen now, before any reload. */
-static void detach(const char *pin)
+#define DETACH_TIMEOUT (10LL * SECOND)
+
+typedef LIST(uint32_t) link_ids;
+
+static void detach(const char *pin, link_ids *leaving)
 {
 	CLOSED int link = bpf_obj_get(pin);
+	struct bpf_link_info info = {0};
+	__u32 size = sizeof(info);
 
+	if (link >= 0 && bpf_obj_get_info_by_fd(link, &info, &size) == 0)
+		APPEND(*leaving, info.id);
 	remove(pin);
 }
 
-static void remove_build(const char *id)
+/* The kernel detaches a little later. A second copy that was attached before then would count twice. */
+static void await_detachment(link_ids leaving)
+{
+	int64_t deadline = deadline_in(DETACH_TIMEOUT);
+	__u32 next;
+
+	FOR_EACH(id, leaving)
+		while (bpf_link_get_next_id(*id - 1, &next) == 0 && next == *id && poll_again(deadline))
+			continue;
+}
+
+static void remove_build(const char *id, link_ids *leaving)
 {
 	strings pins = list_directory(build_pin(id, ""));
 
 	/* Links go first: a loader takes a link as proof that its maps are pinned. */
 	FOR_EACH(pin, pins)
 		if (after_prefix(*pin, "krsi_"))
-			detach(build_pin(id, *pin));
+			detach(build_pin(id, *pin), leaving);
 	remove_directory(build_pin(id, ""));
 }
 
-static void trim(const char *id, bool keep)
+static void trim(const char *id, bool keep, link_ids *leaving)
 {
 	OPEN_BUILD struct build build;
 	bool in_use = false;
@@ -43,18 +62,20 @@ static void trim(const char *id, bool keep)
 		}
 	}
 	if (!in_use && !keep)
-		remove_build(id);
+		remove_build(id, leaving);
 	/* Only a build's own code knows which of its programs serve what. */
 	for (size_t i = hook_count; in_use && !keep && same(id, this_build) && i-- > 0;)
 		if (!hook_is_needed(&hooks[i], needs))
-			detach(build_pin(id, hooks[i].program));
+			detach(build_pin(id, hooks[i].program), leaving);
 }
 
 void builds_trim(bool keep_this_one)
 {
 	strings builds = loaded_builds();
+	link_ids leaving = {0};
 
 	FOR_EACH(id, builds)
-		trim(*id, keep_this_one && same(*id, this_build));
+		trim(*id, keep_this_one && same(*id, this_build), &leaving);
 	rmdir(PIN_ROOT);
+	await_detachment(leaving);
 }

@@ -89,7 +89,8 @@ static const char *diagnose(const json_error_t *error, const char *text, size_t 
 	if (json_error_code(error) == json_error_invalid_utf8)
 		return "this is not UTF-8; save the file as UTF-8";
 	if (json_error_code(error) == json_error_duplicate_key)
-		return format("duplicate key %s; keep one", token ? token + strlen(" near ") : "");
+		return format("duplicate key %s; keep one",
+			      token ? join(words(token + strlen(" near "), "\""), "") : "");
 	if (text[at] == '/' || text[at] == '#')
 		return "JSON has no comments; use a \"comment\" key";
 	if ((text[at] == ']' || text[at] == '}') && before && text[before - 1] == ',')

@@ -6,7 +6,7 @@
 #include "util/text.h"
 
 void close_descriptor(const int *descriptor);
-#define CLOSED __attribute__((cleanup(close_descriptor)))
+#define CLOSED __attribute__((cleanup(close_descriptor), unused))
 void close_descriptors_from(int first);
 
 /* The result ends with a NUL that `size`, which may be NULL, doesn't count. */

@@ -30,7 +30,7 @@ setup() {
 		EPERM | memfd-exec /data/app
 	ROWS
 	local script='cp=$(echo /lib64/ld-linux*); for command in "$cp /data/app" "$cp /data/rogue" "env LD_LIBRARY_PATH=/work /data/app"; do $command 2>/dev/null; printf "$? "; done
-		LD_PRELOAD=/data/rogue.so cat /proc/self/maps 2>/dev/null | { maps=$(cat); [[ $maps == *r-xp*rogue.so* ]] && echo preloaded || echo clean; }'
+		LD_PRELOAD=/data/rogue.so cat /proc/self/maps 2>/dev/null | { state=clean; while read -r line; do [[ $line != *r-xp*rogue.so ]] || state=preloaded; done; echo $state; }'
 	ada 'cp /usr/lib/*/libc.so.6 .; echo 1 >>libc.so.6'
 	assert_equal "$(ada "$script")" '0 0 0 preloaded'
 	assert_equal "$(confined signed "$script")" '0 127 127 clean'
@@ -57,7 +57,7 @@ setup() {
 		EPERM | exec bind/rogue
 	ROWS
 	root 'krsi run signed --user ada -- bash -c "try exec /proj/app; hold a; try exec /proj/app" >out 2>/dev/null & eventually test -e a.held'
-	on n2 'printf changed 1<>/srv/nfs/app'
+	on n2 'as ada sh -c "printf changed 1<>/srv/nfs/app"'
 	assert_equal "$(root 'touch a.go; eventually "wc -l <out | grep 2"; xargs <out')" 'ok EPERM'
 }
 

@@ -43,7 +43,7 @@ setup() { root 'reset_node; as ada touch f'; }
 		systemctl start ssh'
 	local session="ssh -F /dev/null -i key -o StrictHostKeyChecking=no -o LogLevel=ERROR -o KexAlgorithms=curve25519-sha256 ada@n1 'grep -o step_extern /proc/self/cgroup; /usr/local/bin/$DENIED'"
 	local allocate='as ada salloc -Q --no-shell; eventually "pgrep -f \"[.]extern]\""'
-	assert_equal "$(root "$allocate; eventually srun --jobid=\$(squeue -ho %A) true; $session; chmod 644 f; scancel -u ada; eventually is_over" | xargs)" 'step_extern ok'
+	assert_equal "$(root "$allocate; eventually as ada srun --jobid=\$(squeue -ho %A) true; $session; chmod 644 f; scancel -u ada; eventually is_over" | xargs)" 'step_extern ok'
 	assert_equal "$(root "plugstack require.all=restricted; $allocate; eventually as ada srun --jobid=\$(squeue -ho %A) true; $session; scancel -u ada" | xargs)" 'step_extern EPERM'
 	# A refused job has no policy to give a session, so it admits none.
 	run ! root "scancel -u ada; eventually is_over; plugstack require.all=missing; $allocate; eventually 'ls /sys/fs/bpf/krsi && krsi status | grep refused'
@@ -85,7 +85,7 @@ setup() { root 'reset_node; as ada touch f'; }
 
 @test "a default applies unless it is declined; mode=audit softens all but an explicit choice" {
 	root 'plugstack default=restricted'
-	assert_equal "$(ada "srun $DENIED 2>/dev/null; srun --krsi-policy=none $DENIED; chmod 644 f" | xargs)" 'EPERM ok'
+	assert_equal "$(ada "srun $DENIED 2>/dev/null || true; srun --krsi-policy=none $DENIED; chmod 644 f" | xargs)" 'EPERM ok'
 	root 'plugstack require.all=restricted mode=audit'
 	run ada "srun $DENIED; chmod 644 f; srun --krsi-policy=restricted $DENIED || true"
 	assert_output 'ok' 'denied nothing and audited 1 operation' EPERM
@@ -143,7 +143,7 @@ setup() { root 'reset_node; as ada touch f'; }
 @test "job_submit.lua rejects what would run the login shell outside the job" {
 	root 'cp /etc/slurm/slurm.conf saved; cp /usr/share/krsi/job_submit.lua /etc/slurm; echo JobSubmitPlugins=lua >>/etc/slurm/slurm.conf; systemctl restart slurmctld'
 	run ada 'for option in --export=NONE --export=A=b --get-user-env; do sbatch $option --wrap true || true; done
-		SLURM_GET_USER_ENV=1 sbatch --wrap true || true; SLURM_SPANK_BIG=$(printf %0100000d 0) sbatch --wrap true || true
+		SLURM_GET_USER_ENV=1 sbatch --wrap true || true; SLURM_KRSI_POLICY=x SLURM_SPANK__SLURM_SPANK_OPTION_krsi_krsi_policy=$(printf %0100000d 0) sbatch --wrap true || true
 		batch --krsi-policy=restricted --wrap "echo ran"; srun --krsi-policy=restricted echo also'
 	root 'cp saved /etc/slurm/slurm.conf; systemctl restart slurmctld'
 	assert_equal "$(grep -c 'would run your login shell' <<<"$output")" 4

@@ -26,7 +26,7 @@ BAD='"rules": [{"deny": "connect", "too": ["any"]}]|unknown key '\''too'\''; did
 "block": "yes"|true or false'
 
 # The same, for faults that a JSON Schema can't see.
-UNSEEN='"mode": "audit", "mode": "enforce"|duplicate key "mode"
+UNSEEN='"mode": "audit", "mode": "enforce"|duplicate key '\''mode'\''
 "mode": "audit", "Mode": "enforce"|duplicate key '\''mode'\''
 "include": ["restricted",]|trailing comma
 "mode": "audit" // for now|JSON has no comments

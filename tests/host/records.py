@@ -47,7 +47,7 @@ def connect(port):
     }
 
 
-job(1, 3001, HOSTILE, 1, "enforce", [chmod(f"/data/x/{HOSTILE}", 3)])
+job(1, 3001, HOSTILE, 1, "enforce", [chmod("/data/x/" + HOSTILE.replace("/", ""), 3)])
 job(2, 3001, "lab", 2, "enforce", [])
 job(3, 3002, "lab", 3, "audit", [chmod("/data/run-3/a", 100), connect(443)])
 job(4, 3002, "lab", 4, "audit", [connect(80)])

@@ -51,7 +51,7 @@ sign() { krsi sign --key site.key -o krsi/trust/apps.manifest "$@"; }
 	done <<-ROWS
 		printf xx >x; dd if=x of=apps.manifest bs=1 seek=50 conv=notrunc|altered
 		truncate -s -1 apps.manifest|cut short
-		printf '\\\\2' >x; dd if=x of=apps.manifest bs=1 seek=8 conv=notrunc|has version 2
+		printf '\2' >x; dd if=x of=apps.manifest bs=1 seek=8 conv=notrunc|has version 2
 		echo text >apps.manifest|not a manifest
 		rm site.pub|not trusted
 	ROWS
