@@ -13,7 +13,8 @@ LDADD = libkrsi.a $(BPF_LIBS) $(JANSSON_LIBS) $(CRYPTO_LIBS) $(MUNGE_LIBS) $(SQL
 # The kernel programs. A build is known by their hash, so an upgrade that leaves them alone shares the pins.
 
 bpf_sources = \
-	bpf/changes.bpf.c bpf/check.h bpf/content.h bpf/decide.h bpf/digests.bpf.c bpf/exec.bpf.c bpf/features.bpf.c \
+	bpf/changes.bpf.c bpf/check.h bpf/content.h bpf/decide.h bpf/digests.bpf.c bpf/endpoints.h bpf/listen.bpf.c \
+	bpf/exec.bpf.c bpf/features.bpf.c \
 	bpf/files.h bpf/identity.bpf.c bpf/identity.h bpf/ipc.bpf.c bpf/judge.h bpf/kernel.h bpf/krsi.bpf.c \
 	bpf/maps.h bpf/match.h bpf/modes.h bpf/names.h bpf/network.bpf.c bpf/open.bpf.c bpf/peers.h bpf/record.h \
 	bpf/shortcut.h bpf/signals.bpf.c bpf/state.h bpf/tables.h bpf/trace.bpf.c bpf/unix.bpf.c

@@ -5,6 +5,7 @@
 #include "features.bpf.c"
 #include "identity.bpf.c"
 #include "ipc.bpf.c"
+#include "listen.bpf.c"
 #include "network.bpf.c"
 #include "open.bpf.c"
 #include "signals.bpf.c"

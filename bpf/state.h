@@ -51,7 +51,7 @@ struct krsi_binding_head {
 struct krsi_binding {
 	struct krsi_binding_head head;
 	__u64 mount_hints[KRSI_MOUNT_HINTS];
-	__u64 known_hosts[KRSI_KNOWN_HOSTS]; /* see network.bpf.c */
+	__u64 known_hosts[KRSI_KNOWN_HOSTS]; /* see endpoints.h */
 	struct krsi_policy policy;
 };
 

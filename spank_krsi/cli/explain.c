@@ -175,10 +175,11 @@ static void print_answer(const json_t *object)
 int command_explain(const char *about, int count, char **arguments)
 {
 	struct inquiry inquiry = {.facts = {.uid = getuid(), .node = node_name()}};
-	const char *user = NULL, *job = "1", **values = inquiry.values;
+	const char *user = NULL, *from = NULL, *job = "1", **values = inquiry.values;
 	bool as_json = false, fileless = false;
 	const struct option_spec options[] = {
 		{"path", 0, "PATH", "set-mode: the file", .value = &values[SELECTOR_PATH]},
+		{"from", 0, "PATH", "write: the file is linked or renamed from here", .value = &from},
 		{"protocol", 0, "NAME", "connect, listen: tcp (default), udp, icmp or other",
 		 .value = &values[SELECTOR_PROTOCOL]},
 		{"signal", 0, "NAME", "signal, signalled: which (default TERM)", .value = &values[SELECTOR_SIGNALS]},
@@ -201,6 +202,7 @@ int command_explain(const char *about, int count, char **arguments)
 					 options, count, arguments);
 	struct answer answer;
 	struct table table;
+	json_t *object;
 
 	values[SELECTOR_FILELESS] = fileless ? "true" : NULL;
 	if (!(parse_number(job, INT64_MAX, &inquiry.facts.id) || fail("--job takes a number, not '%s'", job)) ||
@@ -209,6 +211,11 @@ int command_explain(const char *about, int count, char **arguments)
 	    !make_question(&inquiry, operands.items[1], operands.items[2]) || !compile(&inquiry.policy, &table))
 		return give_up();
 	answer = explain(&table, &inquiry.question);
-	(as_json ? print_json : print_answer)(describe_answer(&inquiry.policy, &answer));
-	return answer.error ? EXIT_NO : EXIT_YES;
+	object = describe_answer(&inquiry.policy, &answer);
+	if (from && inquiry.question.path && explain_crosses_rules(&table, real_path(from), inquiry.question.path)) {
+		set_text(object, "verdict", "deny");
+		set_text(object, "errno", "EXDEV");
+	}
+	(as_json ? print_json : print_answer)(object);
+	return get_text(object, "errno") ? EXIT_NO : EXIT_YES;
 }

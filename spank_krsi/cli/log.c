@@ -77,6 +77,8 @@ int command_log(const char *about, int count, char **arguments)
 		source.query.since = time_text(wall_time());
 	if (follows)
 		return follow(&source, &printing);
+	if (source_lacks_totals(&source))
+		source_await_epilogs(&source);
 	if (!source_read(&source, print_record, &printing))
 		return give_up();
 	return printing.found ? EXIT_YES : source_found_nothing(&source);

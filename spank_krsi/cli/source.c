@@ -7,6 +7,7 @@
 #include "util/files.h"
 
 #define SLURM_TIMEOUT (10LL * SECOND)
+#define EPILOG_TIME (15LL * SECOND)
 
 static bool note_job(const json_t *record, void *context)
 {
@@ -38,6 +39,7 @@ static bool find_raw_id(const struct record_source *source, const char *text, js
 		return fail("'%.80s' is not a job id; write it as Slurm does: 41, 41_3 or 41+1", text);
 	/* The components of a heterogeneous job have consecutive ids. */
 	*id = *mark == '_' ? 0 : (json_int_t)(first + second);
+	by_alias.is_quiet = true;
 	by_alias.query = (struct query){.alias = text, .cluster = source->query.cluster};
 	if (*mark == '_' && !source_read(&by_alias, note_job, id))
 		return false;
@@ -88,7 +90,7 @@ bool source_read(struct record_source *source, record_reader *reader, void *cont
 	if (service >= 0)
 		return service_query(service, &source->query, reader, context) ||
 		       fail_within("the accounting service at %s", address);
-	if (address)
+	if (address && !source->is_quiet)
 		complain("warning: can't reach the accounting service at %s: %s; showing only this node's records",
 			 address, last_error());
 	source->is_local = true;
@@ -135,6 +137,42 @@ bool source_tally(struct record_source *source, tally_reader *reader, void *cont
 	}
 	finish_job(&grouping);
 	return true;
+}
+
+static void note_completeness(const struct tally *tally, void *context)
+{
+	*(bool *)context = tally->nodes_reported == tally->nodes;
+}
+
+static bool is_completing(json_int_t job)
+{
+	return same(run_slurm_command((const char *[]){"squeue", "-aho%t", format("-j%lld", job), NULL}, SECOND),
+		    "CG\n");
+}
+
+bool source_await_epilogs(struct record_source *source)
+{
+	int64_t deadline = deadline_in(EPILOG_TIME);
+	bool waited = false;
+
+	while (source->query.jobs.count == 1 && time_left(deadline) && is_completing(source->query.jobs.items[0])) {
+		pause_for(SECOND / 4);
+		waited = true;
+	}
+	/* The last node's report is on its way. */
+	if (waited && !source->is_local)
+		pause_for(SECOND / 2);
+	return waited;
+}
+
+bool source_lacks_totals(const struct record_source *source)
+{
+	struct record_source overview = *source;
+	bool is_complete = true;
+
+	overview.query.no_events = overview.is_quiet = true;
+	return source->query.jobs.count == 1 && source_tally(&overview, note_completeness, &is_complete) &&
+	       !is_complete;
 }
 
 int source_found_nothing(const struct record_source *source)

@@ -10,6 +10,7 @@ struct record_source {
 	struct query query;
 	strings jobs; /* as the user wrote them */
 	bool is_local;
+	bool is_quiet; /* a later read will give any warning */
 };
 
 #define LOCAL_OPTION(source) \
@@ -32,6 +33,10 @@ typedef void tally_reader(const struct tally *tally, void *context);
 
 /* One job at a time, so that a million need no more memory than one. */
 bool source_tally(struct record_source *source, tally_reader *reader, void *context);
+/* Whether the query is of one job, some of whose nodes haven't reported. */
+bool source_lacks_totals(const struct record_source *source);
+/* srun and sbatch --wait return before the epilog has run. Returns true if it waited for that. */
+bool source_await_epilogs(struct record_source *source);
 /* Says that there are no records, and why that may be. Returns EXIT_NO. */
 int source_found_nothing(const struct record_source *source);
 /* As Slurm prints it. */

@@ -117,6 +117,9 @@ int command_why(const char *about, int count, char **arguments)
 	    !(source.query.jobs.count == 1 || fail("give one job; krsi report adds up many")) ||
 	    !source_tally(&source, keep_tally, &answering))
 		return give_up();
+	if (answering.latest && !get_flag(answering.latest, "complete") && source_await_epilogs(&source) &&
+	    !source_tally(&source, keep_tally, &answering))
+		return give_up();
 	if (!answering.latest)
 		return source_found_nothing(&source);
 	if (as_json)

@@ -80,12 +80,12 @@ every_route() {
 @test "a link or rename that would change which rules match gives EXDEV" {
 	root 'profile p "\"rules\": [{\"deny\": \"read\", \"path\": [\"/data/secret\", \"/data/open/later/key\"]}]"'
 	attempts p "$(tree /data); mkdir open/later" <<-ROWS
-		EXDEV | link /data/secret/f /data/open/l
+		EXDEV | link /data/secret/f /data/open/l     | write /data/open/l --from /data/secret/f
 		EXDEV | rename /data/secret/g /data/open/m
 		EXDEV | rename /data/open/f /data/secret/n
 		EXDEV | exchange /data/open/g /data/secret/h
 		ok    | rename /data/secret/i /data/secret/j
-		ok    | link /data/open/h /data/fixed/l
+		ok    | link /data/open/h /data/fixed/l      | write /data/fixed/l --from /data/open/h
 		EXDEV | rename /data/open/later /data/open/sooner
 		EXDEV | rename /data/secret /data/public
 	ROWS

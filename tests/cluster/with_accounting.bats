@@ -21,7 +21,7 @@ assert_comment() {
 	run -0 on n2 "as ada krsi why $id"
 	assert_output 'denied 5 operations' '5 x set other-write on /work/f by try'
 	run -1 on n2 "as bob krsi why $id"
-	assert_equal "$(on n2 'as bob krsi log -u ada 2>/dev/null; as bob krsi report --json | jq .totals.jobs')" 0
+	assert_equal "$(on n2 'not as bob krsi log -u ada 2>/dev/null; as bob krsi report --json | jq .totals.jobs')" 0
 	root 'not as ada cat /var/lib/krsi/accounting.db; not as ada ls /var/spool/krsi'
 }
 

@@ -1,0 +1,162 @@
+/* IPv4 and IPv6 addresses, for connect and listen. The kernel's own sockets, such as NFS's, are never judged. */
+#pragma once
+
+#include "files.h"
+
+#define IPPROTO_IP 0
+#define IPPROTO_ICMP 1
+#define IPPROTO_TCP 6
+#define IPPROTO_UDP 17
+#define IPPROTO_IPV6 41
+#define IPPROTO_ICMPV6 58
+#define IPPROTO_SCTP 132
+#define IPPROTO_UDPLITE 136
+#define IPPROTO_SMC 256
+#define IPPROTO_MPTCP 262
+#define AF_RDS 21
+#define AF_TIPC 30
+#define AF_RXRPC 33
+#define AF_SMC 43
+#define SOCK_SEQPACKET 5
+#define MSG_FASTOPEN 0x20000000
+#define TCP_ESTABLISHED 1
+#define TCP_LISTEN 10
+#define MAY_WRITE 0x2
+#define IP_OPTIONS 4
+#define IP_RETOPTS 7
+#define IPV6_2292RTHDR 5
+#define IPV6_2292PKTOPTIONS 6
+#define IPV6_RTHDR 57
+#define MAX_CONTROL_MESSAGES (1 << 17)
+
+/* Both kinds of socket address, as far as they go. */
+struct endpoint {
+	__u16 family;
+	__be16 port;
+	__be32 ipv4;
+	__be64 ipv6[2];
+};
+
+#define IPV4_ENDPOINT_SIZE __builtin_offsetof(struct endpoint, ipv6)
+
+static __always_inline bool is_users_ip_socket(const struct sock *sk)
+{
+	__u16 family = sk->__sk_common.skc_family;
+
+	return (family == AF_INET || family == AF_INET6) && !BPF_CORE_READ_BITFIELD(sk, sk_kern_sock);
+}
+
+static __always_inline __u64 protocol_of(const struct sock *sk)
+{
+	switch (sk->sk_protocol) {
+	case IPPROTO_TCP:
+	case IPPROTO_MPTCP:
+		return KRSI_BIT(KRSI_PROTOCOL_TCP);
+	case IPPROTO_UDP:
+	case IPPROTO_UDPLITE:
+		return KRSI_BIT(KRSI_PROTOCOL_UDP);
+	case IPPROTO_ICMP:
+	case IPPROTO_ICMPV6:
+		return KRSI_BIT(KRSI_PROTOCOL_ICMP);
+	default:
+		return KRSI_BIT(KRSI_PROTOCOL_OTHER);
+	}
+}
+
+/*
+ * A binding's policy never changes, so an IPv4 host's loud ports can be kept: the address, the first port
+ * and the last, in one word. An entry is written once, so that CPUs never contend for it.
+ */
+static __always_inline __u64 *known_host(struct krsi_binding *binding, __be32 address)
+{
+	return &binding->known_hosts[(address * 0x9e3779b1U) >> 24 & (KRSI_KNOWN_HOSTS - 1)];
+}
+
+static __always_inline bool is_known_quiet(struct krsi_binding *binding, const struct endpoint *endpoint)
+{
+	__u64 known = *(volatile __u64 *)known_host(binding, endpoint->ipv4);
+	__u16 port = bpf_ntohs(endpoint->port);
+
+	return endpoint->family == AF_INET && known && known >> 32 == endpoint->ipv4 &&
+	       (port < (__u16)(known >> 16) || port > (__u16)known);
+}
+
+static __always_inline void remember_host(const struct check *check, const struct endpoint *endpoint)
+{
+	struct krsi_binding *binding = entry_at(&bindings, check->slot);
+	__u32 ports = (__u32)check->place.first_loud_port << 16 | check->place.last_loud_port;
+
+	if (!(check->place.loud & KRSI_OP_BIT(CONNECT)))
+		ports = 1 << 16;
+	if (binding && endpoint->family == AF_INET && ports != 0xffff && !*known_host(binding, endpoint->ipv4))
+		*known_host(binding, endpoint->ipv4) = (__u64)endpoint->ipv4 << 32 | ports;
+}
+
+/* A mapped IPv6 address is its IPv4 address, and sending to all zeros reaches loopback. */
+static __always_inline __u32 judge_endpoint(struct check *check, const struct endpoint *endpoint)
+{
+	__u64 high = (__u64)bpf_ntohl(endpoint->ipv4) << 32, low = 0;
+	__u32 version = 4;
+
+	if (endpoint->family == AF_INET6) {
+		high = bpf_be64_to_cpu(endpoint->ipv6[0]);
+		low = bpf_be64_to_cpu(endpoint->ipv6[1]);
+		version = 6;
+		if (!high && low >> 32 == 0xffff)
+			high = low << 32, low = 0, version = 4;
+	}
+	if (!high && !low && check->op == KRSI_OP_CONNECT) {
+		high = version == 4 ? 0x7f000001ULL << 32 : 0;
+		low = version == 6;
+	}
+	check->detail.network.high = high;
+	check->detail.network.low = low;
+	check->detail.network.version = version;
+	check->detail.network.port = check->query.port = bpf_ntohs(endpoint->port);
+	place_address(check);
+	if (check->op == KRSI_OP_CONNECT)
+		remember_host(check, endpoint);
+	return judge(check);
+}
+
+static __always_inline struct krsi_binding *minding_connects(__u32 slot)
+{
+	struct krsi_binding *binding = slot ? entry_at(&bindings, slot) : 0;
+
+	return binding && (binding->head.needs & KRSI_OP_BIT(CONNECT)) ? binding : 0;
+}
+
+static __always_inline int on_endpoint(struct krsi_binding *binding, __u32 slot, const struct sock *sk,
+				       const struct endpoint *endpoint)
+{
+	if (is_known_quiet(binding, endpoint) || !is_users_ip_socket(sk))
+		return 0;
+	CHECK(check);
+	begin_check(&check, slot, KRSI_OP_CONNECT, protocol_of(sk));
+	return refuse_with(judge_endpoint(&check, endpoint));
+}
+
+static __always_inline void read_endpoint(struct endpoint *endpoint, __u16 family, const void *address)
+{
+	if (family == AF_INET)
+		bpf_probe_read_kernel(endpoint, IPV4_ENDPOINT_SIZE, address);
+	else
+		bpf_probe_read_kernel(endpoint, sizeof(*endpoint), address);
+	/* IPv4 sockets take AF_UNSPEC as AF_INET, and raw IPv6 ones take it as AF_INET6. */
+	if (endpoint->family != AF_INET)
+		endpoint->family = family;
+}
+
+static __always_inline void read_peer(struct endpoint *endpoint, const struct sock *sk)
+{
+	endpoint->family = sk->__sk_common.skc_family;
+	endpoint->port = sk->__sk_common.skc_dport;
+	endpoint->ipv4 = sk->__sk_common.skc_daddr;
+	if (endpoint->family == AF_INET6)
+		bpf_core_read(endpoint->ipv6, sizeof(endpoint->ipv6), &sk->__sk_common.skc_v6_daddr);
+}
+
+static __always_inline bool is_connected(const struct sock *sk)
+{
+	return sk->__sk_common.skc_state == TCP_ESTABLISHED;
+}
