@@ -59,7 +59,7 @@ static __always_inline int on_attributes(const struct dentry *dentry, const stru
 		return 0;
 	/* Truncating an open descriptor, and the kernel clearing setuid on a write, are not new changes. */
 	valid = attributes->ia_valid;
-	if ((valid & ATTR_FORCE) || ((valid & ATTR_FILE) && (valid & ATTR_SIZE)) || !begin_change(&check, slot, dentry))
+	if ((valid & (valid & ATTR_SIZE ? ATTR_FILE : ATTR_FORCE)) || !begin_change(&check, slot, dentry))
 		return 0;
 	if (judge_write(&check))
 		return refuse_with(check.error);
@@ -112,22 +112,28 @@ static __always_inline int on_attribute(const struct dentry *dentry, const char 
 __noinline __u32 judge_move(struct check *check, __u64 old_name, bool removes_old)
 {
 	struct krsi_binding *binding;
-	struct krsi_place new_place;
+	struct krsi_place old_place;
+	__u64 new_name;
 	__u32 error, ops = KRSI_OP_BIT(WRITE);
 
 	if (!check || !(binding = entry_at(&bindings, check->slot)))
 		return 0;
 	if (binding->head.needs & KRSI_NEEDS_FIXED_NAMES)
 		ops = ~0U;
-	place_file(check, &binding->policy, ops);
-	new_place = check->place;
-	error = judge(check);
-
+	new_name = check->object;
 	check->object = old_name;
 	place_file(check, &binding->policy, ops);
-	if (!error && removes_old)
-		error = judge(check);
-	return krsi_changes_rules(&check->place, &new_place) ? EXDEV : error;
+	old_place = check->place;
+	check->object = new_name;
+	place_file(check, &binding->policy, ops);
+	if (krsi_changes_rules(&old_place, &check->place))
+		return EXDEV;
+	error = judge(check);
+	if (error || !removes_old)
+		return error;
+	check->object = old_name;
+	check->place = old_place;
+	return judge(check);
 }
 
 SEC("lsm/inode_create")
@@ -178,7 +184,6 @@ int BPF_PROG(krsi_link, struct dentry *old_name, struct inode *directory, struct
 	if (error || old_name->d_inode->i_nlink)
 		return refuse_with(error);
 	/* O_TMPFILE passes no create hook, so its first name counts as its creation. */
-	check.object = address_of(new_name);
 	describe_modes(&check, 0, old_name->d_inode->i_mode, old_name->d_inode->i_mode);
 	return refuse_with(judge_modes(&check));
 }

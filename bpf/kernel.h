@@ -224,6 +224,10 @@ struct sock {
 	__u16 sk_type, sk_protocol;
 };
 
+struct udp_sock {
+	int pending;
+};
+
 struct socket {
 	short type;
 	struct sock *sk;

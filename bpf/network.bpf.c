@@ -103,7 +103,9 @@ int BPF_PROG(krsi_send, struct socket *socket, struct msghdr *message)
 		read_endpoint(&endpoint, family, message->msg_name);
 	else if (is_connected(sk))
 		read_peer(&endpoint, sk);
-	else /* as the kernel would, but before a racing connect() */
+	else if (protocol_of(sk) == KRSI_BIT(KRSI_PROTOCOL_UDP) && PEEK(udp_sock, address_of(sk), pending))
+		return 0; /* more of a corked datagram, whose first part was judged */
+	else		  /* as the kernel would, but before a racing connect() */
 		return socket->type == SOCK_STREAM || !is_users_ip_socket(sk) ? 0 : -EDESTADDRREQ;
 	return on_endpoint(binding, slot, sk, &endpoint);
 }
@@ -113,7 +115,7 @@ SEC("lsm/file_permission")
 int BPF_PROG(krsi_splice, struct file *file, int mask)
 {
 	struct endpoint endpoint = {.family = AF_INET};
-	__u64 socket, sk;
+	__u64 socket, sk, protocol;
 	__u32 slot;
 
 	if (!(mask & MAY_WRITE) || (file->f_inode->i_mode & S_IFMT) != S_IFSOCK || !(slot = current_slot()))
@@ -122,7 +124,9 @@ int BPF_PROG(krsi_splice, struct file *file, int mask)
 	if (PEEK(socket, socket, type) == SOCK_STREAM || !watching(slot, KRSI_OP_CONNECT, KRSI_BIT(KRSI_PROTOCOL_UDP)))
 		return 0;
 	sk = PEEK(socket, socket, sk);
-	if (PEEK(sock, sk, __sk_common.skc_family) != AF_INET ||
+	protocol = PEEK(sock, sk, sk_protocol);
+	if ((protocol != IPPROTO_UDP && protocol != IPPROTO_UDPLITE) ||
+	    PEEK(sock, sk, __sk_common.skc_family) != AF_INET ||
 	    PEEK(sock, sk, __sk_common.skc_state) != TCP_ESTABLISHED)
 		return 0;
 	endpoint.port = PEEK(sock, sk, __sk_common.skc_dport);
@@ -169,5 +173,9 @@ int BPF_PROG(krsi_socket, int family, int type, int protocol, int for_kernel)
 		if (judge_placeless(&check, policy))
 			return refuse_with(check.error);
 	}
-	return hides_route(family, type, protocol) ? on_hidden_route(slot, KRSI_ALL_CHOICES) : 0;
+	if (!hides_route(family, type, protocol))
+		return 0;
+	return on_hidden_route(slot, KRSI_BIT(family == AF_SMC || protocol == IPPROTO_SMC || protocol == IPPROTO_MPTCP
+						      ? KRSI_PROTOCOL_TCP
+						      : KRSI_PROTOCOL_OTHER));
 }

@@ -1,16 +1,18 @@
 """Runs every workload under every configuration, and writes the results."""
 
 import argparse
+import contextlib
 import dataclasses
 import json
 import re
 import shlex
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from .configurations import AS_USER, CONFIGURATIONS, Configuration
 from .experiments import EXPERIMENTS
-from .node import Node, Samples, progress
+from .node import Node, NodeError, Samples, progress
 from .render import heat_map, markdown
 from .results import Results
 from .workloads import WORKLOADS, Workload
@@ -25,7 +27,7 @@ def launched(launcher: str, script: str) -> str:
 def measure(node: Node, configuration: Configuration, workloads: list[Workload]) -> Samples:
     denies = configuration.denies
     if denies and not node.succeeds(launched(AS_USER, denies)):
-        sys.exit(f"{configuration.name}: '{denies}' fails even with nothing loaded, so it proves nothing")
+        raise NodeError(f"{configuration.name}: '{denies}' fails even with nothing loaded, so it proves nothing")
     node.run(configuration.setup)
     try:
         node.run(configuration.proof)
@@ -47,6 +49,17 @@ def parse_options() -> argparse.Namespace:
     return parser.parse_args()
 
 
+@contextlib.contextmanager
+def attempt(name: str, results: Results) -> Iterator[None]:
+    """One failure shouldn't cost the rest of a long run."""
+    progress(name)
+    try:
+        yield
+    except NodeError as error:
+        print(error, file=sys.stderr)
+        results.failures.append(name)
+
+
 def run(options: argparse.Namespace) -> Results:
     node = Node(options.here or "ada", is_guest=not options.here)
     results = Results(node.unit)
@@ -55,8 +68,8 @@ def run(options: argparse.Namespace) -> Results:
     results.machine = node.run('. /etc/os-release; echo "$PRETTY_NAME, Linux $(uname -rm)"').strip()
     for experiment in EXPERIMENTS:
         if node.is_guest and not options.short and re.search(options.only, experiment.__name__):
-            progress(experiment.__name__)
-            results.figures |= experiment(node)
+            with attempt(experiment.__name__, results):
+                results.figures |= experiment(node)
     for row in CONFIGURATIONS:
         wanted = row.in_short_run if options.short else row.name == "none" or re.search(options.only, row.name)
         if not wanted:
@@ -65,8 +78,8 @@ def run(options: argparse.Namespace) -> Results:
             progress(f"{row.name}: not available on this node")
             continue
         node.boot(row.boot)
-        progress(row.name)
-        results.samples[row.name] = measure(node, row, workloads)
+        with attempt(row.name, results):
+            results.samples[row.name] = measure(node, row, workloads)
     return results
 
 
@@ -78,6 +91,8 @@ def main() -> None:
     (options.output / "results.json").write_text(json.dumps({"version": 1, **dataclasses.asdict(results)}) + "\n")
     (options.output / "heat-map.svg").write_text(heat_map(results))
     progress(f"wrote results.json and heat-map.svg in {options.output}")
+    if results.failures:
+        sys.exit(f"these failed, for the reasons above: {', '.join(results.failures)}")
     if options.publish:
         page = DOCS / "performance.md"
         before, _, after = re.split(r"<!-- (?:begin|end) results -->\n", page.read_text())

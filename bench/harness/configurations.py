@@ -6,7 +6,7 @@ AS_USER = "setpriv --reuid=$BENCH_USER --regid=$(id -g $BENCH_USER) --init-group
 SELINUX_BOOT = "security=selinux"
 
 # Each of these must fail under the configurations that name it, and succeed with nothing loaded.
-WRITE_OUTSIDE = "touch /var/lib/krsi-bench/file"
+WRITE_OUTSIDE = "echo >>/var/lib/krsi-bench/file"
 OTHER_WRITE = "rm -f /tmp/bench/proof; touch /tmp/bench/proof; chmod 666 /tmp/bench/proof"
 RUN_UNSIGNED = "/var/tmp/bench/unsigned"
 
@@ -20,7 +20,7 @@ PROGRAMS = "bash sh true touch rm chmod sleep make cc as ld sqlite3 nginx ab red
 SIGN = f"""cd /var/tmp/bench; [ -f key.key ] || krsi sign --new-key key; cp key.pub policies/trust
 programs=$(which {PROGRAMS} || true; ls /usr/local/bin/krsi-* /usr/libexec/gcc/*/*/{{cc1,collect2,liblto_plugin.so}})
 krsi sign --key key.key -o policies/trust/os.manifest $programs
-krsi sign --key key.key -o policies/trust/apps.manifest $(ldd $programs | grep -o '/[^ ]*[.]so[^ ]*' | sort -u)"""
+krsi sign --key key.key -o policies/trust/apps.manifest $(ldd $programs | grep -o '/[^ ]*[.]so[^ :]*' | sort -u)"""
 
 FAPOLICYD = """cd /etc/fapolicyd; sed -i 's/^trust.*/trust = file/; s/^integrity.*/integrity = sha256/' fapolicyd.conf
 sed -i 's/^permissive.*/permissive = 0/; s/^uid.*/uid = root/; s/^gid.*/gid = root/' fapolicyd.conf

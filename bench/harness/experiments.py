@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Callable
 
 from .configurations import AS_USER, SIGN, departures, neighbours, ours
-from .node import Node
+from .node import Node, NodeError
 
 Figures = dict[str, float]
 
@@ -104,7 +104,7 @@ def detection(node: Node) -> Figures:
     outcomes, records = map(json.loads, output.splitlines()[-2:])
     events = [record["count"] for record in records if record["type"] == "event"]
     if sorted(events) != sorted(outcomes):
-        raise SystemExit(f"the records ({events}) don't match the outcomes ({outcomes})")
+        raise NodeError(f"the records ({events}) don't match the outcomes ({outcomes})")
     return {
         "actions tried": ACTIONS * len(outcomes),
         "actions denied": sum(outcomes),

@@ -10,6 +10,10 @@ PREPARE = Path(__file__).parent.parent / "prepare"
 Samples = dict[str, list[float]]
 
 
+class NodeError(Exception):
+    pass
+
+
 def progress(text: str) -> None:
     print(f"==> {text}", file=sys.stderr, flush=True)
 
@@ -40,7 +44,7 @@ class Node:
             command = ["bash", "-c", 'node_ssh n1 "$1"', "-", shlex.join(command)]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
         if done.returncode:
-            sys.exit(f"this failed on the node:\n{script}\n{done.stdout}{done.stderr}")
+            raise NodeError(f"this failed on the node:\n{script}\n{done.stdout}{done.stderr}")
         return done.stdout
 
     def succeeds(self, script: str) -> bool:

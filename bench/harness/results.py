@@ -16,6 +16,7 @@ class Results:
     machine: str = ""
     samples: dict[str, Samples] = field(default_factory=dict)
     figures: dict[str, float] = field(default_factory=dict)
+    failures: list[str] = field(default_factory=list)
 
     def has(self, configuration: str, workload: str) -> bool:
         return workload in self.samples.get(configuration, {})

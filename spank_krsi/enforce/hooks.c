@@ -35,7 +35,7 @@ const struct hook hooks[] = {
 	{"krsi_exec", OP(EXEC), EVERY_KERNEL},
 	{"krsi_mmap", OP(EXEC), EVERY_KERNEL},
 	{"krsi_mprotect", OP(EXEC), EVERY_KERNEL},
-	{"krsi_hash_void", KRSI_NEEDS_DIGESTS, EVERY_KERNEL},
+	{"krsi_hash_void", KRSI_NEEDS_DIGESTS, ONCE_ATTACHED_STAYS},
 	{"krsi_hash_exec", KRSI_NEEDS_DIGESTS, EVERY_KERNEL},
 	{"krsi_hash_map", KRSI_NEEDS_DIGESTS, EVERY_KERNEL},
 

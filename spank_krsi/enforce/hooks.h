@@ -9,6 +9,7 @@
 /* Kernels differ in their hooks, and vendors mix eras, so these are read from BTF and not from versions. */
 enum hook_condition {
 	EVERY_KERNEL,
+	ONCE_ATTACHED_STAYS, /* every kernel, until the build goes: a map that outlives jobs depends on it */
 	IF_HOOK_EXISTS,
 	IF_SETATTR_HAS_IDMAP,
 	UNLESS_SETATTR_HAS_IDMAP,

@@ -65,7 +65,7 @@ static void trim(const char *id, bool keep, link_ids *leaving)
 		remove_build(id, leaving);
 	/* Only a build's own code knows which of its programs serve what. */
 	for (size_t i = hook_count; in_use && !keep && same(id, this_build) && i-- > 0;)
-		if (!hook_is_needed(&hooks[i], needs))
+		if (!hook_is_needed(&hooks[i], needs) && hooks[i].condition != ONCE_ATTACHED_STAYS)
 			detach(build_pin(id, hooks[i].program), leaving);
 }
 

@@ -70,6 +70,7 @@ outsider() { ada 'setsid sleep 600 &>/dev/null & echo $!'; }
 		ok    | udp-connect 192.0.2.1 53
 		EPERM | udp-write 192.0.2.1 53
 		EPERM | udp-sendfile 192.0.2.1 53
+		ok    | udp-corked 127.0.0.1 53
 		EPERM | ip-options
 		EPERM | socket 2 1 262
 		ok    | tcp 127.0.0.1 80           | connect 127.0.0.1:80
@@ -87,7 +88,8 @@ outsider() { ada 'setsid sleep 600 &>/dev/null & echo $!'; }
 @test "connect: ports stay with their address; protocol, errno and program" {
 	root 'cp /usr/local/bin/try /data/other; profile p "$(cat)"' <<-'JSON'
 		"rules": [{"allow": "connect", "to": ["192.0.2.1:80", "[2001:db8::/32]:440-443"], "protocol": "tcp"},
-		          {"deny": "connect", "to": "localhost:81", "program": "/data/other"},
+		          {"allow": "connect", "protocol": "icmp"},
+		          {"deny": "connect", "to": "localhost:81", "protocol": "tcp", "program": "/data/other"},
 		          {"deny": "connect", "to": ["192.0.2.0/24", "[2001:db8::1]"], "errno": "EHOSTUNREACH"}]
 	JSON
 	attempts p <<-ROWS
@@ -96,7 +98,8 @@ outsider() { ada 'setsid sleep 600 &>/dev/null & echo $!'; }
 		EHOSTUNREACH | tcp 192.0.2.1 443    | connect 192.0.2.1:443
 		ok           | tcp 2001:db8::1 443  | connect [2001:db8::1]:443
 		EHOSTUNREACH | tcp 2001:db8::1 444  | connect [2001:db8::1]:444
-		ok           | tcp 127.0.0.1 81     | connect 127.0.0.1:81
+		EHOSTUNREACH | socket 2 1 262
+		ok           | tcp 127.0.0.1 81      | connect 127.0.0.1:81
 	ROWS
 	assert_equal "$(confined p '/data/other tcp 127.0.0.1 81')" EPERM
 }

@@ -69,7 +69,8 @@ every_route() {
 
 @test "truncating and attributes are writes" {
 	guard /data
-	attempts p "$(tree /data)" <<-ROWS
+	attempts p "$(tree /data); chmod 4755 fixed/g" <<-ROWS
+		EPERM | truncate /data/fixed/g
 		EPERM | empty /data/fixed/f
 		EPERM | xattr /data/fixed/f
 		ok    | xattr /data/open/f

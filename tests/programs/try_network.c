@@ -58,6 +58,15 @@ ATTEMPT(try_udp)
 	return sendto(target.socket, "x", 1, 0, target.address, target.size);
 }
 
+ATTEMPT(try_udp_corked)
+{
+	struct target target = aim(operands, SOCK_DGRAM);
+
+	return sendto(target.socket, "x", 1, MSG_MORE, target.address, target.size) < 0
+		       ? -1
+		       : send(target.socket, "y", 1, 0);
+}
+
 ATTEMPT(try_udp_unspecified)
 {
 	struct target target = aim(operands, SOCK_DGRAM);
@@ -169,6 +178,7 @@ const struct attempt network_attempts[] = {
 	{"fast-open", "HOST PORT", try_fast_open},
 	{"udp", "HOST PORT", try_udp},
 	{"udp-unspecified", "HOST PORT", try_udp_unspecified},
+	{"udp-corked", "HOST PORT", try_udp_corked},
 	{"udp-connect", "HOST PORT", try_udp_connect},
 	{"udp-write", "HOST PORT", try_udp_write},
 	{"udp-sendfile", "HOST PORT", try_udp_sendfile},
