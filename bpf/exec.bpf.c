@@ -49,8 +49,10 @@ __noinline __u64 signers_of(struct krsi_digest *digest, __u32 slot)
 	struct krsi_binding *binding = entry_at(&bindings, slot);
 	__u64 signers = 0;
 
-	for (__u32 i = 0; binding && i < KRSI_MAX_JOB_MANIFESTS && i < binding->policy.manifest_count; i++)
-		signers |= (__u64)(is_in_manifest(digest, binding->policy.manifests[i]) & 1) << i;
+#pragma unroll
+	for (__u32 i = 0; i < KRSI_MAX_JOB_MANIFESTS; i++)
+		if (binding && i < binding->policy.manifest_count)
+			signers |= (__u64)(is_in_manifest(digest, binding->policy.manifests[i]) & 1) << i;
 	return signers;
 }
 

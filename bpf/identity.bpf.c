@@ -69,7 +69,7 @@ __noinline __u32 describe_mark(__u64 task, __u64 cgroup, struct mark *mark)
 	if (!mark || !ascent.slot)
 		return 0;
 	mark->identity = ascent.slot;
-	mark->mount_namespace = PEEK(task_struct, task, nsproxy, mnt_ns);
+	mark->mount_namespace = mount_namespace_of(task);
 	mark->namespace_id = PEEK(mnt_namespace, mark->mount_namespace, seq);
 	if (ascent.child_name)
 		bpf_probe_read_kernel_str(mark->step, sizeof(mark->step), (char *)ascent.child_name + sizeof("step"));
@@ -90,7 +90,7 @@ static __always_inline int answer_probe(struct krsi_node *state)
 	__u64 task = bpf_get_current_task();
 
 	bpf_loop(MAX_DEPTH, seek_init, &task, 0);
-	state->host_namespace = PEEK(task_struct, task, nsproxy, mnt_ns);
+	state->host_namespace = mount_namespace_of(task);
 	state->host_namespace_id = PEEK(mnt_namespace, state->host_namespace, seq);
 	return -KRSI_PROBE_ERROR;
 }

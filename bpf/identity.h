@@ -35,7 +35,7 @@ static __always_inline __u32 marked_identity(__u64 task)
 /* The binding that `krsi confine` gave to a task's real uid. */
 __noinline __u32 user_identity(__u64 task)
 {
-	__u32 uid = PEEK(task_struct, task, real_cred, uid.val);
+	__u32 uid = PEEK(cred, PEEK(task_struct, task, real_cred), uid.val);
 	struct krsi_node *state = entry_at(&node, 0);
 	__u32 *slot = bpf_map_lookup_elem(&users, &uid);
 
@@ -80,4 +80,15 @@ static __always_inline __u64 binding_id(__u32 slot)
 	struct krsi_binding *binding = entry_at(&bindings, slot);
 
 	return binding ? binding->head.id : 0;
+}
+
+/* Code that every program carries uses PEEK: following a task's own pointer costs the verifier a search of all BTF. */
+static __always_inline __u64 mount_namespace_of(__u64 task)
+{
+	return PEEK(nsproxy, PEEK(task_struct, task, nsproxy), mnt_ns);
+}
+
+static __always_inline __u64 current_program(void)
+{
+	return PEEK(mm_struct, PEEK(task_struct, bpf_get_current_task(), mm), exe_file);
 }

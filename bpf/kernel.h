@@ -260,6 +260,9 @@ struct kern_ipc_perm {
 	int id, key;
 };
 
+struct bpf_arena {
+};
+
 #pragma clang attribute pop
 
 /*
@@ -291,11 +294,17 @@ static __always_inline void forget(void *words, __u32 size)
 	asm volatile("" : : : "memory");
 }
 
+extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym __weak;
+
+/* A cast makes a read a plain load, a tenth of the helper's cost. Arenas (6.9) date a verifier that takes ours. */
+#define CAN_CAST bpf_core_type_exists(struct bpf_arena)
+#define CAST(type, address) ((struct type *)bpf_rdonly_cast((void *)(address), bpf_core_type_id_kernel(struct type)))
+
 /* Reads a field of a kernel object of which we have only the address. A bad address reads as 0. */
-#define PEEK(type, address, ...) \
+#define PEEK(type, address, field) \
 	({ \
-		struct type *peeked = (void *)(address); /* outside the macro, which would relocate it too */ \
-		(__u64) BPF_CORE_READ(peeked, __VA_ARGS__); \
+		struct type *peeked = (void *)(address); /* outside the macros, which would relocate it too */ \
+		CAN_CAST ? address_of((void *)(__u64)CAST(type, peeked)->field) : (__u64)BPF_CORE_READ(peeked, field); \
 	})
 #define OFFSET(type, field) bpf_core_field_offset(struct type, field)
 

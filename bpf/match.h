@@ -114,7 +114,7 @@ static __always_inline __u64 mount_of(__u64 vfsmount)
 /* Points the walk at the running program. Returns false if there is none. */
 static __always_inline bool aim_at_program(struct check *check)
 {
-	__u64 program = PEEK(task_struct, bpf_get_current_task(), mm, exe_file);
+	__u64 program = current_program();
 
 	check->walk.leaf = PEEK(file, program, f_path.dentry);
 	check->walk.leaf_mount = mount_of(PEEK(file, program, f_path.mnt));

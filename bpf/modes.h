@@ -44,7 +44,7 @@ static __always_inline __u64 default_acl(const struct inode *directory)
 
 static __always_inline __u32 current_umask(void)
 {
-	return PEEK(task_struct, bpf_get_current_task(), fs, umask);
+	return PEEK(fs_struct, PEEK(task_struct, bpf_get_current_task(), fs), umask);
 }
 
 /* The hooks see a new file's mode before the umask, or the default ACL that replaces it, is applied. */
@@ -77,6 +77,8 @@ __noinline __u32 judge_modes(struct check *check)
 		return 0;
 	check->op = KRSI_OP_SET_MODE;
 	place_file(check, policy, KRSI_OP_BIT(SET_MODE));
+
+#pragma unroll
 	for (__u32 bit = 0; bit < KRSI_MODE_COUNT; bit++) {
 		check->query.choices[0] = gained & policy->ops[KRSI_OP_SET_MODE].loud & KRSI_BIT(bit);
 		if (check->query.choices[0] && judge(check))

@@ -41,10 +41,9 @@ static __always_inline enum climb climb(struct walk *walk)
 	return CLIMB_PASSED_NAME;
 }
 
-/* Code that every program carries uses PEEK: following a task's pointer costs 6.12's verifier a search of all BTF. */
 __noinline __u64 home_namespace(__u64 usual_id)
 {
-	__u64 current = PEEK(task_struct, bpf_get_current_task(), nsproxy, mnt_ns);
+	__u64 current = mount_namespace_of(bpf_get_current_task());
 	struct krsi_node *state;
 	struct mark *mark;
 

@@ -71,9 +71,10 @@ static __always_inline __u64 fold_file(__u64 key, __u64 dentry)
 {
 	key = krsi_mix(key, PEEK(dentry, dentry, d_name.hash_len));
 	dentry = PEEK(dentry, dentry, d_parent);
-	key = krsi_mix(key, PEEK(dentry, dentry, d_inode, i_ino));
+	key = krsi_mix(key, PEEK(inode, PEEK(dentry, dentry, d_inode), i_ino));
 	key = krsi_mix(key, PEEK(dentry, dentry, d_name.hash_len));
-	return krsi_mix(key, PEEK(dentry, dentry, d_parent, d_name.hash_len));
+	dentry = PEEK(dentry, dentry, d_parent);
+	return krsi_mix(key, PEEK(dentry, dentry, d_name.hash_len));
 }
 
 /* The state is the key so far, the text's address and the length left. */
@@ -113,7 +114,7 @@ __noinline __u64 fold_key(struct check *check, __u32 rule)
 	state[0] = state[1] = 0; /* 6.1 leaves what follows the name as it was */
 	bpf_get_current_comm(state, 16);
 	key = krsi_mix(krsi_mix(krsi_mix(key, state[0]), state[1]), bpf_get_current_uid_gid());
-	key = krsi_mix(key, PEEK(task_struct, bpf_get_current_task(), mm, exe_file, f_inode, i_ino));
+	key = krsi_mix(key, PEEK(inode, PEEK(file, current_program(), f_inode), i_ino));
 	mark = mark_of(bpf_get_current_task());
 	return mark ? krsi_mix(key, *(__u64 *)mark->step) : key;
 }

@@ -7,9 +7,10 @@
 
 #include "match.h"
 
-#define QUICK_LEVELS 24 /* inside the file's own mount */
-#define QUICK_STEPS 8	/* above it */
+/* The loops are unrolled: 6.1 refuses a real one that the compiler happens to lay out with its test last. */
+#define QUICK_STEPS 8 /* above the file's own mount */
 #define QUICK_NAME 16
+#define QUICK_NAMES 6 /* from the root, that a rule's path may share with the file's */
 #define QUICK_RING 8
 
 struct trail {
@@ -17,7 +18,7 @@ struct trail {
 	__u64 ring[QUICK_RING]; /* the last dentries passed, which are those nearest the root */
 };
 
-/* Neighbouring fields, since each read costs far more than its bytes do. */
+/* Neighbouring fields, since without a cast each read costs far more than its bytes do. */
 struct mount_links {
 	__u64 parent, mountpoint, root;
 };
@@ -34,15 +35,42 @@ static __always_inline bool kernel_suits_shortcut(void)
 	       OFFSET(mount, mnt.mnt_root) - OFFSET(mount, mnt_parent) == 16;
 }
 
+static __always_inline void read_links(struct mount_links *links, __u64 mount)
+{
+	if (CAN_CAST)
+		*links = (struct mount_links){PEEK(mount, mount, mnt_parent), PEEK(mount, mount, mnt_mountpoint),
+					      PEEK(mount, mount, mnt.mnt_root)};
+	else
+		bpf_probe_read_kernel(links, sizeof(*links), (void *)mount + OFFSET(mount, mnt_parent));
+}
+
+static __always_inline void read_name(struct short_name *name, __u64 dentry)
+{
+	if (CAN_CAST) {
+		__u64 offset = OFFSET(dentry, d_iname);
+		const __u64 *words;
+
+		barrier_var(offset); /* or libbpf would see words read from an array of bytes, and refuse */
+		words = (void *)CAST(dentry, dentry) + offset;
+
+		*name = (struct short_name){PEEK(dentry, dentry, d_name.hash_len),
+					    PEEK(dentry, dentry, d_name.name),
+					    0,
+					    {words[0], words[1]}};
+	} else {
+		bpf_probe_read_kernel(name, sizeof(*name), (void *)dentry + OFFSET(dentry, d_name));
+	}
+}
+
 /* From the root of the trail's mount. Reaching the namespace's root proves that the mount is in it. */
 static __always_inline bool climb_mounts(struct trail *trail, const struct mount *top)
 {
 	__u64 top_mount = address_of(top), top_dentry = address_of(top->mnt.mnt_root), dentry;
 	struct mount_links links;
 
-	bpf_probe_read_kernel(&links, sizeof(links), (void *)trail->mount + OFFSET(mount, mnt_parent));
+	read_links(&links, trail->mount);
 	dentry = links.root;
-#pragma nounroll
+#pragma unroll
 	for (int step = 0; step < QUICK_STEPS; step++) {
 		if (dentry != links.root) {
 			trail->ring[trail->depth++ % QUICK_RING] = dentry;
@@ -51,9 +79,7 @@ static __always_inline bool climb_mounts(struct trail *trail, const struct mount
 			return true;
 		} else {
 			dentry = links.mountpoint;
-			if (bpf_probe_read_kernel(&links, sizeof(links),
-						  (void *)links.parent + OFFSET(mount, mnt_parent)))
-				return false;
+			read_links(&links, links.parent);
 		}
 	}
 	return false;
@@ -64,7 +90,7 @@ static __always_inline bool read_short_name(__u64 dentry, struct krsi_key *chunk
 	struct short_name name;
 	__u64 length, last_word;
 
-	bpf_probe_read_kernel(&name, sizeof(name), (void *)dentry + OFFSET(dentry, d_name));
+	read_name(&name, dentry);
 	length = name.hash_len >> 32;
 	last_word = ~0ULL >> (-length % 8 * 8);
 	*chunk = (struct krsi_key){.words = {name.words[0], name.words[1] & last_word}, .length = length};
@@ -86,8 +112,8 @@ __noinline __u32 loud_operations(struct trail *trail, __u32 slot)
 	    !climb_mounts(trail, namespace->root))
 		return ~0U;
 	place = binding->policy.roots[KRSI_ROOT_FILES];
-#pragma nounroll
-	for (int level = 0; level < QUICK_RING; level++) {
+#pragma unroll
+	for (int level = 0; level < QUICK_NAMES; level++) {
 		if (!trail->depth || !place.node)
 			return place.loud;
 		if (!read_short_name(trail->ring[--trail->depth % QUICK_RING], &chunk))
@@ -96,6 +122,22 @@ __noinline __u32 loud_operations(struct trail *trail, __u32 slot)
 			return place.loud;
 	}
 	return ~0U;
+}
+
+#define FOUR_TIMES(attempt) attempt || attempt || attempt || attempt
+#define FIVE_TIMES(attempt) FOUR_TIMES(attempt) || attempt
+
+/* Returns true at the mount's root. */
+static __always_inline bool climb_level(struct trail *trail, struct dentry **dentry, const struct dentry *root,
+					__u32 *depth)
+{
+	if (*dentry == root) {
+		trail->depth = *depth;
+		return true;
+	}
+	trail->ring[(*depth)++ % QUICK_RING] = address_of(*dentry);
+	*dentry = (*dentry)->d_parent;
+	return false;
 }
 
 /* Pointers that the verifier can follow need no helper, so the climb inside the file's mount is nearly free. */
@@ -108,12 +150,7 @@ static __always_inline bool is_certainly_quiet(const struct file *file, __u32 sl
 	if (!kernel_suits_shortcut() || dentry->d_sb != file->f_inode->i_sb)
 		return false;
 	trail.mount = mount_of(address_of(file->f_path.mnt));
-#pragma nounroll
-	for (; dentry != root; dentry = dentry->d_parent) {
-		if (depth == QUICK_LEVELS)
-			return false;
-		trail.ring[depth++ % QUICK_RING] = address_of(dentry);
-	}
-	trail.depth = depth;
-	return !(loud_operations(&trail, slot) & ops);
+	/* The compiler won't unroll this loop of twenty levels. */
+	return (FIVE_TIMES(FOUR_TIMES(climb_level(&trail, &dentry, root, &depth)))) &&
+	       !(loud_operations(&trail, slot) & ops);
 }
