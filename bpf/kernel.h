@@ -17,7 +17,6 @@
 #define S_IFREG 0100000
 #define S_IFDIR 0040000
 #define S_PRIVATE (1 << 9)
-#define SB_POSIXACL (1 << 16)
 #define SB_KERNMOUNT (1 << 22)
 #define SB_NOUSER (1U << 31)
 #define AF_UNSPEC 0

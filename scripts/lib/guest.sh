@@ -86,7 +86,7 @@ build_for_guest() {
 install_on_node() {
 	local guest=$1 node=$2
 	tar -C "$CACHE/$guest/work/stage" -c . | node_ssh "$node" \
-		'tar -C / -x --no-overwrite-dir --keep-directory-symlink && systemctl daemon-reload'
+		'tar -C / -xm --no-overwrite-dir --keep-directory-symlink && systemctl daemon-reload'
 }
 
 # Boots NODE from GUEST's image, installs the build and starts Slurm.

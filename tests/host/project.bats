@@ -54,7 +54,6 @@ load helpers
 }
 
 @test "the BPF object builds with arm64's headers, and the plugin needs only libc" {
-	install_packages linux-libc-dev-arm64-cross
 	mkdir include && ln -s /usr/include/bpf include
 	clang -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_arm64 -nostdlibinc -Iinclude -I/usr/aarch64-linux-gnu/include -c "$PROJECT/bpf/krsi.bpf.c" -o arm64.o
 	run readelf --dynamic --dyn-syms --wide "$CACHE/sanitized/objects/spank_krsi.so"

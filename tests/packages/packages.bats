@@ -11,8 +11,8 @@ setup_file() {
 	make_image "$KRSI_GUEST" "$CACHE/$KRSI_GUEST-plain" "${SYSTEM_PACKAGES[@]}" libjansson4 libbpf1 bpftool jq
 	boot_node "$CACHE/$KRSI_GUEST-plain" n1 3>&-
 	await_node n1
-	tar -C "$CACHE/$KRSI_GUEST/work/stage" -c opt | node_ssh n1 'tar -C / -x --no-overwrite-dir; install -d -m 1777 /work'
-	tar -C "$RELEASE" -c --exclude=source old new ./*.root | root 'tar -x'
+	tar -C "$CACHE/$KRSI_GUEST/work/stage" -c opt | node_ssh n1 'tar -C / -xm --no-overwrite-dir; install -d -m 1777 /work'
+	tar -C "$RELEASE" -c --exclude=source old new ./*.root | root 'tar -xm'
 	root 'not command -v cc gcc clang; : >/opt/cluster/plugstack.conf; /opt/cluster/configure-node n1; /opt/cluster/start-accounting'
 }
 
@@ -46,7 +46,7 @@ setup() { true; }
 @test "installs from the release tarball and from a clone each run a confined job" {
 	local source
 	for source in tarball clone; do
-		root "tar -C $source.root -c . | tar -C / -x --no-overwrite-dir --keep-directory-symlink; plugstack; systemctl restart slurmd"
+		root "tar -C $source.root -c . | tar -C / -xm --no-overwrite-dir --keep-directory-symlink; plugstack; systemctl restart slurmd"
 		run ! root "$DENIED"
 		assert_output 'policy restricted denied'
 		root "eventually is_over; /usr/share/krsi/before-removal; cd $source.root; find . -type f -exec rm /{} ';'"
@@ -54,7 +54,6 @@ setup() { true; }
 }
 
 @test "the RPMs build, and require their Slurm release" {
-	install_packages rpm
 	rpmbuild -tb --nodeps --define "_topdir $BATS_TEST_TMPDIR" "$RELEASE"/spank_krsi-*.tar.gz >"$BATS_TEST_TMPDIR/log" 2>&1 || {
 		tail -n 20 "$BATS_TEST_TMPDIR/log" && false
 	}
