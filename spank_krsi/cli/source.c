@@ -146,7 +146,7 @@ static void note_completeness(const struct tally *tally, void *context)
 
 static bool is_completing(json_int_t job)
 {
-	return same(run_slurm_command((const char *[]){"squeue", "-aho%t", format("-j%lld", job), NULL}, SECOND),
+	return same(run_slurm_command((const char *[]){"squeue", "-aho%t", format("-j%lld", job), NULL}, SLURM_TIMEOUT),
 		    "CG\n");
 }
 

@@ -12,7 +12,7 @@ OPERATIONS='rm -f f; touch f; try chmod f 666; try exec /usr/bin/su; try tcp 192
 		run ada "${launch/OPTION/--krsi-policy=r}"
 		assert_output $'EPERM\nEPERM\nEPERM\nEPERM\nEPERM' 'krsi: policy r denied 5 operations on n1 (see: krsi why ' \
 			'krsi:   1 x set other-write on /work/f by try (rule no-world-write)'
-		assert_equal "$(ada 'events $(<id) .op' | xargs)" 'set-mode exec-privileged connect listen signal'
+		assert_equal "$(ada 'await $(<id); events $(<id) .op' | xargs)" 'set-mode exec-privileged connect listen signal'
 	done
 }
 
