@@ -144,7 +144,7 @@ OPERATIONS='rm -f f; touch f; try chmod f 666; try exec /usr/bin/su; try tcp 192
 		echo JobContainerType=job_container/tmpfs >>/etc/slurm/slurm.conf; systemctl restart slurmctld slurmd; touch /tmp/shared
 		profile p "\"rules\": [{\"deny\": [\"read\", \"write\"], \"path\": \"/tmp/no\"}, {\"allow\": \"write\", \"path\": [\"/tmp\", \"/dev\", \"/proc\"]}], \"otherwise\": {\"write\": \"deny\"}"'
 	local script='try read /tmp/shared; try write /tmp/yes; try write /tmp/no; try mkdir /dev/shm/d 700; try write /var/tmp/f; unshare -Urm try write /tmp/no; true'
-	run ada "srun sh -c '$script'; srun --krsi-policy=p sh -c '$script' 2>/dev/null; eventually is_over"
+	run ada "srun -Q sh -c '$script'; srun --krsi-policy=p sh -c '$script' 2>/dev/null; eventually is_over"
 	root 'cp saved /etc/slurm/slurm.conf; systemctl restart slurmctld slurmd'
 	assert_equal "$(xargs <<<"$output")" 'ENOENT ok ok ok ok ok ENOENT ok EPERM ok EPERM EPERM'
 }

@@ -12,7 +12,7 @@ setup_file() {
 	boot_node "$CACHE/$KRSI_GUEST-plain" n1 3>&-
 	await_node n1
 	tar -C "$CACHE/$KRSI_GUEST/work/stage" -c opt | node_ssh n1 'tar -C / -xm --no-overwrite-dir; install -d -m 1777 /work'
-	tar -C "$RELEASE" -c --exclude=source old new ./*.root | root 'tar -xm'
+	tar -C "$RELEASE" -c --exclude=source old new tarball.root clone.root | root 'tar -xm'
 	root 'not command -v cc gcc clang; : >/opt/cluster/plugstack.conf; /opt/cluster/configure-node n1; /opt/cluster/start-accounting'
 }
 
