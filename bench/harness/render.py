@@ -67,7 +67,7 @@ def heat_map(results: Results) -> str:
     names = compared(results)
     rows = [row for row in WORKLOADS if results.has("none", row.name)]
     width, height = LABEL_WIDTH + CELL_WIDTH * max(len(names), 6), HEADING_HEIGHT + CELL_HEIGHT * len(rows)
-    title = f"Cost relative to the baseline, in {results.unit}. Blue: the operation was denied, and so ended early."
+    title = f"Cost relative to the baseline, in {results.unit}. Deep blue: the operation was denied, and ended early."
     parts = ['<rect width="100%" height="100%" fill="white"/>', text(4, 18, title, 'font-weight="bold"')]
     parts += [text(LABEL_WIDTH + (i + 0.5) * CELL_WIDTH, HEADING_HEIGHT - 8, name) for i, name in enumerate(names)]
     for j, row in enumerate(rows):

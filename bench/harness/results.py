@@ -22,8 +22,9 @@ class Results:
         return workload in self.samples.get(configuration, {})
 
     def cost(self, configuration: str, workload: str) -> float:
-        """NaN if it was not measured."""
-        return statistics.median(self.samples.get(configuration, {}).get(workload, [math.nan]))
+        """NaN if it was not measured. Interrupts and allocator refills only ever add to a count."""
+        samples = self.samples.get(configuration, {}).get(workload, [math.nan])
+        return min(samples) if self.unit == "instructions" else statistics.median(samples)
 
     def interval(self, configuration: str, workload: str) -> float:
         """Half the width of the median's 95% interval, from order statistics."""
