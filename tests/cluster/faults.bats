@@ -122,7 +122,7 @@ next_job_works() {
 	assert_equal "$(ada 'srun -p pair -w n2 echo plain; srun -p pair -w n2 --krsi-policy=audit echo audited 2>/dev/null' | xargs)" 'plain audited'
 	ada 'sbatch -p pair -w n2 --krsi-policy=restricted --wrap "touch ran"; eventually "sinfo -h -n n2 -o %t | grep drain"; scancel -u ada; eventually is_over'
 	run on n2 'test ! -e ran; krsi log; leftovers'
-	assert_output 'gap: bpf is not an active LSM' 'refused: bpf is not an active LSM'
 	root 'scontrol update nodename=n2 state=resume'
 	stop_node n2
+	assert_output 'gap: profile audit: bpf is not an active LSM' 'refused: bpf is not an active LSM'
 }
