@@ -195,6 +195,8 @@ static void serve_group(struct server *server, const struct epoll_event *ready, 
 
 		if (!connection)
 			accept_some(server);
+		else if (progress == BROKEN && !connection->size)
+			drop(server, connection); /* only a check that we are here */
 		else if (progress == BROKEN)
 			refuse(server, connection, last_error());
 		else if (progress == COMPLETE && take_request(server, connection))
