@@ -4,8 +4,9 @@ krsilibexecdir = $(libexecdir)/krsi
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/spank_krsi -I$(srcdir)/bpf \
 	-DPKGDATADIR='"$(krsidatadir)"' -DPKGLIBEXECDIR='"$(krsilibexecdir)"' \
 	-DRUN_DIR='"/run/krsi"' -DSTATE_DIR='"$(localstatedir)/lib/krsi"' -DLOG_DIR='"$(localstatedir)/log/krsi"' \
-	-DSPOOL_DIR='"$(localstatedir)/spool/krsi"' -DBPF_OBJECT='"krsi.bpf.o"' \
-	-DSLURM_BINDIR='"$(SLURM_BINDIR)"' -DSLURM_CONF_PATH='"$(SLURM_CONF_PATH)"' -DSLURM_PLUGINDIR='"$(slurmexecdir)"'
+	-DSPOOL_DIR='"$(localstatedir)/spool/krsi"' \
+	-DSLURM_BINDIR='"$(SLURM_BINDIR)"' -DSLURM_CONF_PATH='"$(SLURM_CONF_PATH)"' -DSLURM_PLUGINDIR='"$(slurmexecdir)"' \
+	-DSLURM_DEFAULT_PLUGINDIR='"$(SLURM_DEFAULT_PLUGINDIR)"'
 AM_CFLAGS = -std=gnu11 -Wall -Wextra $(WERROR) -pthread -fstack-protector-strong
 AM_LDFLAGS = -Wl,--as-needed -Wl,-z,relro
 LDADD = libkrsi.a $(BPF_LIBS) $(JANSSON_LIBS) $(CRYPTO_LIBS) $(MUNGE_LIBS) $(SQLITE_LIBS)
@@ -13,23 +14,25 @@ LDADD = libkrsi.a $(BPF_LIBS) $(JANSSON_LIBS) $(CRYPTO_LIBS) $(MUNGE_LIBS) $(SQL
 # The kernel programs. A build is known by their hash, so an upgrade that leaves them alone shares the pins.
 
 bpf_sources = \
-	bpf/changes.bpf.c bpf/check.h bpf/content.h bpf/decide.h bpf/digests.bpf.c bpf/endpoints.h bpf/listen.bpf.c \
-	bpf/exec.bpf.c bpf/features.bpf.c \
-	bpf/files.h bpf/identity.bpf.c bpf/identity.h bpf/ipc.bpf.c bpf/judge.h bpf/kernel.h bpf/krsi.bpf.c \
-	bpf/maps.h bpf/match.h bpf/modes.h bpf/names.h bpf/network.bpf.c bpf/open.bpf.c bpf/peers.h bpf/record.h \
-	bpf/shortcut.h bpf/signals.bpf.c bpf/state.h bpf/tables.h bpf/trace.bpf.c bpf/unix.bpf.c
+	bpf/changes.bpf.c bpf/check.h bpf/compat.h bpf/content.h bpf/decide.h bpf/digests.bpf.c bpf/endpoints.h \
+	bpf/exec.bpf.c bpf/features.bpf.c bpf/files.h bpf/identity.bpf.c bpf/identity.h bpf/ioctl.bpf.c bpf/ioctls.h \
+	bpf/ipc.bpf.c bpf/judge.h bpf/kernel.h bpf/krsi.bpf.c bpf/listen.bpf.c bpf/maps.h bpf/match.h bpf/modes.h \
+	bpf/mounts.h bpf/names.h bpf/network.bpf.c bpf/open.bpf.c bpf/peers.h bpf/record.h bpf/shortcut.h \
+	bpf/signals.bpf.c bpf/state.h bpf/tables.h bpf/trace.bpf.c bpf/unix.bpf.c
+bpf_objects = krsi.bpf.o krsi-casts.bpf.o
 
-krsi.bpf.o: $(bpf_sources)
+$(bpf_objects): $(bpf_sources)
 	$(AM_V_GEN)$(BPF_CLANG) -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter \
 		-Wno-missing-field-initializers $(WERROR) -idirafter /usr/include/$(MULTIARCH) \
-		-fdebug-prefix-map=$(srcdir)=. -fdebug-compilation-dir=. $(BPF_CFLAGS) -c $(srcdir)/bpf/krsi.bpf.c -o $@.tmp
+		$(if $(findstring casts,$@),-DUSE_CASTS) -fdebug-prefix-map=$(srcdir)=. -fdebug-compilation-dir=. \
+		$(BPF_CFLAGS) -c $(srcdir)/bpf/krsi.bpf.c -o $@.tmp
 	$(AM_V_at)$(LLVM_STRIP) -g $@.tmp && mv $@.tmp $@
 
-build_id.h: krsi.bpf.o
-	$(AM_V_GEN)echo "#define BUILD_ID \"$$(sha256sum <krsi.bpf.o | cut -c1-16)\"" >$@
+build_id.h: $(bpf_objects)
+	$(AM_V_GEN)echo "#define BUILD_ID \"$$(cat $(bpf_objects) | sha256sum | cut -c1-16)\"" >$@
 
 BUILT_SOURCES = build_id.h
-CLEANFILES = krsi.bpf.o build_id.h $(templates)
+CLEANFILES = $(bpf_objects) build_id.h $(templates)
 
 # The programs.
 
@@ -54,6 +57,7 @@ libkrsi_a_SOURCES = \
 	spank_krsi/enforce/binding.h spank_krsi/enforce/build.c spank_krsi/enforce/build.h \
 	spank_krsi/enforce/cgroup.c spank_krsi/enforce/cgroup.h spank_krsi/enforce/hooks.c \
 	spank_krsi/enforce/hooks.h spank_krsi/enforce/load.c spank_krsi/enforce/probe.c spank_krsi/enforce/probe.h \
+	spank_krsi/enforce/shapes.c spank_krsi/enforce/shapes.h \
 	spank_krsi/enforce/unload.c spank_krsi/trust/keys.c spank_krsi/trust/keys.h spank_krsi/trust/manifest.c \
 	spank_krsi/trust/manifest.h spank_krsi/trust/survey.c spank_krsi/trust/survey.h spank_krsi/records/collect.c \
 	spank_krsi/records/collect.h spank_krsi/records/event.c spank_krsi/records/event.h spank_krsi/records/job.c \
@@ -63,7 +67,8 @@ libkrsi_a_SOURCES = \
 	spank_krsi/records/syslog.c spank_krsi/records/syslog.h spank_krsi/records/tally.c \
 	spank_krsi/records/tally.h spank_krsi/job/land.c spank_krsi/job/land.h spank_krsi/job/leave.c \
 	spank_krsi/job/leave.h spank_krsi/job/node.c spank_krsi/job/node.h spank_krsi/job/plan.c \
-	spank_krsi/job/plan.h spank_krsi/job/stage.c spank_krsi/job/stage.h spank_krsi/job/step.c \
+	spank_krsi/job/plan.h spank_krsi/job/runner.c spank_krsi/job/runner.h \
+	spank_krsi/job/stage.c spank_krsi/job/stage.h spank_krsi/job/step.c \
 	spank_krsi/job/step.h spank_krsi/job/summary.c spank_krsi/accounting/answer.c spank_krsi/accounting/client.c \
 	spank_krsi/accounting/client.h spank_krsi/accounting/comment.c spank_krsi/accounting/comment.h \
 	spank_krsi/accounting/message.c spank_krsi/accounting/message.h spank_krsi/accounting/serve.c \
@@ -79,16 +84,24 @@ krsi_SOURCES = \
 	spank_krsi/cli/rows.c spank_krsi/cli/rows.h spank_krsi/cli/run.c spank_krsi/cli/show.c \
 	spank_krsi/cli/side_doors.c spank_krsi/cli/side_doors.h spank_krsi/cli/sign.c spank_krsi/cli/snapshot.c \
 	spank_krsi/cli/snapshot.h spank_krsi/cli/source.c spank_krsi/cli/source.h spank_krsi/cli/status.c \
-	spank_krsi/cli/suggest.c spank_krsi/cli/verify.c spank_krsi/cli/why.c
+	spank_krsi/cli/suggest.c spank_krsi/cli/verify.c spank_krsi/cli/why.c spank_krsi/cli/selftest.c \
+	spank_krsi/selftest/probes.c spank_krsi/selftest/probes.h spank_krsi/selftest/scratch.c \
+	spank_krsi/selftest/scratch.h spank_krsi/selftest/trial.c spank_krsi/selftest/trial.h \
+	spank_krsi/selftest/worker.c spank_krsi/selftest/worker.h
 
 sbin_PROGRAMS = krsid krsi-acctd
 krsid_SOURCES = spank_krsi/records/krsid.c
 krsi_acctd_SOURCES = spank_krsi/accounting/acctd.c
 
-krsilibexec_PROGRAMS = krsi-prolog krsi-epilog krsi-send
+krsilibexec_PROGRAMS = krsi-prolog krsi-epilog krsi-send krsi-try
 krsi_prolog_SOURCES = prolog/main.c
 krsi_epilog_SOURCES = epilog/main.c
 krsi_send_SOURCES = spank_krsi/accounting/send.c
+krsi_try_SOURCES = \
+	spank_krsi/try/code.c spank_krsi/try/files.c spank_krsi/try/fixtures.c spank_krsi/try/helpers.c \
+	spank_krsi/try/ioctls.c spank_krsi/try/ipc.c spank_krsi/try/kernel.c spank_krsi/try/main.c \
+	spank_krsi/try/mounts.c spank_krsi/try/network.c spank_krsi/try/process.c spank_krsi/try/try.h
+krsi_try_LDADD =
 
 # Every sbatch, srun and slurmd loads the plugin, so it links only the C library.
 slurmexec_PROGRAMS = spank_krsi.so
@@ -139,7 +152,8 @@ EXTRA_DIST = $(bpf_sources) $(templates:=.in) etc/krsi.bash spank_krsi/plugin/sp
 AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror
 
 tidy_targets = $(patsubst %.c,tidy/%.c,$(filter %.c,$(libkrsi_a_SOURCES) $(krsi_SOURCES) $(krsid_SOURCES) \
-	$(krsi_acctd_SOURCES) $(krsi_prolog_SOURCES) $(krsi_epilog_SOURCES) $(krsi_send_SOURCES) $(spank_krsi_so_SOURCES)))
+	$(krsi_acctd_SOURCES) $(krsi_prolog_SOURCES) $(krsi_epilog_SOURCES) $(krsi_send_SOURCES) $(krsi_try_SOURCES) \
+	$(spank_krsi_so_SOURCES)))
 tidy: $(tidy_targets)
 tidy/%.c: %.c build_id.h
 	@clang-tidy --quiet $< -- -std=gnu11 -I. $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) -fno-caret-diagnostics

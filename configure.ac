@@ -22,6 +22,7 @@ KRSI_LIBRARY([CRYPTO], [libcrypto 1.1.1 or newer], [crypto], [openssl/evp.h], [E
 KRSI_LIBRARY([MUNGE], [munge], [munge], [munge.h], [munge_encode], [libmunge-dev], [munge-devel])
 KRSI_LIBRARY([SQLITE], [SQLite 3.24 or newer], [sqlite3], [sqlite3.h], [sqlite3_str_new], [libsqlite3-dev], [sqlite-devel])
 KRSI_REPORT_MISSING
+KRSI_SLURM_PLUGINDIR
 
 AC_CHECK_LIB([cmocka], [_cmocka_run_group_tests], [have_cmocka=yes],
 	[AC_MSG_NOTICE([make check needs cmocka (Debian: libcmocka-dev; RHEL: libcmocka-devel)])])

@@ -12,10 +12,9 @@ Release:        1%{?dist}
 Summary:        Security policies for Slurm jobs: plugin and command, for login nodes
 License:        GPL-2.0-or-later
 Source0:        %{name}-%{version}.tar.gz
-BuildRequires:  gcc make clang llvm slurm-devel libbpf-devel >= 1.0
+BuildRequires:  gcc make clang llvm (slurm-devel or slurm-devel-ohpc) libbpf-devel >= 1.0
 BuildRequires:  jansson-devel munge-devel openssl-devel sqlite-devel
-Requires:       slurm >= %{slurm_release}
-Requires:       slurm < %{slurm_release}.999
+Requires:       ((slurm >= %{slurm_release} with slurm < %{slurm_release}.999) or (slurm-ohpc >= %{slurm_release} with slurm-ohpc < %{slurm_release}.999))
 
 %description
 Puts a BPF LSM policy on each Slurm job. This package has the SPANK plugin,
@@ -31,7 +30,7 @@ Adds the epilog, the sender of accounting records and the optional node logger.
 
 %package acctd
 Summary:        Security policies for Slurm jobs: accounting service
-Requires:       munge slurm
+Requires:       munge (slurm or slurm-ohpc)
 
 %description acctd
 Gathers the nodes' records, and writes each job's totals to sacct. Install it
@@ -83,6 +82,7 @@ systemctl daemon-reload && systemctl try-restart krsi-acctd.service || :
 %{_sbindir}/krsid
 %{_libexecdir}/krsi/krsi-epilog
 %{_libexecdir}/krsi/krsi-send
+%{_libexecdir}/krsi/krsi-try
 %{units}/krsid.service
 %{_prefix}/lib/tmpfiles.d/krsi.conf
 %config(noreplace) %{_sysconfdir}/logrotate.d/krsi

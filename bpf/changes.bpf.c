@@ -53,6 +53,7 @@ static __always_inline int on_create(const struct inode *directory, const struct
 static __always_inline int on_attributes(const struct dentry *dentry, const struct iattr *attributes)
 {
 	__u32 slot = file_slot(), valid, old_mode, mode;
+	struct inode *inode;
 	struct check check;
 
 	if (!slot)
@@ -63,9 +64,9 @@ static __always_inline int on_attributes(const struct dentry *dentry, const stru
 		return 0;
 	if (judge_write(&check))
 		return refuse_with(check.error);
-	if (!(valid & ATTR_MODE))
+	if (!(valid & ATTR_MODE) || !(inode = inode_of(dentry)))
 		return 0;
-	old_mode = dentry->d_inode->i_mode;
+	old_mode = inode->i_mode;
 	mode = (old_mode & S_IFMT) | (attributes->ia_mode & ~S_IFMT);
 	describe_modes(&check, old_mode, mode, mode);
 	return refuse_with(judge_modes(&check));
@@ -87,6 +88,7 @@ __noinline int acl_named(__u64 name)
 static __always_inline int on_attribute(const struct dentry *dentry, const char *name, __u64 entries_end)
 {
 	__u32 old_mode, mode;
+	struct inode *inode;
 	struct check check;
 	enum acl acl;
 
@@ -95,11 +97,11 @@ static __always_inline int on_attribute(const struct dentry *dentry, const char 
 	if (judge_write(&check))
 		return refuse_with(check.error);
 	acl = acl_named(address_of(name));
-	if (acl == NOT_AN_ACL)
+	if (acl == NOT_AN_ACL || !(inode = inode_of(dentry)))
 		return 0;
-	old_mode = dentry->d_inode->i_mode;
+	old_mode = inode->i_mode;
 	if (acl == DEFAULT_ACL)
-		old_mode = (old_mode & ~7) | other_permissions(end_of_acl(default_acl(dentry->d_inode)));
+		old_mode = (old_mode & ~7) | other_permissions(end_of_acl(default_acl(inode)));
 	mode = (old_mode & ~7) | other_permissions(entries_end);
 	describe_modes(&check, old_mode, mode, mode);
 	return refuse_with(judge_modes(&check));
@@ -175,16 +177,17 @@ int BPF_PROG(krsi_rmdir, struct inode *directory, struct dentry *dentry)
 SEC("lsm/inode_link")
 int BPF_PROG(krsi_link, struct dentry *old_name, struct inode *directory, struct dentry *new_name)
 {
+	struct inode *inode;
 	struct check check;
 	__u32 error;
 
 	if (!begin_change(&check, file_slot(), new_name))
 		return 0;
 	error = judge_move(&check, address_of(old_name), false);
-	if (error || old_name->d_inode->i_nlink)
+	if (error || !(inode = inode_of(old_name)) || inode->i_nlink)
 		return refuse_with(error);
 	/* O_TMPFILE passes no create hook, so its first name counts as its creation. */
-	describe_modes(&check, 0, old_name->d_inode->i_mode, old_name->d_inode->i_mode);
+	describe_modes(&check, 0, inode->i_mode, inode->i_mode);
 	return refuse_with(judge_modes(&check));
 }
 
@@ -197,16 +200,13 @@ int BPF_PROG(krsi_rename, struct inode *from, struct dentry *old_name, struct in
 							   : 0;
 }
 
-SEC("lsm/inode_setattr")
-int BPF_PROG(krsi_setattr, void *idmap, struct dentry *dentry, struct iattr *attributes)
-{
-	return on_attributes(dentry, attributes);
-}
+SETATTR_PROGRAMS(on_attributes)
 
-SEC("lsm/inode_setattr")
-int BPF_PROG(krsi_old_attr, struct dentry *dentry, struct iattr *attributes)
+/* chattr, by its ioctls or by file_setattr(). */
+SEC("lsm/inode_file_setattr")
+int BPF_PROG(krsi_set_flags, struct dentry *dentry)
 {
-	return on_attributes(dentry, attributes);
+	return on_change(dentry);
 }
 
 /* Takes the address of two hook arguments, since the verifier refuses a plain read of a `const void *`. */

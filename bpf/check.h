@@ -18,6 +18,16 @@ struct walk {
 	__u32 depth;
 };
 
+/* A search for the walk's leaf_mount. The two take turns in the same bytes. */
+struct mount_search {
+	__u64 leaf, best;
+	__u64 namespace, super, key;
+	__u64 candidate, cursor;
+	__u32 distance, best_distance;
+	__u8 stage, starts;
+	__u8 count; /* of candidates, up to 2 */
+};
+
 enum target {
 	TARGET_NONE,
 	TARGET_FILE,	 /* `object` is a dentry, and `mount` its mount or 0 */
@@ -38,7 +48,10 @@ struct check {
 	__u8 error;
 	__u8 only_denials; /* another hook audits this same operation */
 	__u8 no_actor;	   /* the running task is not the one that acted */
-	struct walk walk;
+	union {
+		struct walk walk;
+		struct mount_search search;
+	};
 };
 
 static __always_inline void begin_check(struct check *check, __u32 slot, __u32 op, __u64 choice)

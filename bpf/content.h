@@ -14,16 +14,11 @@ static __always_inline bool is_fileless(const struct inode *inode)
 /* Changes whenever the content may have. A file server's changes show in the times and version. */
 static __always_inline __u64 stamp_of(const struct inode *inode, const struct content *content)
 {
+	struct change_time changed = change_time_of(inode);
 	__u64 stamp =
 		krsi_mix(krsi_mix(*(volatile __u64 *)&content->writes, inode->i_size), inode->i_version.counter >> 1);
 
-	if (bpf_core_field_exists(inode->i_ctime_sec))
-		stamp = krsi_mix(krsi_mix(stamp, inode->i_ctime_sec), inode->i_ctime_nsec & ~(1U << 31));
-	else if (bpf_core_field_exists(inode->__i_ctime))
-		stamp = krsi_mix(krsi_mix(stamp, inode->__i_ctime.tv_sec), inode->__i_ctime.tv_nsec);
-	else
-		stamp = krsi_mix(krsi_mix(stamp, inode->i_ctime.tv_sec), inode->i_ctime.tv_nsec);
-	return stamp | 1;
+	return krsi_mix(krsi_mix(stamp, changed.seconds), changed.nanoseconds) | 1;
 }
 
 static __always_inline bool is_open_for_writing(const struct inode *inode)
@@ -34,7 +29,7 @@ static __always_inline bool is_open_for_writing(const struct inode *inode)
 /* Whether mapping a file is a new execution. The kernel maps a program that it has just had judged. */
 static __always_inline bool maps_new_code(const struct file *file, __u64 protection)
 {
-	if (!(protection & PROT_EXEC) || !address_of(file))
+	if (!(protection & PROT_EXEC) || IS_NULL(file))
 		return false;
 	if ((file->f_flags & FMODE_EXEC) && file == bpf_get_current_task_btf()->mm->exe_file)
 		return false;

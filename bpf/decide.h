@@ -15,7 +15,7 @@
 
 struct krsi_query {
 	__u64 choices[KRSI_LANES];
-	__u32 target_set, program_set;
+	__u32 program_set;
 	__u32 port;
 	__u32 position; /* the next clause to consider */
 };
@@ -61,7 +61,7 @@ KRSI_INLINE bool krsi_find(krsi_table table, const struct krsi_policy *policy, c
 KRSI_INLINE void krsi_leave(struct krsi_place *place)
 {
 	place->node = 0;
-	place->fixed = 0;
+	place->fixed = place->guards_entries = 0;
 }
 
 /* Follows one chunk of a name. Returns false when the rest of the path can't matter. */
@@ -73,6 +73,68 @@ KRSI_INLINE bool krsi_descend(krsi_table table, const struct krsi_policy *policy
 		return true;
 	krsi_leave(place);
 	return false;
+}
+
+/*
+ * A snapshot shows a tree again, under a few more names: .snap/NAME (CephFS), .snapshot/NAME (NetApp, Isilon),
+ * .snapshots/NAME (GPFS), .snapshots/NAME/snapshot (snapper) or .zfs/snapshot/NAME.
+ */
+enum krsi_snapshot_state {
+	KRSI_NO_SNAPSHOT,
+	KRSI_PAST_SNAPSHOT,
+	KRSI_AT_LAST_NAME,
+	KRSI_AT_TWO_NAMES,
+	KRSI_AT_SNAPPER_FOLDER,
+	KRSI_AT_SNAPPER_NUMBER,
+};
+
+#define KRSI_IS_NAME(chunk, text) \
+	((chunk)->length == sizeof(text) - 1 && (chunk)->words[0] == *(const __u64 *)(const char[16]){text} && \
+	 (chunk)->words[1] == ((const __u64 *)(const char[16]){text})[1])
+
+/* The state after a folder of snapshots, from the first chunk of its name; or KRSI_NO_SNAPSHOT. */
+KRSI_INLINE enum krsi_snapshot_state krsi_snapshot_folder(const struct krsi_key *chunk)
+{
+	if (*(const char *)chunk->words != '.')
+		return KRSI_NO_SNAPSHOT;
+	if (KRSI_IS_NAME(chunk, ".snap") || KRSI_IS_NAME(chunk, ".snapshot"))
+		return KRSI_AT_LAST_NAME;
+	if (KRSI_IS_NAME(chunk, ".snapshots"))
+		return KRSI_AT_SNAPPER_NUMBER;
+	return KRSI_IS_NAME(chunk, ".zfs") ? KRSI_AT_TWO_NAMES : KRSI_NO_SNAPSHOT;
+}
+
+/* Takes each name of a path in turn, by its first chunk. Returns true for those that the original's path lacks. */
+KRSI_INLINE bool krsi_is_snapshots_own(__u8 *state, const struct krsi_key *chunk)
+{
+	enum krsi_snapshot_state entered;
+
+	switch (*state) {
+	case KRSI_AT_LAST_NAME:
+	case KRSI_AT_TWO_NAMES:
+	case KRSI_AT_SNAPPER_NUMBER:
+		--*state;
+		return true;
+	case KRSI_AT_SNAPPER_FOLDER:
+		*state = KRSI_PAST_SNAPSHOT;
+		if (KRSI_IS_NAME(chunk, "snapshot"))
+			return true;
+	}
+	entered = krsi_snapshot_folder(chunk);
+	if (entered)
+		*state = entered;
+	return entered;
+}
+
+/* Anyone can give a folder such a name, so the original's rules can deny or audit, and never allow. */
+KRSI_INLINE void krsi_add_original(const struct krsi_policy *policy, struct krsi_place *place, __u32 set, __u32 kind,
+				   __u8 fixed)
+{
+	place->fixed |= fixed | (kind != place->kind);
+	if (set != place->set) {
+		place->original_set = set;
+		place->loud |= policy->roots[KRSI_ROOT_UNKNOWN].loud;
+	}
 }
 
 /* An address as two numbers, the most significant bits first. IPv4 fills the top of `high`. */
@@ -150,12 +212,15 @@ KRSI_INLINE bool krsi_clause_matches(const struct krsi_clause *clause, const str
  * ends its profile; a deny ends them all.
  */
 KRSI_INLINE const struct krsi_clause *krsi_advance(krsi_table table, const struct krsi_policy *policy,
-						   struct krsi_query *query, __u32 end)
+						   const struct krsi_place *target, struct krsi_query *query, __u32 end)
 {
 	__u32 position = query->position;
-	__u64 candidates = krsi_set_word(table, query->target_set, position / 64);
+	__u64 candidates = krsi_set_word(table, target->set, position / 64);
 	const union krsi_cell *cell;
 
+	if (target->original_set)
+		candidates |= krsi_set_word(table, target->original_set, position / 64) &
+			      krsi_set_word(table, policy->roots[KRSI_ROOT_UNKNOWN].set, position / 64);
 	if (query->program_set)
 		candidates &= krsi_set_word(table, query->program_set, position / 64);
 	candidates >>= position % 64;

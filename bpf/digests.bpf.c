@@ -33,14 +33,25 @@ static __always_inline void take_digest(struct file *file)
 	}
 }
 
-SEC("lsm.s/bprm_check_security")
-int BPF_PROG(krsi_hash_exec, struct linux_binprm *program)
+static __always_inline int hash_program(struct linux_binprm *program)
 {
 	struct file *file = program->file;
 
 	if (slot_needs(current_slot(), KRSI_NEEDS_DIGESTS) && file)
 		take_digest(file);
 	return 0;
+}
+
+SEC("lsm.s/bprm_check_security")
+int BPF_PROG(krsi_hash_exec, struct linux_binprm *program)
+{
+	return hash_program(program);
+}
+
+SEC("lsm.s/bprm_creds_for_exec")
+int BPF_PROG(krsi_hash_check, struct linux_binprm *program)
+{
+	return is_only_a_check(program) ? hash_program(program) : 0;
 }
 
 SEC("lsm.s/mmap_file")

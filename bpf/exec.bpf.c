@@ -56,7 +56,20 @@ __noinline __u64 signers_of(struct krsi_digest *digest, __u32 slot)
 	return signers;
 }
 
-static __always_inline int on_code(struct file *file, __u64 kinds)
+/* Root's overlay gives a file its name, as it did for mmap(). The job's own gives none. */
+static __always_inline void aim_at_mapped_file(struct check *check, const struct file *file)
+{
+	__u64 path = overlay_path_of(file), dentry = path ? PEEK(path, path, dentry) : 0,
+	      super = PEEK(dentry, dentry, d_sb);
+
+	if (PEEK(super_block, super, s_magic) == OVERLAYFS_SUPER_MAGIC &&
+	    !PEEK(user_namespace, PEEK(super_block, super, s_user_ns), level)) {
+		check->object = dentry;
+		check->mount = mount_of(PEEK(path, path, mnt));
+	}
+}
+
+static __always_inline int on_code(struct file *file, __u64 kinds, bool is_mapped)
 {
 	__u32 slot = current_slot();
 	struct krsi_policy *policy;
@@ -73,6 +86,8 @@ static __always_inline int on_code(struct file *file, __u64 kinds)
 	CHECK(check);
 	begin_check(&check, slot, KRSI_OP_EXEC, kinds);
 	aim_at_file(&check, file);
+	if (is_mapped)
+		aim_at_mapped_file(&check, file);
 	place_file(&check, policy, KRSI_OP_BIT(EXEC));
 	if (!check.place.set || (inode->i_sb->s_flags & SB_NOUSER))
 		check.place = policy->roots[KRSI_ROOT_NAMELESS];
@@ -90,13 +105,22 @@ int BPF_PROG(krsi_exec, struct linux_binprm *program)
 	struct file *file = program->file;
 	bool script = program->buf[0] == '#' && program->buf[1] == '!';
 
-	return file ? on_code(file, script ? KRSI_BIT(KRSI_CODE_SCRIPT) : 0) : 0;
+	return file ? on_code(file, script ? KRSI_BIT(KRSI_CODE_SCRIPT) : 0, false) : 0;
+}
+
+/* A check stops before the file is read, and so before the hook above. It is for scripts. */
+SEC("lsm/bprm_creds_for_exec")
+int BPF_PROG(krsi_exec_check, struct linux_binprm *program)
+{
+	struct file *file = program->file;
+
+	return file && is_only_a_check(program) ? on_code(file, KRSI_BIT(KRSI_CODE_SCRIPT), false) : 0;
 }
 
 SEC("lsm/mmap_file")
 int BPF_PROG(krsi_mmap, struct file *file, __u64 requested, __u64 protection)
 {
-	return maps_new_code(file, protection) ? on_code(file, 0) : 0;
+	return maps_new_code(file, protection) ? on_code(file, 0, false) : 0;
 }
 
 SEC("lsm/file_mprotect")
@@ -104,15 +128,7 @@ int BPF_PROG(krsi_mprotect, struct vm_area_struct *area, __u64 requested, __u64 
 {
 	struct file *file = area->vm_file;
 
-	return maps_new_code(file, protection) && !(area->vm_flags & VM_EXEC) ? on_code(file, 0) : 0;
-}
-
-static __always_inline __u64 permitted_capabilities(const struct cred *cred)
-{
-	__u64 capabilities = 0;
-
-	bpf_core_read(&capabilities, sizeof(capabilities), &cred->cap_permitted);
-	return capabilities;
+	return maps_new_code(file, protection) && !(area->vm_flags & VM_EXEC) ? on_code(file, 0, true) : 0;
 }
 
 /* Root in a container gains capabilities at every exec, but they count for nothing outside it. */

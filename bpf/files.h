@@ -40,13 +40,10 @@ static __always_inline void describe_inode(struct check *check, const struct ino
 
 static __always_inline void aim_at_file(struct check *check, const struct file *file)
 {
-	struct dentry *dentry = file->f_path.dentry;
-
-	if (dentry->d_sb == file->f_inode->i_sb) {
-		check->object = address_of(dentry);
+	if (has_own_path(file)) {
+		check->object = address_of(file->f_path.dentry);
 		check->mount = mount_of(address_of(file->f_path.mnt));
 	} else {
-		/* On 6.1, an overlay opens the file beneath under its own path. */
-		check->object = PEEK(inode, address_of(file->f_inode), i_dentry.first) - OFFSET(dentry, d_u.d_alias);
+		check->object = any_dentry_of(address_of(file->f_inode));
 	}
 }

@@ -70,7 +70,7 @@ __noinline __u32 describe_mark(__u64 task, __u64 cgroup, struct mark *mark)
 		return 0;
 	mark->identity = ascent.slot;
 	mark->mount_namespace = mount_namespace_of(task);
-	mark->namespace_id = PEEK(mnt_namespace, mark->mount_namespace, seq);
+	mark->namespace_id = mount_namespace_id(mark->mount_namespace);
 	if (ascent.child_name)
 		bpf_probe_read_kernel_str(mark->step, sizeof(mark->step), (char *)ascent.child_name + sizeof("step"));
 	return ascent.slot;
@@ -91,7 +91,7 @@ static __always_inline int answer_probe(struct krsi_node *state)
 
 	bpf_loop(MAX_DEPTH, seek_init, &task, 0);
 	state->host_namespace = mount_namespace_of(task);
-	state->host_namespace_id = PEEK(mnt_namespace, state->host_namespace, seq);
+	state->host_namespace_id = mount_namespace_id(state->host_namespace);
 	return -KRSI_PROBE_ERROR;
 }
 

@@ -65,7 +65,7 @@ int BPF_PROG(krsi_ipc, struct kern_ipc_perm *object)
 	SEC("lsm/" prefix "_" control) \
 	int BPF_PROG(krsi_##kind##_ctl, struct kern_ipc_perm *object, int command) \
 	{ \
-		return address_of(object) && (command == IPC_RMID || command == IPC_SET) ? on_use(object) : 0; \
+		return !IS_NULL(object) && (command == IPC_RMID || command == IPC_SET) ? on_use(object) : 0; \
 	}
 
 IPC_HOOKS(shm, "shm", "shmctl")

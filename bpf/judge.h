@@ -13,7 +13,8 @@ struct scan {
 static long scan_step(__u32 index, struct scan *scan)
 {
 	struct check *check = scan->check;
-	const struct krsi_clause *clause = krsi_advance(scan->table, scan->policy, &check->query, scan->end);
+	const struct krsi_clause *clause =
+		krsi_advance(scan->table, scan->policy, &check->place, &check->query, scan->end);
 	union krsi_cell *counters;
 
 	if (clause && (clause->verdict == KRSI_DENY || (clause->verdict != KRSI_ALLOW && !check->only_denials))) {
@@ -55,7 +56,7 @@ static __always_inline void find_program_set(struct check *check, const struct k
 
 	check->place = policy->roots[KRSI_ROOT_PROGRAMS];
 	if (aim_at_program(check) && locate(check) == KRSI_ROOT_FILES)
-		descend(check, KRSI_ROOT_PROGRAMS);
+		descend(check, KRSI_ROOT_PROGRAMS, AS_WRITTEN);
 	check->query.program_set = check->place.set;
 	check->place = target;
 }
@@ -66,7 +67,6 @@ __noinline __u32 judge_fully(struct check *check)
 
 	if (!check || !(binding = entry_at(&bindings, check->slot)))
 		return 0;
-	check->query.target_set = check->place.set;
 	check->query.program_set = check->hit_count = check->error = 0;
 	if ((binding->policy.program_ops >> check->op) & 1)
 		find_program_set(check, &binding->policy);

@@ -1,4 +1,4 @@
-/* The parts of the kernel's types that we use. libbpf finds each field in the running kernel. */
+/* The parts of the kernel's types that we use, and that every kernel has. libbpf finds each field at load time. */
 #pragma once
 
 #include <linux/bpf.h>
@@ -19,6 +19,7 @@
 #define S_PRIVATE (1 << 9)
 #define SB_KERNMOUNT (1 << 22)
 #define SB_NOUSER (1U << 31)
+#define MNT_NS_INTERNAL ((__u64) - EINVAL)
 #define AF_UNSPEC 0
 #define AF_UNIX 1
 #define AF_INET 2
@@ -33,6 +34,10 @@ typedef struct {
 
 struct list_head {
 	struct list_head *next, *prev;
+};
+
+struct hlist_node {
+	struct hlist_node *next;
 };
 
 struct user_namespace {
@@ -52,7 +57,6 @@ struct cred {
 struct super_block {
 	__u32 s_dev;
 	unsigned long s_flags, s_magic;
-	struct list_head s_mounts;
 	struct user_namespace *s_user_ns;
 };
 
@@ -62,15 +66,15 @@ struct posix_acl {
 	} a_entries[0];
 };
 
-struct timespec64 {
-	__s64 tv_sec;
-	long tv_nsec;
+struct inode_operations {
+	void *fileattr_set;
 };
 
 struct inode {
 	__u16 i_mode;
 	unsigned int i_flags, i_nlink;
 	struct posix_acl *i_default_acl;
+	const struct inode_operations *i_op;
 	struct super_block *i_sb;
 	unsigned long i_ino;
 	__s64 i_size;
@@ -83,10 +87,6 @@ struct inode {
 	struct {
 		void *first;
 	} i_dentry;
-	struct timespec64 i_ctime;   /* until 6.5 */
-	struct timespec64 __i_ctime; /* until 6.10 */
-	__s64 i_ctime_sec;
-	__u32 i_ctime_nsec;
 };
 
 struct qstr {
@@ -98,12 +98,7 @@ struct dentry {
 	struct dentry *d_parent;
 	struct qstr d_name;
 	struct inode *d_inode;
-	unsigned char d_iname[32];
 	struct super_block *d_sb;
-	union {
-		struct {
-		} d_alias;
-	} d_u;
 };
 
 struct vfsmount {
@@ -113,14 +108,14 @@ struct vfsmount {
 
 struct mnt_namespace {
 	struct mount *root;
-	__u64 seq;
+	__u64 event;
 };
 
 struct mount {
 	struct mount *mnt_parent;
 	struct dentry *mnt_mountpoint;
 	struct vfsmount mnt;
-	struct list_head mnt_instance;
+	struct list_head mnt_mounts, mnt_child;
 	struct mnt_namespace *mnt_ns;
 };
 
@@ -130,7 +125,6 @@ struct path {
 };
 
 struct fown_struct {
-	struct file *file; /* from 6.12; before, the owner is part of its file */
 	kuid_t uid, euid;
 };
 
@@ -138,7 +132,6 @@ struct file {
 	struct path f_path;
 	struct inode *f_inode;
 	unsigned int f_flags, f_mode;
-	struct fown_struct f_owner;
 	void *private_data;
 };
 
@@ -259,52 +252,8 @@ struct kern_ipc_perm {
 	int id, key;
 };
 
-struct bpf_arena {
-};
-
 #pragma clang attribute pop
 
-/*
- * The verifier forbids most arithmetic on a pointer, but takes its double negation as a number. Test a
- * hook's arguments for NULL through this too: 6.12 assumes that they never are, and drops the test.
- */
-static __always_inline __u64 address_of(const void *pointer)
-{
-	__u64 address = (__u64)pointer;
-
-	asm volatile("%0 = -%0; %0 = -%0" : "+r"(address));
-	return address;
-}
-
-/*
- * Before 6.7, the verifier takes bpf_loop()'s callback to run once, and deletes whatever it then thinks
- * can't be reached. So make it forget what it knows of a loop's state, from this field to the end.
- */
-#define FORGET_FROM(state, field) forget(&(state).field, sizeof(state) - __builtin_offsetof(typeof(state), field))
-
-static __always_inline void forget(void *words, __u32 size)
-{
-	__u64 zero = address_of(words);
-
-	asm volatile("%0 ^= %0" : "+r"(zero) : : "memory");
-#pragma unroll
-	for (__u32 i = 0; i < size / sizeof(zero); i++)
-		((volatile __u64 *)words)[i] |= zero;
-	asm volatile("" : : : "memory");
-}
-
-extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym __weak;
-
-/* A cast makes a read a plain load, a tenth of the helper's cost. Arenas (6.9) date a verifier that takes ours. */
-#define CAN_CAST bpf_core_type_exists(struct bpf_arena)
-#define CAST(type, address) ((struct type *)bpf_rdonly_cast((void *)(address), bpf_core_type_id_kernel(struct type)))
-
-/* Reads a field of a kernel object of which we have only the address. A bad address reads as 0. */
-#define PEEK(type, address, field) \
-	({ \
-		struct type *peeked = (void *)(address); /* outside the macros, which would relocate it too */ \
-		CAN_CAST ? address_of((void *)(__u64)CAST(type, peeked)->field) : (__u64)BPF_CORE_READ(peeked, field); \
-	})
 #define OFFSET(type, field) bpf_core_field_offset(struct type, field)
 
 /* memcmp() against a constant. There is no library to call, so the compiler must unroll it. */

@@ -1,7 +1,7 @@
 /* Every map. All jobs on a node share these, and differ only in their entries. */
 #pragma once
 
-#include "kernel.h"
+#include "compat.h"
 #include "state.h"
 
 #define MAP(kind, key_type, value_type, count, flags) \
@@ -48,6 +48,13 @@ struct mark_line {
 
 #define MARK_LINE_BITS 15
 
+/* See mounts.h. Losing an entry to another job costs only time. */
+struct cached_mount {
+	__u64 mount, stamp;
+};
+
+#define MOUNT_CACHE_SIZE 4096
+
 /* A file's content, as it was when we last read it. */
 struct content {
 	struct krsi_digest digest;
@@ -61,6 +68,7 @@ MAP(HASH, __u64, __u32, KRSI_MAX_BINDINGS, 0) cgroups SEC(".maps");
 MAP(HASH, __u32, __u32, 2 * KRSI_MAX_BINDINGS, 0) users SEC(".maps");
 MAP(HASH, __u64, struct mark, KRSI_MAX_TASKS, BPF_F_NO_PREALLOC) marks SEC(".maps");
 MAP(ARRAY, __u32, struct mark_line, 1 << MARK_LINE_BITS, 0) mark_lines SEC(".maps");
+MAP(ARRAY, __u32, struct cached_mount, MOUNT_CACHE_SIZE, 0) mount_cache SEC(".maps");
 MAP_OF_MAPS(SLOTS, ARRAY, __u32, union krsi_cell, SIZED_AND_MAPPED) tables SEC(".maps");
 MAP_OF_MAPS(SLOTS, HASH, __u64, struct krsi_event, BPF_F_NO_PREALLOC) events SEC(".maps");
 MAP(ARRAY, __u32, struct krsi_event, 1, BPF_F_RDONLY_PROG) blank_event SEC(".maps");

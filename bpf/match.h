@@ -3,13 +3,19 @@
 
 #include "names.h"
 
+enum reading {
+	AS_WRITTEN,
+	AS_ORIGINAL,   /* without the names of any snapshot on the way */
+	WITH_ORIGINAL, /* as written, when the check's place is still the original's */
+};
+
 struct descent {
 	__u64 name;
 	__u64 entered; /* the last dentry matched */
 	__u32 names_left;
 	__u16 name_left;
 	__u8 in_ring;
-	__u8 finished;
+	__u8 finished : 1, skips_snapshots : 1, snapshot : 3;
 };
 
 /* A rule's path is deeper than the ring, so climb again, as far as the names already matched. */
@@ -27,12 +33,14 @@ __noinline int descend_step(struct check *check, struct descent *descent)
 	struct krsi_binding *binding;
 	struct krsi_key chunk = {};
 	krsi_table table;
+	bool begins_name;
 	__u64 size;
 
 	if (!check || !descent)
 		return 1;
 
-	if (!descent->name_left) {
+	begins_name = !descent->name_left;
+	if (begins_name) {
 		if (!descent->names_left || !check->place.node) {
 			if (descent->names_left)
 				krsi_leave(&check->place);
@@ -58,6 +66,14 @@ __noinline int descend_step(struct check *check, struct descent *descent)
 		return 1;
 	descent->name += size;
 	descent->name_left -= size;
+	if (begins_name && descent->skips_snapshots) {
+		__u8 state = descent->snapshot;
+		bool skips = krsi_is_snapshots_own(&state, &chunk);
+
+		descent->snapshot = state;
+		if (skips)
+			return descent->name_left = 0;
+	}
 	if (!(binding = entry_at(&bindings, check->slot)) || !(table = entry_at(&tables, check->slot)))
 		return 1;
 	return descent->finished = !krsi_descend(table, &binding->policy, &chunk, &check->place);
@@ -76,10 +92,14 @@ static long take_descent_step(__u32 index, struct descent_loop *loop)
 	return done & 1;
 }
 
-/* Sets the check's place: from a root, down the walk's names or, if it is one, the abstract name. */
-__noinline int descend(struct check *check, __u32 root)
+/*
+ * Sets the check's place: from a root, down the walk's names or, if it is one, the abstract name.
+ * Returns true if it left out a snapshot's names.
+ */
+__noinline int descend(struct check *check, __u32 root, enum reading reading)
 {
-	struct descent_loop loop = {check, {.in_ring = RING}};
+	struct descent_loop loop = {check, {.in_ring = RING, .skips_snapshots = reading == AS_ORIGINAL}};
+	__u32 set, kind, fixed;
 	struct krsi_binding *binding;
 	__u64 index = root;
 
@@ -90,6 +110,7 @@ __noinline int descend(struct check *check, __u32 root)
 		check->place = (struct krsi_place){};
 		return 0;
 	}
+	set = check->place.set, kind = check->place.kind, fixed = check->place.fixed;
 	check->place = binding->policy.roots[index];
 	if (root == KRSI_ROOT_NAMELESS || root == KRSI_ROOT_UNKNOWN)
 		return 0;
@@ -103,12 +124,9 @@ __noinline int descend(struct check *check, __u32 root)
 	bpf_loop(MAX_STEPS, take_descent_step, &loop, 0);
 	if (!loop.descent.finished && root != KRSI_ROOT_PROGRAMS)
 		check->place = binding->policy.roots[KRSI_ROOT_UNKNOWN];
-	return 0;
-}
-
-static __always_inline __u64 mount_of(__u64 vfsmount)
-{
-	return vfsmount - OFFSET(mount, mnt);
+	if (reading == WITH_ORIGINAL)
+		krsi_add_original(&binding->policy, &check->place, set, kind, fixed);
+	return loop.descent.snapshot;
 }
 
 /* Points the walk at the running program. Returns false if there is none. */
@@ -133,7 +151,8 @@ static __always_inline void place_file(struct check *check, const struct krsi_po
 	check->target = TARGET_FILE;
 	if (policy->target_ops & ops) {
 		aim_at_target(check);
-		descend(check, locate(check));
+		if (descend(check, locate(check), AS_ORIGINAL))
+			descend(check, locate(check), WITH_ORIGINAL);
 	} else {
 		check->place = policy->roots[KRSI_ROOT_NAMELESS];
 	}

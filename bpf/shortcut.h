@@ -9,7 +9,6 @@
 
 /* The loops are unrolled: 6.1 refuses a real one that the compiler happens to lay out with its test last. */
 #define QUICK_STEPS 8 /* above the file's own mount */
-#define QUICK_NAME 16
 #define QUICK_NAMES 6 /* from the root, that a rule's path may share with the file's */
 #define QUICK_RING 8
 
@@ -18,57 +17,13 @@ struct trail {
 	__u64 ring[QUICK_RING]; /* the last dentries passed, which are those nearest the root */
 };
 
-/* Neighbouring fields, since without a cast each read costs far more than its bytes do. */
-struct mount_links {
-	__u64 parent, mountpoint, root;
-};
-
-struct short_name {
-	__u64 hash_len, address, inode, words[QUICK_NAME / 8];
-};
-
-static __always_inline bool kernel_suits_shortcut(void)
-{
-	return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && bpf_core_field_exists(((struct dentry *)0)->d_iname) &&
-	       OFFSET(dentry, d_iname) - OFFSET(dentry, d_name) == __builtin_offsetof(struct short_name, words) &&
-	       OFFSET(mount, mnt_mountpoint) - OFFSET(mount, mnt_parent) == 8 &&
-	       OFFSET(mount, mnt.mnt_root) - OFFSET(mount, mnt_parent) == 16;
-}
-
-static __always_inline void read_links(struct mount_links *links, __u64 mount)
-{
-	if (CAN_CAST)
-		*links = (struct mount_links){PEEK(mount, mount, mnt_parent), PEEK(mount, mount, mnt_mountpoint),
-					      PEEK(mount, mount, mnt.mnt_root)};
-	else
-		bpf_probe_read_kernel(links, sizeof(*links), (void *)mount + OFFSET(mount, mnt_parent));
-}
-
-static __always_inline void read_name(struct short_name *name, __u64 dentry)
-{
-	if (CAN_CAST) {
-		__u64 offset = OFFSET(dentry, d_iname);
-		const __u64 *words;
-
-		barrier_var(offset); /* or libbpf would see words read from an array of bytes, and refuse */
-		words = (void *)CAST(dentry, dentry) + offset;
-
-		*name = (struct short_name){PEEK(dentry, dentry, d_name.hash_len),
-					    PEEK(dentry, dentry, d_name.name),
-					    0,
-					    {words[0], words[1]}};
-	} else {
-		bpf_probe_read_kernel(name, sizeof(*name), (void *)dentry + OFFSET(dentry, d_name));
-	}
-}
-
 /* From the root of the trail's mount. Reaching the namespace's root proves that the mount is in it. */
 static __always_inline bool climb_mounts(struct trail *trail, const struct mount *top)
 {
 	__u64 top_mount = address_of(top), top_dentry = address_of(top->mnt.mnt_root), dentry;
 	struct mount_links links;
 
-	read_links(&links, trail->mount);
+	read_mount_links(&links, trail->mount);
 	dentry = links.root;
 #pragma unroll
 	for (int step = 0; step < QUICK_STEPS; step++) {
@@ -79,7 +34,7 @@ static __always_inline bool climb_mounts(struct trail *trail, const struct mount
 			return true;
 		} else {
 			dentry = links.mountpoint;
-			read_links(&links, links.parent);
+			read_mount_links(&links, links.parent);
 		}
 	}
 	return false;
@@ -87,16 +42,16 @@ static __always_inline bool climb_mounts(struct trail *trail, const struct mount
 
 static __always_inline bool read_short_name(__u64 dentry, struct krsi_key *chunk)
 {
-	struct short_name name;
+	struct inline_name name;
 	__u64 length, last_word;
 
-	read_name(&name, dentry);
+	read_inline_name(&name, dentry);
 	length = name.hash_len >> 32;
 	last_word = ~0ULL >> (-length % 8 * 8);
 	*chunk = (struct krsi_key){.words = {name.words[0], name.words[1] & last_word}, .length = length};
 	if (length <= 8)
 		chunk->words[0] &= last_word, chunk->words[1] = 0;
-	return length <= QUICK_NAME && name.address == dentry + OFFSET(dentry, d_iname);
+	return length <= sizeof(name.words) && name.address == dentry + inline_name_offset();
 }
 
 /* Returns the operations that might be denied or audited where the trail began. */
@@ -108,7 +63,7 @@ __noinline __u32 loud_operations(struct trail *trail, __u32 slot)
 	struct krsi_place place;
 	struct krsi_key chunk;
 
-	if (!trail || !binding || !table || namespace->seq != binding->head.namespace_id ||
+	if (!trail || !binding || !table || id_of_namespace(namespace) != binding->head.namespace_id ||
 	    !climb_mounts(trail, namespace->root))
 		return ~0U;
 	place = binding->policy.roots[KRSI_ROOT_FILES];
@@ -116,7 +71,7 @@ __noinline __u32 loud_operations(struct trail *trail, __u32 slot)
 	for (int level = 0; level < QUICK_NAMES; level++) {
 		if (!trail->depth || !place.node)
 			return place.loud;
-		if (!read_short_name(trail->ring[--trail->depth % QUICK_RING], &chunk))
+		if (!read_short_name(trail->ring[--trail->depth % QUICK_RING], &chunk) || krsi_snapshot_folder(&chunk))
 			break;
 		if (!krsi_descend(table, &binding->policy, &chunk, &place))
 			return place.loud;
@@ -147,7 +102,7 @@ static __always_inline bool is_certainly_quiet(const struct file *file, __u32 sl
 	struct trail trail = {};
 	__u32 depth = 0;
 
-	if (!kernel_suits_shortcut() || dentry->d_sb != file->f_inode->i_sb)
+	if (!can_read_inline_names() || !has_own_path(file))
 		return false;
 	trail.mount = mount_of(address_of(file->f_path.mnt));
 	/* The compiler won't unroll this loop of twenty levels. */

@@ -71,12 +71,8 @@ static __always_inline __u32 slot_of_owner(const struct fown_struct *owner)
 	struct krsi_node *state = entry_at(&node, 0);
 	struct krsi_binding *binding;
 	__u32 *slot, spilled;
-	__u64 file;
+	__u64 file = file_of_owner(owner);
 
-	if (bpf_core_field_exists(owner->file))
-		file = PEEK(fown_struct, address_of(owner), file);
-	else
-		file = address_of(owner) - OFFSET(file, f_owner);
 	slot = bpf_map_lookup_elem(&file_owners, &file);
 	if (slot || !state)
 		return slot ? *slot : 0;

@@ -1,6 +1,6 @@
 /*
  * What the kernel and user space both keep track of. A new epilog collects from an old build's maps,
- * so these layouts are frozen: fields may be added to krsi_node, and to krsi_policy, and nowhere else.
+ * so these layouts are frozen: fields may be added to krsi_node, and a binding may change after its head.
  */
 #pragma once
 
@@ -20,6 +20,12 @@
 
 #define KRSI_HASH_SHA256 4
 
+/* What a build's attached programs serve. */
+struct krsi_attachment {
+	__u32 is_attached; /* those that every policy needs are */
+	__u32 needs;
+};
+
 struct krsi_node {
 	__u32 probing;
 	__u32 user_bindings; /* bindings that go by uid, not by cgroup */
@@ -30,6 +36,9 @@ struct krsi_node {
 	__u64 host_namespace;
 	__u64 host_namespace_id;
 	__u32 spilled_owners[64]; /* see signals.bpf.c */
+	struct krsi_attachment attachment;
+	__u32 keeps_digests; /* a job has had some taken, which outlive it */
+	__u32 unused;
 };
 
 struct krsi_binding_head {
@@ -45,12 +54,10 @@ struct krsi_binding_head {
 	__u32 unused;
 };
 
-#define KRSI_MOUNT_HINTS 16
 #define KRSI_KNOWN_HOSTS 32
 
 struct krsi_binding {
 	struct krsi_binding_head head;
-	__u64 mount_hints[KRSI_MOUNT_HINTS];
 	__u64 known_hosts[KRSI_KNOWN_HOSTS]; /* see endpoints.h */
 	struct krsi_policy policy;
 };

@@ -78,7 +78,9 @@ struct krsi_place {
 	__u32 kind; /* equal for two places when the same enforcing rules match both */
 	__u16 loud; /* the operations that might be denied or audited here... */
 	__u16 first_loud_port, last_loud_port; /* ...and, for connect, on which ports */
-	__u16 fixed;			       /* this name, or one beneath it, changes which enforcing rules match */
+	__u8 fixed;			       /* this name, or one beneath it, changes which enforcing rules match */
+	__u8 guards_entries;		       /* a rule that denies or audits writes names something beneath it */
+	__u32 original_set;		       /* in a snapshot, the set of the file that it shows; else 0 */
 };
 
 #define KRSI_CHUNK 32

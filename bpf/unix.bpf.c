@@ -30,7 +30,7 @@ static __always_inline int on_reach(struct sock *sk, struct sock *other)
 		check.target = TARGET_ABSTRACT;
 		check.object = address + OFFSET(unix_address, name) + 3;
 		check.mount = PEEK(unix_address, address, len) - 3;
-		descend(&check, KRSI_ROOT_ABSTRACT);
+		descend(&check, KRSI_ROOT_ABSTRACT, AS_WRITTEN);
 	}
 	return refuse_with(judge(&check));
 }

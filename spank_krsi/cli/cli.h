@@ -15,6 +15,7 @@
 	X(verify, "Say whether files are signed") \
 	X(check, "Check plugstack.conf and the profiles") \
 	X(doctor, "Check that this node can confine jobs") \
+	X(selftest, "Try every operation on this kernel, and on some file systems") \
 	X(status, "Show what is confined on this node") \
 	X(metrics, "Print this node's metrics for Prometheus") \
 	X(run, "Confine one command, without Slurm") \

@@ -7,10 +7,12 @@
 #include "cli/findings.h"
 #include "cli/side_doors.h"
 #include "enforce/cgroup.h"
+#include "enforce/hooks.h"
 #include "enforce/probe.h"
 #include "plugin/protocol.h"
 #include "policy/plugstack.h"
 #include "records/log_file.h"
+#include "trust/keys.h"
 #include "util/errand.h"
 #include "util/files.h"
 
@@ -28,6 +30,31 @@ static bool check_kernel(const struct node *node)
 	(void)node;
 	btf__free(kernel);
 	return built;
+}
+
+static bool check_hooks(const struct node *node)
+{
+	struct btf *kernel = btf__load_vmlinux_btf();
+	bool built = check_lsm_built(kernel);
+	strings problems = {0};
+
+	(void)node;
+	for (const struct hook *hook = hooks; built && hook < hooks + hook_count; hook++)
+		if (hook_use(hook, kernel) == HOOK_UNUSABLE)
+			add_once(&problems, format("%s", last_error()));
+	btf__free(kernel);
+	return built && (!problems.count || fail("%s; jobs that need %s are refused, so install a newer spank_krsi",
+						 join(problems, "; "), problems.count > 1 ? "these" : "it"));
+}
+
+static bool check_attached(const struct node *node)
+{
+	strings detached = detached_hooks();
+
+	(void)node;
+	return !detached.count ||
+	       fail("something detached our programs from %s, so running jobs escape their rules there; krsi doctor attaches them again",
+		    join(detached, ", "));
 }
 
 static bool check_lsm_list(const struct node *node)
@@ -72,7 +99,7 @@ static bool check_slurm_release(const struct node *node)
 static bool check_plugin(const struct node *node)
 {
 	const char *plugstack = slurm_conf_plugstack(&node->conf);
-	strings directories = split(slurm_conf_get(&node->conf, "PluginDir", SLURM_PLUGINDIR), ':');
+	strings directories = split(slurm_conf_get(&node->conf, "PluginDir", SLURM_DEFAULT_PLUGINDIR), ':');
 	struct plugstack_line line;
 	bool found = false;
 
@@ -84,10 +111,23 @@ static bool check_plugin(const struct node *node)
 	FOR_EACH(directory, directories)
 		found |= exists(*line.plugin == '/' ? line.plugin : format("%s/%s", *directory, line.plugin));
 	if (!found)
-		return fail("%s: Slurm won't find %s; write " SLURM_PLUGINDIR "/spank_krsi.so", line.origin,
-			    line.plugin);
+		return fail(
+			"%s: Slurm won't find %s%s, and slurmd won't start; write " SLURM_PLUGINDIR "/spank_krsi.so",
+			line.origin, line.plugin, *line.plugin == '/' ? "" : format(" in %s", join(directories, ":")));
 	return (check_trusted(PROLOG_PROGRAM) && check_trusted(EPILOG_PROGRAM)) ||
 	       fail("%s; or reinstall", last_error());
+}
+
+/* Slurm's commands find and load a plugin just as slurmd does. */
+static bool check_plugin_loads(const struct node *node)
+{
+	const char *help = run_slurm_command((const char *[]){"sbatch", "--help", NULL}, SLURM_TIMEOUT);
+
+	if (!help)
+		return fail("sbatch --help failed, so slurmd may not start: %s", last_error());
+	return strstr(help, "--krsi-policy") ||
+	       fail("sbatch has no --krsi-policy, so Slurm doesn't load the plugin; check %s",
+		    slurm_conf_plugstack(&node->conf));
 }
 
 static bool check_configuration(const struct node *node)
@@ -100,14 +140,15 @@ static bool check_configuration(const struct node *node)
 static bool try_in_kernel(const struct node *node, uint32_t needs, bool (*prove)(const struct build *))
 {
 	CLOSED int lock = geteuid() == 0 ? node_lock() : -1;
+	struct krsi_attachment before = build_attachment();
 	struct build build = {0};
-	bool proved = lock >= 0 && build_load(&build, needs) && prove(&build);
+	bool proved = lock >= 0 && build_load(&build, needs) == LOADED && prove(&build);
 	const char *problem =
 		format("%s", geteuid() == 0 ? last_error() : "only root can try this; run krsi doctor as root");
 
 	build_close(&build);
 	if (lock >= 0)
-		builds_trim(node->site.keep_loaded == SET_ON);
+		builds_trim_to(node->site.keep_loaded == SET_ON ? before : (struct krsi_attachment){0});
 	return proved || fail("%s", problem);
 }
 
@@ -119,6 +160,12 @@ static bool check_denial(const struct node *node)
 static bool check_hashing(const struct node *node)
 {
 	return try_in_kernel(node, KRSI_NEEDS_DIGESTS, prove_hashing);
+}
+
+static bool check_signatures(const struct node *node)
+{
+	(void)node;
+	return check_ed25519();
 }
 
 static bool check_missed_runs(const struct node *node)
@@ -158,21 +205,26 @@ static const struct check {
 	enum weight weight;
 } checks[] = {
 	{"kernel", "built with the BPF LSM and BTF", check_kernel, FULL},
+	{"hooks", "each has the arguments that our programs expect", check_hooks, FULL},
 	{"lsm", "bpf is an active LSM", check_lsm_list, QUICK},
 	{"cgroups", "cgroup v2", check_cgroups, QUICK},
 	{"slurm-settings", "proctrack/cgroup, and PrologFlags=Contain", check_slurm_settings, QUICK},
 	{"slurm-release", "the one that the plugin was built for", check_slurm_release, FULL},
 	{"plugin", "installed, and in plugstack.conf", check_plugin, QUICK},
+	{"plugin-loads", "Slurm loads it", check_plugin_loads, FULL},
 	{"configuration", "the plugstack line and the profiles are valid", check_configuration, FULL},
+	{"attached", "no program has been detached", check_attached, QUICK},
 	{"denial", "every program loads, and the kernel denied a real operation", check_denial, FULL},
 	{"missed-runs", "the kernel has skipped no check", check_missed_runs, QUICK},
 	{"hashing", "the kernel hashes files with SHA-256", check_hashing, IF_SIGNING},
+	{"signatures", "OpenSSL has Ed25519", check_signatures, IF_SIGNING},
 	{"records", "none are waiting for log_dir", check_records, ADVICE},
 	{"accounting", "the service is reachable, or not configured", check_service, ADVICE},
 	{"ssh", "sessions join their job", check_ssh_sessions, ADVICE},
 	{"lingering", "no user lingers", check_lingering, ADVICE},
 	{"accounts", "Slurm enforces associations", check_accounts, ADVICE},
 	{"core-dumps", "they go to files", check_core_dumps, ADVICE},
+	{"file-systems", "none lets users reach files by number", check_file_systems, ADVICE},
 	{"login-shell", "job_submit.lua is in use", check_login_shell, ADVICE},
 };
 

@@ -1,19 +1,15 @@
 #include <errno.h>
-#include <fcntl.h>
 #include <grp.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
 #include "cli/local.h"
-#include "enforce/binding.h"
-#include "enforce/cgroup.h"
 #include "job/leave.h"
+#include "job/runner.h"
 #include "job/step.h"
-#include "util/files.h"
 
 /* As a shell has them. */
 #define CANNOT_RUN 126
@@ -28,30 +24,12 @@ static void pass_on(int signal)
 		kill(child, signal);
 }
 
-/* The cgroup is beneath our own, so our limits still apply. The lock lasts until we, or the child, exec or die. */
-static bool bind_new_cgroup(struct job *job, const struct build *build, uint32_t slot, void *context)
-{
-	const char *own = own_cgroup();
-
-	(void)context;
-	if (!own || lock_file(job_file(job, RUNNER_LOCK), true) < 0)
-		return false;
-	job->cgroup = format("%s/krsi-%s", own, job->run);
-	return job_save(job) && (mkdir(job->cgroup, 0755) == 0 || fail("can't make the cgroup %s: %m", job->cgroup)) &&
-	       binding_add_cgroup(build, slot, cgroup_id(job->cgroup));
-}
-
 static bool become_confined(const struct job *job, const struct job_facts *facts)
 {
-	CLOSED int members = open(format("%s/cgroup.procs", job->cgroup), O_WRONLY | O_CLOEXEC);
-	OPEN_BUILD struct build build;
-	uint32_t slot = build_open(&build, job->build) ? binding_find(&build, (uint64_t)job->binding) : 0;
-
-	if (!write_all(members, "0", 1) || initgroups(facts->user, facts->gid) < 0 || setgid(facts->gid) < 0 ||
-	    setuid(facts->uid) < 0)
-		return fail("can't become %s in %s: %m", facts->user, job->cgroup);
-	if (!slot || !build_slot(&build, slot)->head.tasks)
-		return fail("the policy didn't take hold; is this shell already in a confined job?");
+	if (initgroups(facts->user, facts->gid) < 0)
+		return fail("can't take the groups of %s: %m", facts->user);
+	if (!runner_become_user(job, facts))
+		return false;
 	return (setenv("HOME", facts->home, 1) == 0 && setenv("USER", facts->user, 1) == 0 &&
 		setenv("LOGNAME", facts->user, 1) == 0 &&
 		setenv("SLURM_KRSI_POLICY", profile_names(job->profiles), 1) == 0) ||
@@ -88,7 +66,7 @@ static int run_command(const struct job *job, const struct job_facts *facts, cha
 int command_run(const char *about, int count, char **arguments)
 {
 	struct node node;
-	struct landing landing = {.node = &node, .kind = JOB_COMMAND, .bind = bind_new_cgroup};
+	struct landing landing = {.node = &node, .kind = JOB_COMMAND, .bind = runner_bind, .context = &(int){-1}};
 	const char *user = NULL;
 	const struct option_spec options[] = {
 		{"user", 'u', "NAME", "Run it as this user (required)", .value = &user},

@@ -1,7 +1,13 @@
 #include "cli/side_doors.h"
 
+#include <sys/stat.h>
+
+#include "policy/mounts.h"
+#include "util/errand.h"
 #include "util/files.h"
 
+#define GPFS_DEVICE "/dev/ss0"
+#define SERVER_TIMEOUT (10LL * SECOND)
 #define MAX_FILE_SIZE (1 << 20)
 #define MAX_PAM_FILES 32
 
@@ -67,9 +73,46 @@ bool check_core_dumps(const struct node *node)
 	const char *pattern = read_file("/proc/sys/kernel/core_pattern", MAX_FILE_SIZE, NULL);
 
 	(void)node;
-	return !pattern || *pattern != '|' ||
-	       fail("core dumps are piped to %.*s, which takes a job's memory outside it; set kernel.core_pattern to a file name",
-		    (int)strcspn(pattern + 1, " \n"), pattern + 1);
+	if (!pattern || (*pattern != '|' && *pattern != '@'))
+		return true;
+	return fail(
+		"core dumps are %s %.*s, which takes a job's memory outside it; set kernel.core_pattern to a file name",
+		*pattern == '|' ? "piped to" : "sent to the socket",
+		(int)strcspn(pattern + strspn(pattern, "|@"), " \n"), pattern + strspn(pattern, "|@"));
+}
+
+/* Whether users other than its owner have some of these permissions. */
+static bool is_open_to_users(const char *path, mode_t permissions)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && (status.st_mode & permissions);
+}
+
+static bool check_fid_folders(const void *argument)
+{
+	mounts table = mounts_read();
+
+	(void)argument;
+	FOR_EACH(mount, table) {
+		const char *folder = format("%s/.lustre/fid", mount->point);
+
+		if (same(mount->type, "lustre") && is_open_to_users(folder, S_IXGRP | S_IXOTH))
+			return fail(
+				"users can open any file by its FID in %s, where no path rule matches; run chmod go-x on it",
+				folder);
+	}
+	return true;
+}
+
+bool check_file_systems(const struct node *node)
+{
+	(void)node;
+	if (is_open_to_users(GPFS_DEVICE, S_IRGRP | S_IROTH))
+		return fail(
+			"GPFS takes requests through " GPFS_DEVICE
+			", where no path rule sees them; deny read and write of it in profiles that guard files there");
+	return errand_run(check_fid_folders, NULL, SERVER_TIMEOUT) || fail_within("%s", "Lustre");
 }
 
 bool check_login_shell(const struct node *node)

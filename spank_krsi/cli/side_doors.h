@@ -7,4 +7,5 @@ bool check_ssh_sessions(const struct node *node);
 bool check_lingering(const struct node *node);
 bool check_accounts(const struct node *node);
 bool check_core_dumps(const struct node *node);
+bool check_file_systems(const struct node *node);
 bool check_login_shell(const struct node *node);

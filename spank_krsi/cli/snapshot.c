@@ -11,7 +11,7 @@
 
 static json_t *describe_job(const struct job *job, json_t *totals)
 {
-	static const char *const kinds[] = {"slurm", "command", "user", "everyone"};
+	static const char *const kinds[] = {"slurm", "command", "user", "everyone", "selftest"};
 	static const char *const phases[] = {"preparing", "unconfined", "refused", "confined", "lingering"};
 	json_t *row = json_pack("{sI sI}", "job", (json_int_t)job->id, "uid", (json_int_t)job->uid);
 	struct reading reading = {0};
@@ -23,7 +23,7 @@ static json_t *describe_job(const struct job *job, json_t *totals)
 	set_text(row, "policy", profile_names(job->profiles));
 	set_text(row, "started", time_text(job->started));
 	set_text(row, "build", job->build);
-	if (job->binding && reading_take_now(&reading, job)) {
+	if (job->binding && job->kind != JOB_SELFTEST && reading_take_now(&reading, job)) {
 		FOR_EACH(folded, reading.evidence.events)
 			detailed += (json_int_t)folded->event.count;
 		totals_add(totals, reading_rules(&reading), reading.denied + reading.audited - detailed);

@@ -40,10 +40,25 @@ struct krsi_binding *build_slot(const struct build *build, uint32_t slot);
 	for (uint32_t slot = 1; slot <= KRSI_MAX_BINDINGS; slot++) \
 		if (build_slot(build, slot)->head.id)
 
+enum load_result {
+	LOADED,
+	HOOK_REFUSED, /* one hook can't be used, and the error names it */
+	LOAD_FAILED,
+};
+
 /* Opens this build, first attaching whatever programs these needs lack. */
-bool build_load(struct build *build, uint32_t needs);
+enum load_result build_load(struct build *build, uint32_t needs);
+/* The same, but what was detached by hand stays so. */
+enum load_result build_extend(struct build *build, uint32_t needs);
+/* What this build's programs are known to serve now. */
+struct krsi_attachment build_attachment(void);
+/* This build's hooks that were attached, and that something other than we detached. */
+strings detached_hooks(void);
+
 /* Detaches the programs that no binding needs, and removes the builds that have none. */
 void builds_trim(bool keep_this_one);
+/* The same, but of this build it keeps what serves `kept`. */
+void builds_trim_to(struct krsi_attachment kept);
 
 struct build_usage {
 	unsigned bindings, programs;

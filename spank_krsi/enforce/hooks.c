@@ -10,71 +10,81 @@
 #define TRACING (OP(TRACE) | OP(TRACED))
 
 const struct hook hooks[] = {
-	{"krsi_task_free", 0, EVERY_KERNEL},
-	{"krsi_fork", 0, EVERY_KERNEL},
-	{"krsi_setuid", 0, EVERY_KERNEL},
-	{"krsi_arrival", 0, EVERY_KERNEL},
+	{"krsi_task_free", "task_free", .needed_by = 0},
+	{"krsi_fork", "task_alloc", .needed_by = 0},
+	{"krsi_setuid", "task_fix_setuid", .needed_by = 0},
+	{"krsi_arrival", "cgroup_attach_task", .needed_by = 0},
 
-	{"krsi_open", CHANGES | OP(READ), EVERY_KERNEL},
-	{"krsi_create", CHANGES, EVERY_KERNEL},
-	{"krsi_mkdir", CHANGES, EVERY_KERNEL},
-	{"krsi_mknod", CHANGES, EVERY_KERNEL},
-	{"krsi_setattr", CHANGES, IF_SETATTR_HAS_IDMAP},
-	{"krsi_old_attr", CHANGES, UNLESS_SETATTR_HAS_IDMAP},
-	{"krsi_setxattr", CHANGES, EVERY_KERNEL},
-	{"krsi_set_acl", CHANGES, IF_HOOK_EXISTS},
-	{"krsi_link", CHANGES | KRSI_NEEDS_FIXED_NAMES, EVERY_KERNEL},
-	{"krsi_rename", OP(WRITE) | KRSI_NEEDS_FIXED_NAMES, EVERY_KERNEL},
-	{"krsi_symlink", OP(WRITE), EVERY_KERNEL},
-	{"krsi_unlink", OP(WRITE), EVERY_KERNEL},
-	{"krsi_rmdir", OP(WRITE), EVERY_KERNEL},
-	{"krsi_rm_xattr", OP(WRITE), EVERY_KERNEL},
-	{"krsi_rm_acl", OP(WRITE), IF_HOOK_EXISTS},
+	{"krsi_open", "file_open", .needed_by = CHANGES | OP(READ)},
+	{"krsi_create", "inode_create", .needed_by = CHANGES},
+	{"krsi_mkdir", "inode_mkdir", .needed_by = CHANGES},
+	{"krsi_mknod", "inode_mknod", .needed_by = CHANGES},
+	{"krsi_setattr", "inode_setattr", .needed_by = CHANGES, .arguments = 3},
+	{"krsi_old_attr", "inode_setattr", .needed_by = CHANGES, .arguments = 2},
+	{"krsi_setxattr", "inode_setxattr", .needed_by = CHANGES},
+	{"krsi_set_acl", "inode_set_acl", .needed_by = CHANGES, .only_with = "inode_set_acl"},
+	{"krsi_link", "inode_link", .needed_by = CHANGES | KRSI_NEEDS_FIXED_NAMES},
+	{"krsi_rename", "inode_rename", .needed_by = OP(WRITE) | KRSI_NEEDS_FIXED_NAMES},
+	{"krsi_symlink", "inode_symlink", .needed_by = OP(WRITE)},
+	{"krsi_unlink", "inode_unlink", .needed_by = OP(WRITE)},
+	{"krsi_rmdir", "inode_rmdir", .needed_by = OP(WRITE)},
+	{"krsi_rm_xattr", "inode_removexattr", .needed_by = OP(WRITE)},
+	{"krsi_rm_acl", "inode_remove_acl", .needed_by = OP(WRITE), .only_with = "inode_remove_acl"},
+	{"krsi_set_flags", "inode_file_setattr", .needed_by = OP(WRITE), .only_with = "inode_file_setattr"},
+	{"krsi_ioctl", "file_ioctl", .needed_by = CHANGES | OP(READ)},
+	{"krsi_ioctl_32", "file_ioctl_compat", .needed_by = CHANGES | OP(READ), .only_with = "file_ioctl_compat"},
 
-	{"krsi_privileged", OP(EXEC_PRIVILEGED), EVERY_KERNEL},
-	{"krsi_exec", OP(EXEC), EVERY_KERNEL},
-	{"krsi_mmap", OP(EXEC), EVERY_KERNEL},
-	{"krsi_mprotect", OP(EXEC), EVERY_KERNEL},
-	{"krsi_hash_void", KRSI_NEEDS_DIGESTS, ONCE_ATTACHED_STAYS},
-	{"krsi_hash_exec", KRSI_NEEDS_DIGESTS, EVERY_KERNEL},
-	{"krsi_hash_map", KRSI_NEEDS_DIGESTS, EVERY_KERNEL},
+	{"krsi_privileged", "bprm_creds_from_file", .needed_by = OP(EXEC_PRIVILEGED)},
+	{"krsi_exec", "bprm_check_security", .needed_by = OP(EXEC)},
+	{"krsi_exec_check", "bprm_creds_for_exec", .needed_by = OP(EXEC), .only_with = "linux_binprm.is_check"},
+	{"krsi_mmap", "mmap_file", .needed_by = OP(EXEC)},
+	{"krsi_mprotect", "file_mprotect", .needed_by = OP(EXEC)},
+	{"krsi_hash_void", "file_open", .needed_by = KRSI_NEEDS_DIGESTS, .voids_digests = true},
+	{"krsi_hash_exec", "bprm_check_security", .needed_by = KRSI_NEEDS_DIGESTS},
+	{"krsi_hash_check", "bprm_creds_for_exec", .needed_by = KRSI_NEEDS_DIGESTS,
+	 .only_with = "linux_binprm.is_check"},
+	{"krsi_hash_map", "mmap_file", .needed_by = KRSI_NEEDS_DIGESTS},
 
-	{"krsi_connect", OP(CONNECT), EVERY_KERNEL},
-	{"krsi_send", OP(CONNECT), EVERY_KERNEL},
-	{"krsi_splice", OP(CONNECT), IF_SENDPAGE_EXISTS},
-	{"krsi_route", OP(CONNECT), EVERY_KERNEL},
-	{"krsi_socket", OP(CONNECT) | OP(SOCKET), EVERY_KERNEL},
-	{"krsi_listen", OP(LISTEN), EVERY_KERNEL},
-	{"krsi_bind", OP(LISTEN), EVERY_KERNEL},
-	{"krsi_unix", OP(UNIX_CONNECT), EVERY_KERNEL},
-	{"krsi_unix_send", OP(UNIX_CONNECT), EVERY_KERNEL},
-	{"krsi_unix_bind", OP(UNIX_CONNECT), EVERY_KERNEL},
+	{"krsi_connect", "socket_connect", .needed_by = OP(CONNECT)},
+	{"krsi_send", "socket_sendmsg", .needed_by = OP(CONNECT)},
+	{"krsi_splice", "file_permission", .needed_by = OP(CONNECT), .only_with = "proto_ops.sendpage"},
+	{"krsi_route", "socket_setsockopt", .needed_by = OP(CONNECT)},
+	{"krsi_socket", "socket_create", .needed_by = OP(CONNECT) | OP(SOCKET)},
+	{"krsi_listen", "socket_listen", .needed_by = OP(LISTEN)},
+	{"krsi_bind", "socket_bind", .needed_by = OP(LISTEN)},
+	{"krsi_unix", "unix_stream_connect", .needed_by = OP(UNIX_CONNECT)},
+	{"krsi_unix_send", "unix_may_send", .needed_by = OP(UNIX_CONNECT)},
+	{"krsi_unix_bind", "socket_bind", .needed_by = OP(UNIX_CONNECT)},
 
-	{"krsi_signal", SIGNALS, EVERY_KERNEL},
-	{"krsi_set_owner", SIGNALS, EVERY_KERNEL},
-	{"krsi_sigio", SIGNALS, EVERY_KERNEL},
-	{"krsi_trace", TRACING, EVERY_KERNEL},
-	{"krsi_trace_me", TRACING, EVERY_KERNEL},
+	{"krsi_signal", "task_kill", .needed_by = SIGNALS},
+	{"krsi_set_owner", "file_set_fowner", .needed_by = SIGNALS},
+	{"krsi_sigio", "file_send_sigiotask", .needed_by = SIGNALS},
+	{"krsi_trace", "ptrace_access_check", .needed_by = TRACING},
+	{"krsi_trace_me", "ptrace_traceme", .needed_by = TRACING},
 
-	{"krsi_ipc", OP(IPC), EVERY_KERNEL},
-	{"krsi_shm_free", OP(IPC), EVERY_KERNEL},
-	{"krsi_shm_make", OP(IPC), EVERY_KERNEL},
-	{"krsi_shm_ctl", OP(IPC), EVERY_KERNEL},
-	{"krsi_sem_free", OP(IPC), EVERY_KERNEL},
-	{"krsi_sem_make", OP(IPC), EVERY_KERNEL},
-	{"krsi_sem_ctl", OP(IPC), EVERY_KERNEL},
-	{"krsi_msg_free", OP(IPC), EVERY_KERNEL},
-	{"krsi_msg_make", OP(IPC), EVERY_KERNEL},
-	{"krsi_msg_ctl", OP(IPC), EVERY_KERNEL},
+	{"krsi_ipc", "ipc_permission", .needed_by = OP(IPC)},
+	{"krsi_shm_free", "shm_free_security", .needed_by = OP(IPC)},
+	{"krsi_shm_make", "shm_alloc_security", .needed_by = OP(IPC)},
+	{"krsi_shm_ctl", "shm_shmctl", .needed_by = OP(IPC)},
+	{"krsi_sem_free", "sem_free_security", .needed_by = OP(IPC)},
+	{"krsi_sem_make", "sem_alloc_security", .needed_by = OP(IPC)},
+	{"krsi_sem_ctl", "sem_semctl", .needed_by = OP(IPC)},
+	{"krsi_msg_free", "msg_queue_free_security", .needed_by = OP(IPC)},
+	{"krsi_msg_make", "msg_queue_alloc_security", .needed_by = OP(IPC)},
+	{"krsi_msg_ctl", "msg_queue_msgctl", .needed_by = OP(IPC)},
 
-	{"krsi_bpf", FEATURE(BPF), EVERY_KERNEL},
-	{"krsi_perf", FEATURE(PERF), EVERY_KERNEL},
-	{"krsi_io_uring", FEATURE(IO_URING), EVERY_KERNEL},
-	{"krsi_userns", FEATURE(USERNS), EVERY_KERNEL},
-	{"krsi_mount", FEATURE(MOUNT), EVERY_KERNEL},
-	{"krsi_move_mount", FEATURE(MOUNT), EVERY_KERNEL},
-	{"krsi_fsmount", FEATURE(MOUNT), EVERY_KERNEL},
-	{"krsi_module", FEATURE(MODULE), EVERY_KERNEL},
+	{"krsi_bpf", "bpf", .needed_by = FEATURE(BPF)},
+	{"krsi_perf", "perf_event_open", .needed_by = FEATURE(PERF), .arguments = 1},
+	{"krsi_old_perf", "perf_event_open", .needed_by = FEATURE(PERF), .arguments = 2},
+	{"krsi_io_uring", "inode_init_security_anon", .needed_by = FEATURE(IO_URING)},
+	{"krsi_userns", "userns_create", .needed_by = FEATURE(USERNS), .only_with = "userns_create"},
+	{"krsi_clone", "task_alloc", .needed_by = FEATURE(USERNS), .only_without = "userns_create"},
+	{"krsi_unshare", "cred_prepare", .needed_by = FEATURE(USERNS), .only_without = "userns_create"},
+	{"krsi_mount", "sb_mount", .needed_by = FEATURE(MOUNT)},
+	{"krsi_move_mount", "move_mount", .needed_by = FEATURE(MOUNT)},
+	{"krsi_fsmount", "sb_kern_mount", .needed_by = FEATURE(MOUNT)},
+	{"krsi_may_mount", "capable", .needed_by = FEATURE(MOUNT)},
+	{"krsi_module", "kernel_module_request", .needed_by = FEATURE(MODULE)},
 };
 
 const size_t hook_count = COUNT_OF(hooks);
@@ -84,47 +94,18 @@ bool hook_is_needed(const struct hook *hook, uint32_t needs)
 	return !hook->needed_by || (hook->needed_by & needs);
 }
 
-static const struct btf_type *find_type(const struct btf *kernel, const char *name, __u32 kind)
+enum hook_use hook_use(const struct hook *hook, const struct btf *kernel)
 {
-	int id = btf__find_by_name_kind(kernel, name, kind);
-
-	return id > 0 ? btf__type_by_id(kernel, (__u32)id) : NULL;
-}
-
-bool kernel_has_hook(const struct btf *kernel, const char *name)
-{
-	return find_type(kernel, format("bpf_lsm_%s", name), BTF_KIND_FUNC);
-}
-
-static bool setattr_has_idmap(const struct btf *kernel)
-{
-	const struct btf_type *function = find_type(kernel, "bpf_lsm_inode_setattr", BTF_KIND_FUNC);
-
-	return function && btf_vlen(btf__type_by_id(kernel, function->type)) == 3;
-}
-
-static bool has_sendpage(const struct btf *kernel)
-{
-	const struct btf_type *type = find_type(kernel, "proto_ops", BTF_KIND_STRUCT);
-
-	for (int i = 0; type && i < btf_vlen(type); i++)
-		if (same(btf__name_by_offset(kernel, btf_members(type)[i].name_off), "sendpage"))
-			return true;
-	return false;
-}
-
-bool hook_suits_kernel(const struct hook *hook, const char *name, const struct btf *kernel)
-{
-	switch (hook->condition) {
-	case IF_HOOK_EXISTS:
-		return kernel_has_hook(kernel, name);
-	case IF_SETATTR_HAS_IDMAP:
-		return setattr_has_idmap(kernel);
-	case UNLESS_SETATTR_HAS_IDMAP:
-		return !setattr_has_idmap(kernel);
-	case IF_SENDPAGE_EXISTS:
-		return has_sendpage(kernel);
-	default:
-		return true;
+	if ((hook->only_with && !kernel_has(kernel, hook->only_with)) ||
+	    (hook->only_without && kernel_has(kernel, hook->only_without)))
+		return HOOK_UNUSED;
+	if (!check_hook_shape(kernel, hook->name))
+		return HOOK_UNUSABLE;
+	/* See unshare_flags(). */
+	if (same(hook->program, "krsi_unshare") && !kernel_has(kernel, "pt_regs.orig_ax") &&
+	    !kernel_has(kernel, "pt_regs.syscallno")) {
+		set_error("this kernel has no %s hook", hook->only_without);
+		return HOOK_UNUSABLE;
 	}
+	return !hook->arguments || hook->arguments == hook_argument_count(kernel, hook->name) ? HOOK_USED : HOOK_UNUSED;
 }

@@ -1,25 +1,21 @@
 /* Which kernel programs a policy needs. */
 #pragma once
 
-#include <bpf/btf.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* Kernels differ in their hooks, and vendors mix eras, so these are read from BTF and not from versions. */
-enum hook_condition {
-	EVERY_KERNEL,
-	ONCE_ATTACHED_STAYS, /* every kernel, until the build goes: a map that outlives jobs depends on it */
-	IF_HOOK_EXISTS,
-	IF_SETATTR_HAS_IDMAP,
-	UNLESS_SETATTR_HAS_IDMAP,
-	IF_SENDPAGE_EXISTS,
-};
+#include "enforce/shapes.h"
 
 struct hook {
 	const char *program;
+	const char *name;   /* the kernel's, for the hook */
 	uint32_t needed_by; /* bits of a policy's `needs`; 0 for every policy */
-	enum hook_condition condition;
+
+	/* Which kernels have a use for the program. Vendors mix eras, so these are for kernel_has(). */
+	const char *only_with, *only_without;
+	int arguments; /* if the hook has a program for each count */
+
+	bool voids_digests; /* so it stays for as long as any are kept */
 };
 
 /* In the order in which they are attached. */
@@ -27,6 +23,11 @@ extern const struct hook hooks[];
 extern const size_t hook_count;
 
 bool hook_is_needed(const struct hook *hook, uint32_t needs);
-bool kernel_has_hook(const struct btf *kernel, const char *name);
-/* `name` is the kernel's name for the hook. */
-bool hook_suits_kernel(const struct hook *hook, const char *name, const struct btf *kernel);
+
+enum hook_use {
+	HOOK_USED,
+	HOOK_UNUSED,   /* this kernel has no use for the program */
+	HOOK_UNUSABLE, /* it has, but the program can't be trusted on it; the error says why */
+};
+
+enum hook_use hook_use(const struct hook *hook, const struct btf *kernel);

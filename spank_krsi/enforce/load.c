@@ -16,9 +16,18 @@
 
 const char this_build[] = BUILD_ID;
 
-__asm__(".pushsection .rodata\n.balign 8\nobject_start: .incbin \"" BPF_OBJECT "\"\nobject_end:\n.popsection");
-extern const char object_start[] __attribute__((visibility("hidden"))),
-	object_end[] __attribute__((visibility("hidden")));
+#define EMBED(name, file) \
+	__asm__(".pushsection .rodata\n.balign 8\n" #name ": .incbin \"" file "\"\n" #name "_end:\n.popsection"); \
+	extern const char name[] __attribute__((visibility("hidden"))), \
+		name##_end[] __attribute__((visibility("hidden")))
+
+/* The same programs, built twice; see PEEK in compat.h. */
+EMBED(with_helpers, "krsi.bpf.o");
+EMBED(with_casts, "krsi-casts.bpf.o");
+
+#define ON_UNKNOWN_KERNEL "install a newer spank_krsi, or boot a kernel that passes krsi selftest"
+
+typedef LIST(const struct hook *) hook_list;
 
 static char first_warning[256];
 
@@ -49,94 +58,157 @@ static bool is_lacking(const struct hook *hook, uint32_t needs)
 	return hook_is_needed(hook, needs) && !exists(build_pin(this_build, hook->program));
 }
 
-static bool choose_programs(struct bpf_object *object, uint32_t needs, const struct btf *kernel)
+static bool is_detached(const struct hook *hook, struct krsi_attachment attachment)
 {
-	for (const struct hook *hook = hooks; hook < hooks + hook_count; hook++) {
-		struct bpf_program *program = bpf_object__find_program_by_name(object, hook->program);
-		const char *name = strchr(bpf_program__section_name(program), '/') + 1;
-		bool wanted = is_lacking(hook, needs);
+	return attachment.is_attached && is_lacking(hook, attachment.needs);
+}
 
+static bool choose_programs(hook_list lacking, const struct btf *kernel, hook_list *chosen)
+{
+	FOR_EACH(hook, lacking) {
+		enum hook_use use = hook_use(*hook, kernel);
+
+		if (use == HOOK_UNUSABLE)
+			return fail("%s; " ON_UNKNOWN_KERNEL, last_error());
 		/* An empty directory in a link's place says that this kernel has no use for it. */
-		if (wanted && !hook_suits_kernel(hook, name, kernel)) {
-			mkdir(build_pin(this_build, hook->program), 0700);
-			wanted = false;
+		if (use == HOOK_UNUSED)
+			mkdir(build_pin(this_build, (*hook)->program), 0700);
+		else
+			APPEND(*chosen, *hook);
+	}
+	return true;
+}
+
+static bool attach_program(const struct bpf_object *object, const struct hook *hook)
+{
+	struct bpf_link *link = bpf_program__attach(bpf_object__find_program_by_name(object, hook->program));
+	bool pinned = link && bpf_link__pin(link, build_pin(this_build, hook->program)) == 0;
+
+	if (!pinned)
+		set_error(
+			"the kernel refused to attach %s to the %s hook: %m; %s", hook->program, hook->name,
+			errno == E2BIG
+				? "that hook has too many programs, so unload some (bpftool link)"
+				: "it needs BPF trampolines (CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS; on arm64, Linux 6.4)");
+	bpf_link__destroy(link);
+	return pinned;
+}
+
+/* libbpf says which program it stopped at only in its warning. */
+static enum load_result explain_refusal(hook_list chosen)
+{
+	FOR_EACH(hook, chosen) {
+		if (errno != EPERM && strstr(first_warning, format("'%s'", (*hook)->program))) {
+			set_error("the kernel refused our program for the %s hook (%s); " ON_UNKNOWN_KERNEL
+				  ". KRSI_VERIFIER_LOG=1 krsi doctor shows why",
+				  (*hook)->name, first_warning);
+			return HOOK_REFUSED;
 		}
-		if (wanted && hook->needed_by == KRSI_NEEDS_FEATURE(KRSI_FEATURE_USERNS) &&
-		    !kernel_has_hook(kernel, name))
-			return fail(
-				"this kernel has no %s hook; take 'userns' out of the profile, or upgrade to Linux 6.1",
-				name);
-		bpf_program__set_autoload(program, wanted);
 	}
-	return true;
+	set_error("the kernel refused to load the programs: %m (%s); %s", first_warning,
+		  errno == EPERM ? "run as root with CAP_BPF, outside any container or lockdown"
+				 : "report this, with uname -a and KRSI_VERIFIER_LOG=1 krsi doctor");
+	return LOAD_FAILED;
 }
 
-static bool attach_programs(struct bpf_object *object)
-{
-	for (const struct hook *hook = hooks; hook < hooks + hook_count; hook++) {
-		struct bpf_program *program = bpf_object__find_program_by_name(object, hook->program);
-		struct bpf_link *link;
-		bool pinned;
-
-		if (!bpf_program__autoload(program))
-			continue;
-		link = bpf_program__attach(program);
-		pinned = link && bpf_link__pin(link, build_pin(this_build, hook->program)) == 0;
-		if (!pinned)
-			set_error(
-				"the kernel refused to attach %s to %s: %m; %s", hook->program,
-				bpf_program__section_name(program),
-				errno == E2BIG
-					? "that hook has too many programs, so unload some (bpftool link)"
-					: "it needs BPF trampolines (CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS; on arm64, Linux 6.4)");
-		bpf_link__destroy(link);
-		if (!pinned)
-			return false;
-	}
-	return true;
-}
-
-static bool load_object(struct bpf_object *object, uint32_t needs)
-{
-	struct btf *kernel = btf__load_vmlinux_btf();
-	bool chosen = check_lsm_built(kernel) && choose_programs(object, needs, kernel);
-	struct bpf_map *map;
-
-	btf__free(kernel);
-	if (!chosen)
-		return false;
-	bpf_object__for_each_map(map, object)
-		if (!bpf_map__is_internal(map))
-			bpf_map__set_pin_path(map, build_pin(this_build, bpf_map__name(map)));
-	if (bpf_object__load(object) < 0)
-		return fail("the kernel refused to load the programs: %m (%s); %s", first_warning,
-			    errno == EPERM ? "run as root with CAP_BPF, outside any container or lockdown"
-					   : "report this, with uname -a and KRSI_VERIFIER_LOG=1 krsi doctor");
-	return attach_programs(object);
-}
-
-static bool load_lacking(uint32_t needs)
+/* Returns the object, which the caller closes, or NULL with errno set. */
+static struct bpf_object *load_object(const char *start, const char *end, hook_list chosen)
 {
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "krsi");
+	struct bpf_program *program;
 	struct bpf_object *object;
-	bool loaded;
+	struct bpf_map *map;
+	int error;
 
 	*first_warning = 0;
 	libbpf_set_print(note_warning);
-	object = bpf_object__open_mem(object_start, (uintptr_t)object_end - (uintptr_t)object_start, &options);
-	if (!object)
-		return fail("can't read the built-in BPF object: %s", first_warning);
-	loaded = make_pin_directory() && load_object(object, needs);
+	if (!(object = bpf_object__open_mem(start, (uintptr_t)end - (uintptr_t)start, &options)))
+		return NULL;
+	bpf_object__for_each_program(program, object)
+		bpf_program__set_autoload(program, false);
+	FOR_EACH(hook, chosen)
+		bpf_program__set_autoload(bpf_object__find_program_by_name(object, (*hook)->program), true);
+	bpf_object__for_each_map(map, object)
+		if (!bpf_map__is_internal(map))
+			bpf_map__set_pin_path(map, build_pin(this_build, bpf_map__name(map)));
+	if ((error = bpf_object__load(object)) == 0)
+		return object;
 	bpf_object__close(object);
-	return loaded;
+	errno = -error;
+	return NULL;
 }
 
-bool build_load(struct build *build, uint32_t needs)
+static enum load_result load_and_attach(hook_list chosen, bool may_cast)
 {
-	bool lacking = false;
+	/* Some kernels have the cast, and still refuse what we do with it. Only trying tells. */
+	struct bpf_object *object = may_cast ? load_object(with_casts, with_casts_end, chosen) : NULL;
+	bool attached = true;
 
-	for (const struct hook *hook = hooks; hook < hooks + hook_count && !lacking; hook++)
-		lacking = is_lacking(hook, needs);
+	if (!object && !(object = load_object(with_helpers, with_helpers_end, chosen)))
+		return explain_refusal(chosen);
+	FOR_EACH(hook, chosen)
+		attached = attached && attach_program(object, *hook);
+	bpf_object__close(object);
+	return attached ? LOADED : LOAD_FAILED;
+}
+
+static enum load_result load_lacking(hook_list lacking)
+{
+	struct btf *kernel = btf__load_vmlinux_btf();
+	hook_list chosen = {0};
+	bool is_fit = check_lsm_built(kernel) && make_pin_directory(),
+	     is_known = is_fit && choose_programs(lacking, kernel, &chosen),
+	     may_cast = is_known && btf__find_by_name_kind(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
+
+	btf__free(kernel);
+	if (!is_known)
+		return is_fit ? HOOK_REFUSED : LOAD_FAILED;
+	return chosen.count ? load_and_attach(chosen, may_cast) : LOADED;
+}
+
+static enum load_result load(struct build *build, uint32_t needs, struct krsi_attachment left_alone)
+{
+	enum load_result result;
+	hook_list lacking = {0};
+
+	for (const struct hook *hook = hooks; hook < hooks + hook_count; hook++)
+		if (is_lacking(hook, needs) && !is_detached(hook, left_alone))
+			APPEND(lacking, hook);
 	build_close(build);
-	return (!lacking || load_lacking(needs)) && build_open(build, this_build);
+	if (lacking.count && (result = load_lacking(lacking)) != LOADED)
+		return result;
+	if (!build_open(build, this_build))
+		return LOAD_FAILED;
+	build->node->attachment.needs |= needs;
+	build->node->attachment.is_attached = true;
+	return LOADED;
+}
+
+enum load_result build_load(struct build *build, uint32_t needs)
+{
+	return load(build, needs, (struct krsi_attachment){0});
+}
+
+enum load_result build_extend(struct build *build, uint32_t needs)
+{
+	return load(build, needs, build_attachment());
+}
+
+struct krsi_attachment build_attachment(void)
+{
+	OPEN_BUILD struct build build;
+
+	return build_open(&build, this_build) ? build.node->attachment : (struct krsi_attachment){0};
+}
+
+strings detached_hooks(void)
+{
+	struct krsi_attachment attachment = build_attachment();
+	strings names = {0};
+
+	/* Looking twice needs no lock, which a health check couldn't wait for. */
+	for (const struct hook *hook = hooks; hook < hooks + hook_count; hook++)
+		if (is_detached(hook, attachment) && is_detached(hook, build_attachment()))
+			add_once(&names, hook->name);
+	return names;
 }

@@ -5,14 +5,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "enforce/hooks.h"
+#include "enforce/shapes.h"
 #include "util/files.h"
 
 bool check_lsm_built(const struct btf *kernel)
 {
 	if (!kernel)
 		return fail("this kernel is not built with BTF; install one with CONFIG_DEBUG_INFO_BTF=y");
-	return kernel_has_hook(kernel, "file_open") ||
+	return kernel_has(kernel, "file_open") ||
 	       fail("this kernel is not built with the BPF LSM; install one with CONFIG_BPF_LSM=y");
 }
 

@@ -46,36 +46,45 @@ static void remove_build(const char *id, link_ids *leaving)
 	remove_directory(build_pin(id, ""));
 }
 
-static void trim(const char *id, bool keep, link_ids *leaving)
+static void trim(const char *id, struct krsi_attachment kept, link_ids *leaving)
 {
 	OPEN_BUILD struct build build;
-	bool in_use = false;
-	uint32_t needs = 0;
+	/* Only a build's own code knows which of its programs serve what. */
+	bool is_ours = same(id, this_build);
 
 	if (!build_open(&build, id) && errno != ENOENT)
 		return;
 	if (build.node) {
 		FOR_EACH_SLOT(slot, &build)
 		{
-			in_use = true;
-			needs |= build_slot(&build, slot)->head.needs;
+			kept.is_attached = true;
+			kept.needs |= build_slot(&build, slot)->head.needs;
 		}
 	}
-	if (!in_use && !keep)
+	/* This comes first, so that a trim that is killed doesn't look like a hook detached by hand. */
+	if (build.node && is_ours) {
+		build.node->attachment.is_attached &= kept.is_attached;
+		build.node->attachment.needs &= kept.needs;
+	}
+	if (!kept.is_attached)
 		remove_build(id, leaving);
-	/* Only a build's own code knows which of its programs serve what. */
-	for (size_t i = hook_count; in_use && !keep && same(id, this_build) && i-- > 0;)
-		if (!hook_is_needed(&hooks[i], needs) && hooks[i].condition != ONCE_ATTACHED_STAYS)
+	for (size_t i = hook_count; kept.is_attached && build.node && is_ours && i-- > 0;)
+		if (!hook_is_needed(&hooks[i], kept.needs) && !(hooks[i].voids_digests && build.node->keeps_digests))
 			detach(build_pin(id, hooks[i].program), leaving);
 }
 
-void builds_trim(bool keep_this_one)
+void builds_trim_to(struct krsi_attachment kept)
 {
 	strings builds = loaded_builds();
 	link_ids leaving = {0};
 
 	FOR_EACH(id, builds)
-		trim(*id, keep_this_one && same(*id, this_build), &leaving);
+		trim(*id, same(*id, this_build) ? kept : (struct krsi_attachment){0}, &leaving);
 	rmdir(PIN_ROOT);
 	await_detachment(leaving);
+}
+
+void builds_trim(bool keep_this_one)
+{
+	builds_trim_to(keep_this_one ? (struct krsi_attachment){true, ~0U} : (struct krsi_attachment){0});
 }

@@ -73,19 +73,24 @@ static bool take_local_id(struct job_facts *facts)
 	       write_state(LAST_LOCAL_ID, json_pack("{sI}", "id", id), 0644);
 }
 
-/* Only the programs that every policy needs speak of the node: a user's choice must not drain it. */
-static bool load_and_prove(struct build *build, uint32_t needs, bool *node_is_faulty)
+/*
+ * Only the programs that every policy needs speak of the node: a user's choice must not drain it. Nor does
+ * a hook that we can't use, or one kernel update would drain the cluster.
+ */
+static bool load_and_prove(const struct job *job, struct build *build, uint32_t needs, bool *node_is_faulty)
 {
-	bool loaded;
+	enum load_result (*load)(struct build *, uint32_t) = job->kind == JOB_SELFTEST ? build_extend : build_load;
+	enum load_result result, core;
 	const char *problem;
 
 	*node_is_faulty = !check_cgroup_v2() || !check_lsm_active();
 	if (*node_is_faulty)
 		return false;
-	loaded = build_load(build, needs);
+	result = load(build, needs);
 	problem = format("%s", last_error());
-	*node_is_faulty = (!loaded && !build_load(build, 0)) || !prove_enforcement(build);
-	return !*node_is_faulty && (loaded || fail("%s", problem));
+	core = result == LOADED ? LOADED : load(build, 0);
+	*node_is_faulty = core == LOAD_FAILED || (core == LOADED && !prove_enforcement(build));
+	return !*node_is_faulty && (result == LOADED || fail("%s", problem));
 }
 
 static bool share_manifests(const struct build *build, struct plan *plan)
@@ -127,11 +132,12 @@ static bool put_in_force(const struct landing *landing, struct job *job, struct 
 	head.protects = landing->node->site.protect == SET_ON;
 	head.needs |= head.protects ? KRSI_NEEDS_PROTECTION : 0;
 	if (!reserve_binding(job) || !job_save_rules(job, plan_rules(plan)) ||
-	    !load_and_prove(&build, head.needs, node_is_faulty))
+	    !load_and_prove(job, &build, head.needs, node_is_faulty))
 		return false;
 	head.id = (uint64_t)job->binding;
 	if (!share_manifests(&build, plan) || !(slot = binding_create(&build, &head, &plan->table)))
 		return false;
+	build.node->keeps_digests |= (head.needs & KRSI_NEEDS_DIGESTS) && job->kind != JOB_SELFTEST;
 	if (head.protects)
 		logger_protect(&build, logger_pid());
 	return !landing->bind || landing->bind(job, &build, slot, landing->context);
@@ -144,7 +150,7 @@ bool job_bar(struct job *job)
 
 	if (job->binding && build_open(&build, job->build) && binding_find(&build, (uint64_t)job->binding))
 		return true;
-	return reserve_binding(job) && load_and_prove(&build, 0, &node_is_faulty) &&
+	return reserve_binding(job) && load_and_prove(job, &build, 0, &node_is_faulty) &&
 	       binding_create(&build, &(struct krsi_binding_head){.id = (uint64_t)job->binding, .barred = 1}, NULL);
 }
 
@@ -154,6 +160,8 @@ static bool write_first_records(const struct job *job, strings gaps)
 
 	if (!journal_open(&journal, job))
 		return false;
+	if (job->kind == JOB_SELFTEST)
+		return true;
 	if (job->phase == JOB_REFUSED)
 		set_text(journal_add_overview(&journal, "refused"), "reason", job->reason);
 	if (job->phase == JOB_CONFINED)
@@ -264,4 +272,19 @@ bool job_land(struct landing *landing, struct job *job)
 		APPEND(ended, *job);
 	jobs_deliver(ended);
 	return !problem || fail("%s", problem);
+}
+
+bool job_land_planned(const struct landing *landing, struct job *job, struct plan *plan)
+{
+	bool node_is_faulty, landed;
+	const char *problem;
+	jobs ended = {0};
+
+	describe_job(landing, job);
+	job->keep_loaded = true;
+	job->profiles = plan->profiles;
+	landed = land_under_lock(landing, job, plan, &ended, &node_is_faulty) == LANDED;
+	problem = format("%s", last_error());
+	jobs_deliver(ended);
+	return landed || fail("%s", problem);
 }

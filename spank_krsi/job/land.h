@@ -19,6 +19,8 @@ struct landing {
 
 /* Returns false only for a fault of the node itself. Otherwise the job's phase says what became of it. */
 bool job_land(struct landing *landing, struct job *job);
+/* For a plan of the caller's own, which goes in whole or not at all. It detaches nothing. */
+bool job_land_planned(const struct landing *landing, struct job *job, struct plan *plan);
 /* Under the node's lock, makes sure that a refused job has a binding, which lets nobody become its user. */
 bool job_bar(struct job *job);
 /* Where a Slurm job's record is. Several slurmd may share a machine. */

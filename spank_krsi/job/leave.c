@@ -35,7 +35,7 @@ static void free_binding(struct job *job, const struct build *build, uint32_t sl
 		manifests_trim(build);
 		logger_protect(build, logger_pid());
 	}
-	if (job->kind == JOB_COMMAND && job->cgroup)
+	if (job_has_runner(job) && job->cgroup)
 		rmdir(job->cgroup);
 	job->binding = 0;
 }
@@ -96,7 +96,7 @@ static bool end_job(struct job *job, bool is_named)
 	if (slot)
 		binding_close(&build, slot);
 	lingering = live_tasks(&build, slot);
-	if (job->binding && !summarise(job, &build, lingering))
+	if (job->binding && job->kind != JOB_SELFTEST && !summarise(job, &build, lingering))
 		alert("job %" PRId64 ": can't write its summary: %s", job->id, last_error());
 	if (!lingering)
 		free_binding(job, &build, slot);
@@ -126,7 +126,7 @@ static bool slurm_has_forgotten(struct job *job)
 
 static bool is_gone(struct job *job, int64_t asking_deadline)
 {
-	CLOSED int runner = job->kind == JOB_COMMAND ? lock_file(job_file(job, RUNNER_LOCK), false) : -1;
+	CLOSED int runner = job_has_runner(job) ? lock_file(job_file(job, RUNNER_LOCK), false) : -1;
 
 	if (job->phase == JOB_PREPARING || job->phase == JOB_ENDED)
 		return true;

@@ -268,6 +268,17 @@ static void keep_set(void *set)
 	(void)set;
 }
 
+static bool guards_writes(const struct compiler *work, const struct word *word)
+{
+	FOR_EACH(clause, word->clauses) {
+		const struct resolved_rule *rule = work->clauses.items[*clause].rule;
+
+		if (rule->op == KRSI_OP_WRITE && rule->verdict != KRSI_ALLOW)
+			return true;
+	}
+	return false;
+}
+
 static bool place_words(struct compiler *work)
 {
 	work->set_size = (work->clauses.count / CELL_BITS + 1) * sizeof(union krsi_cell);
@@ -286,6 +297,7 @@ static bool place_words(struct compiler *work)
 
 		word->place.fixed |= word->place.kind != word->parent->place.kind;
 		word->parent->place.fixed |= word->place.fixed;
+		word->parent->place.guards_entries |= word->place.guards_entries || guards_writes(work, word);
 	}
 	return work->table->cells.count <= MAX_TABLE_CELLS ||
 	       fail("the policy needs more than the limit of 256 MiB in the kernel; use fewer distinct port ranges");

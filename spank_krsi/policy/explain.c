@@ -11,14 +11,34 @@ static bool follow_name(const struct table *table, const char *name, size_t leng
 	return true;
 }
 
-static struct krsi_place place_of_path(const struct table *table, enum krsi_root root, const char *path)
+/* With `snapshot`, leaves out the names of snapshots, and sets it if there were any. */
+static struct krsi_place place_of_path(const struct table *table, enum krsi_root root, const char *path, __u8 *snapshot)
 {
-	struct krsi_place place = table->policy.roots[*path == '@' ? KRSI_ROOT_ABSTRACT : root];
-	strings names = *path == '@' ? words(path + 1, "") : words(path, "/");
+	struct krsi_place place = table->policy.roots[root];
+	strings names = words(path, root == KRSI_ROOT_ABSTRACT ? "" : "/");
 
-	FOR_EACH(name, names)
+	FOR_EACH(name, names) {
+		struct krsi_key chunk = name_chunk(*name, strlen(*name));
+
+		if (snapshot && place.node && krsi_is_snapshots_own(snapshot, &chunk))
+			continue;
 		if (!follow_name(table, *name, strlen(*name), &place))
 			break;
+	}
+	return place;
+}
+
+static struct krsi_place place_of_target(const struct table *table, const char *path)
+{
+	struct krsi_place place, original;
+	__u8 snapshot = KRSI_NO_SNAPSHOT;
+
+	if (*path == '@')
+		return place_of_path(table, KRSI_ROOT_ABSTRACT, path + 1, NULL);
+	place = place_of_path(table, KRSI_ROOT_FILES, path, NULL);
+	original = place_of_path(table, KRSI_ROOT_FILES, path, &snapshot);
+	if (snapshot)
+		krsi_add_original(&table->policy, &place, original.set, original.kind, original.fixed);
 	return place;
 }
 
@@ -43,16 +63,16 @@ struct answer explain(const struct table *table, const struct question *question
 	struct answer answer = {0};
 
 	if (question->path)
-		place = place_of_path(table, KRSI_ROOT_FILES, question->path);
+		place = place_of_target(table, question->path);
 	else if (question->address.version)
 		place = place_of_address(table, &question->address);
-	query.target_set = place.set;
-	query.program_set = place_of_path(table, KRSI_ROOT_PROGRAMS, question->program ? question->program : "/").set;
+	query.program_set =
+		place_of_path(table, KRSI_ROOT_PROGRAMS, question->program ? question->program : "/", NULL).set;
 	answer.is_loud = (policy->ops[question->op].loud & question->choices[0]) &&
 			 krsi_is_loud(&place, question->op, query.port);
 
 	for (query.position = policy->ops[question->op].first; query.position < end;) {
-		const struct krsi_clause *clause = krsi_advance(table, policy, &query, end);
+		const struct krsi_clause *clause = krsi_advance(table, policy, &place, &query, end);
 
 		if (!clause)
 			continue;
@@ -65,8 +85,7 @@ struct answer explain(const struct table *table, const struct question *question
 
 bool explain_crosses_rules(const struct table *table, const char *from, const char *to)
 {
-	struct krsi_place old = place_of_path(table, KRSI_ROOT_FILES, from),
-			  new = place_of_path(table, KRSI_ROOT_FILES, to);
+	struct krsi_place old = place_of_target(table, from), new = place_of_target(table, to);
 
 	return krsi_changes_rules(&old, &new);
 }

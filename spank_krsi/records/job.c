@@ -22,6 +22,11 @@ static const struct field {
 	FIELD(keep_loaded, NUMBER),
 };
 
+bool job_has_runner(const struct job *job)
+{
+	return job->kind == JOB_COMMAND || job->kind == JOB_SELFTEST;
+}
+
 const char *job_file(const struct job *job, const char *name)
 {
 	return format("%s/%s", job->directory, name);

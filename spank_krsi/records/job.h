@@ -9,7 +9,13 @@
 #define JOBS_DIR RUN_DIR "/jobs"
 #define FIRST_LOCAL_ID 10000000000LL /* above any of Slurm's */
 
-enum job_kind { JOB_SLURM, JOB_COMMAND, JOB_USER, JOB_EVERYONE };
+enum job_kind {
+	JOB_SLURM,
+	JOB_COMMAND,
+	JOB_USER,
+	JOB_EVERYONE,
+	JOB_SELFTEST, /* a command that leaves no records, and counts in no total */
+};
 
 enum job_phase {
 	JOB_PREPARING, /* seen under the node's lock, this means that its maker died */
@@ -46,6 +52,8 @@ struct job {
 
 typedef LIST(struct job) jobs;
 
+/* Whether one of our commands made its cgroup, and waits for it. */
+bool job_has_runner(const struct job *job);
 const char *job_file(const struct job *job, const char *name);
 bool job_save(const struct job *job);
 bool job_load(struct job *job, const char *directory);

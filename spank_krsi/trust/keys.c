@@ -22,6 +22,17 @@ static void free_context(EVP_MD_CTX **context)
 #define FREED_KEY __attribute__((cleanup(free_key)))
 #define FREED_CONTEXT __attribute__((cleanup(free_context)))
 
+bool check_ed25519(void)
+{
+	static const unsigned char secret[32] = {1};
+	FREED_KEY EVP_PKEY *key = EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, NULL, secret, sizeof(secret));
+	FREED_CONTEXT EVP_MD_CTX *context = EVP_MD_CTX_new();
+
+	return (key && context && EVP_DigestSignInit(context, NULL, NULL, NULL, key) > 0) ||
+	       fail("this host's OpenSSL has Ed25519 switched off, as FIPS mode does, and signed software needs it; "
+		    "leave FIPS mode, or allow programs by path in place of signed_by");
+}
+
 static bool write_key(const char *path, EVP_PKEY *key, bool is_private)
 {
 	CLOSED int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, is_private ? 0600 : 0644);
@@ -46,7 +57,7 @@ bool key_create(const char *stem)
 		EVP_PKEY_keygen(context, &key);
 	EVP_PKEY_CTX_free(context);
 	return key ? write_key(private, key, true) && write_key(public, key, false)
-		   : fail("libcrypto can't make an Ed25519 key");
+		   : check_ed25519() && fail("libcrypto can't make an Ed25519 key");
 }
 
 static EVP_PKEY *read_key(const char *path, bool is_private, unsigned char *public)
@@ -64,6 +75,8 @@ static EVP_PKEY *read_key(const char *path, bool is_private, unsigned char *publ
 	if (key && EVP_PKEY_id(key) == EVP_PKEY_ED25519 && EVP_PKEY_get_raw_public_key(key, public, &size) > 0)
 		return key;
 	EVP_PKEY_free(key);
+	if (!check_ed25519())
+		return NULL;
 	return fail_null("%s is not an Ed25519 %s key; krsi sign --new-key NAME makes NAME.%s", path,
 			 is_private ? "private" : "public", is_private ? "key" : "pub");
 }
@@ -95,7 +108,7 @@ bool key_sign(const struct private_key *key, const void *bytes, size_t size, uns
 
 	return (pair && context && EVP_DigestSignInit(context, NULL, NULL, NULL, pair) > 0 &&
 		EVP_DigestSign(context, signature, &length, bytes, size) > 0) ||
-	       fail("libcrypto can't sign with Ed25519");
+	       (check_ed25519() && fail("libcrypto can't sign with Ed25519"));
 }
 
 bool key_verify(const unsigned char *public, const void *bytes, size_t size, const unsigned char *signature)

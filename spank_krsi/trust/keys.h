@@ -16,3 +16,6 @@ bool key_read_private(const char *path, struct private_key *key);
 bool key_read_public(const char *path, unsigned char *public);
 bool key_sign(const struct private_key *key, const void *bytes, size_t size, unsigned char *signature);
 bool key_verify(const unsigned char *public, const void *bytes, size_t size, const unsigned char *signature);
+
+/* Ask this when a key or signature seems bad: the fault may be the host's. */
+bool check_ed25519(void);

@@ -83,7 +83,8 @@ bool manifest_read(const char *directory, const char *name, bool check_owners, s
 	if (!manifest->count || size != signed_size(manifest->count) + SIGNATURE_SIZE ||
 	    !key_verify(header->signer, header, size - SIGNATURE_SIZE,
 			(unsigned char *)&manifest->digests[manifest->count]))
-		return fail("%s was altered or cut short after it was signed; copy or sign it again", path);
+		return check_ed25519() &&
+		       fail("%s was altered or cut short after it was signed; copy or sign it again", path);
 	/* A valid signature is of this content and no other. */
 	digest_bytes(&manifest->digests[manifest->count], SIGNATURE_SIZE, &manifest->identity);
 	return is_trusted_key(directory, path, header->signer, check_owners);

@@ -184,13 +184,13 @@ outsider() { ada 'setsid sleep 600 &>/dev/null & echo $!'; }
 		EACCES | shm 100
 		EACCES | sem 100
 		EACCES | msg 100
+		EPERM | shm-remove 100
 		ok    | ipc-make 200
 		ok    | shm 200      | ipc job
 		ok    | sem 200
 		ok    | msg 200
 	ROWS
 	root 'not krsi explain restricted ipc outside'
-	assert_equal "$(confined restricted 'try shm-remove $(ipcs -m | awk "/0x00000064/ { print \$2 }")')" EPERM
 }
 
 @test "unix-connect: by path, abstract name and peer" {

@@ -52,11 +52,11 @@ setup() { root 'reset_node; as ada touch f'; }
 }
 
 @test "and against an allowed setuid program that becomes root, even if it leaves the cgroup" {
-	root 'install -m 4755 /usr/local/bin/try /data/helper; mkdir -p /sys/fs/cgroup/elsewhere
+	root 'install -m 4755 /usr/local/bin/as-root /data/helper; mkdir -p /sys/fs/cgroup/elsewhere
 		echo "id -u; echo \$\$ >/sys/fs/cgroup/elsewhere/cgroup.procs; cat /proc/self/cgroup; /usr/local/bin/$(cat); true" >script' <<<"$DENIED"
-	assert_equal "$(ada 'srun /data/helper as-root ". /work/script"; chmod 644 f' | xargs)" '0 0::/elsewhere ok'
+	assert_equal "$(ada 'srun /data/helper ". /work/script"; chmod 644 f' | xargs)" '0 0::/elsewhere ok'
 	root 'plugstack require.all=lab profile.lab=restricted profile.lab.allow.exec-privileged=/data/helper'
-	assert_equal "$(ada 'srun /data/helper as-root ". /work/script" 2>/dev/null' | xargs)" '0 0::/elsewhere EPERM'
+	assert_equal "$(ada 'srun /data/helper ". /work/script" 2>/dev/null' | xargs)" '0 0::/elsewhere EPERM'
 }
 
 @test "a process that is moved out and outlives its job stays confined and counted" {

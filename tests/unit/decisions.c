@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "ioctls.h"
 #include "policy/explain.h"
 #include "policy/resolve.h"
 #include "util/files.h"
@@ -176,4 +177,20 @@ TEST(a_job_of_ten_thousand_nodes_reaches_them_and_no_other)
 	}
 }
 
-RUN(T(tables_agree_with_their_rules), T(a_job_of_ten_thousand_nodes_reaches_them_and_no_other))
+/* Lustre, BeeGFS and CephFS can't run in the guests. These are their headers' own numbers. */
+TEST(ioctls_are_told_apart_by_file_system)
+{
+	assert_int_equal(krsi_ioctl_effect(LUSTRE_MAGIC, 0x4008669a), KRSI_IOCTL_CHANGES_FILE);	    /* setstripe */
+	assert_int_equal(krsi_ioctl_effect(LUSTRE_MAGIC, 0x4008669b), KRSI_IOCTL_HARMLESS);	    /* getstripe */
+	assert_int_equal(krsi_ioctl_effect(LUSTRE_MAGIC, 0xc03066f0), KRSI_IOCTL_CHANGES_ENTRY);    /* mkdir */
+	assert_int_equal(krsi_ioctl_effect(LUSTRE_MAGIC, 0xc03066f1), KRSI_IOCTL_HARMLESS);	    /* getdirstripe */
+	assert_int_equal(krsi_ioctl_effect(LUSTRE_MAGIC, 0x801066f2), KRSI_IOCTL_CHANGES_ANY_FILE); /* rmfid */
+	assert_int_equal(krsi_ioctl_effect(BEEGFS_MAGIC, 0x4018661b), KRSI_IOCTL_CHANGES_ENTRY);
+	assert_int_equal(krsi_ioctl_effect(CEPHFS_MAGIC, 0x40289705), KRSI_IOCTL_CHANGES_FILE);
+	/* BeeGFS's CREATE_FILE is ext4's GET_ENCRYPTION_POLICY. */
+	assert_int_equal(krsi_ioctl_effect(BEEGFS_MAGIC, 0x400c6615), KRSI_IOCTL_CHANGES_ANY_FILE);
+	assert_int_equal(krsi_ioctl_effect(EXT4_SUPER_MAGIC, 0x400c6615), KRSI_IOCTL_HARMLESS);
+}
+
+RUN(T(ioctls_are_told_apart_by_file_system), T(tables_agree_with_their_rules),
+    T(a_job_of_ten_thousand_nodes_reaches_them_and_no_other))

@@ -1,3 +1,4 @@
+/* Sockets. */
 #include <linux/io_uring.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -6,7 +7,11 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "try.h"
+#include "try/try.h"
+
+/* Newer than some headers. */
+#define URING_SOCKET 45
+#define URING_LISTEN 57
 
 struct target {
 	int socket;
@@ -20,13 +25,13 @@ static struct target aim(char **operands, int type)
 
 	errno = EINVAL;
 	must(-!!getaddrinfo(operands[0], operands[1], &(struct addrinfo){.ai_socktype = type}, &found));
-	return (struct target){(int)must(socket(found->ai_family, type, 0)), found->ai_addr, found->ai_addrlen};
+	return (struct target){must(socket(found->ai_family, type, 0)), found->ai_addr, found->ai_addrlen};
 }
 
 /* A refusal comes from the peer, so the policy let the packet go. */
 static long reached(long result)
 {
-	return result < 0 && errno == ECONNREFUSED ? 0 : result;
+	return unless(ECONNREFUSED, result);
 }
 
 ATTEMPT(try_tcp)
@@ -84,17 +89,34 @@ ATTEMPT(try_udp_connect)
 
 ATTEMPT(try_udp_write)
 {
-	return write((int)must(try_udp_connect(operands)), "x", 1);
+	return write(must(try_udp_connect(operands)), "x", 1);
 }
 
 ATTEMPT(try_udp_sendfile)
 {
-	return sendfile((int)must(try_udp_connect(operands)), (int)must(open("/etc/passwd", O_RDONLY)), NULL, 10);
+	return sendfile(must(try_udp_connect(operands)), must(open("/etc/passwd", O_RDONLY)), NULL, 10);
 }
 
 ATTEMPT(try_ip_options)
 {
-	return setsockopt((int)must(socket(AF_INET, SOCK_DGRAM, 0)), IPPROTO_IP, IP_OPTIONS, "\1\1\1\1", 4);
+	return setsockopt(must(socket(AF_INET, SOCK_DGRAM, 0)), IPPROTO_IP, IP_OPTIONS, "\1\1\1\1", 4);
+}
+
+/* The same options, for one datagram. */
+ATTEMPT(try_udp_options)
+{
+	struct target target = aim(operands, SOCK_DGRAM);
+	union {
+		struct cmsghdr header;
+		char space[CMSG_SPACE(4)];
+	} control = {{.cmsg_len = CMSG_LEN(4), .cmsg_level = IPPROTO_IP, .cmsg_type = IP_RETOPTS}};
+	struct msghdr message = {.msg_name = target.address,
+				 .msg_namelen = target.size,
+				 .msg_control = &control,
+				 .msg_controllen = sizeof(control)};
+
+	memset(CMSG_DATA(&control.header), 1, 4);
+	return sendmsg(target.socket, &message, 0);
 }
 
 static long bound(char **operands, int type)
@@ -106,12 +128,18 @@ static long bound(char **operands, int type)
 
 ATTEMPT(try_listen)
 {
-	return listen((int)must(bound(operands, SOCK_STREAM)), 1);
+	return listen(must(bound(operands, SOCK_STREAM)), 1);
+}
+
+ATTEMPT(try_uring_listen)
+{
+	return through_io_uring(
+		&(struct io_uring_sqe){.opcode = URING_LISTEN, .fd = must(bound(operands, SOCK_STREAM)), .len = 1});
 }
 
 ATTEMPT(try_listen_unbound)
 {
-	return listen((int)must(socket(AF_INET, SOCK_STREAM, 0)), 1);
+	return listen(must(socket(AF_INET, SOCK_STREAM, 0)), 1);
 }
 
 ATTEMPT(try_udp_bind)
@@ -124,6 +152,17 @@ ATTEMPT(try_socket)
 	return socket((int)number(operands[0]), (int)number(operands[1]), (int)number(operands[2]));
 }
 
+ATTEMPT(try_socketpair)
+{
+	return socketpair(AF_UNIX, SOCK_STREAM, 0, (int[2]){0});
+}
+
+ATTEMPT(try_uring_socket)
+{
+	return through_io_uring(
+		&(struct io_uring_sqe){.opcode = URING_SOCKET, .fd = (int)number(operands[0]), .off = SOCK_DGRAM});
+}
+
 static struct target aim_unix(const char *path, int type)
 {
 	static struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -131,7 +170,7 @@ static struct target aim_unix(const char *path, int type)
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
 	if (*path == '@')
 		*address.sun_path = 0;
-	return (struct target){(int)must(socket(AF_UNIX, type, 0)), (struct sockaddr *)&address,
+	return (struct target){must(socket(AF_UNIX, type, 0)), (struct sockaddr *)&address,
 			       (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(path))};
 }
 
@@ -164,11 +203,27 @@ ATTEMPT(try_unix_own)
 	return try_unix(operands);
 }
 
-/* Leaves a child that holds the socket open for a while. */
+ATTEMPT(try_unix_own_send)
+{
+	serve_unix(operands[0], SOCK_DGRAM);
+	return try_unix_send(operands);
+}
+
+ATTEMPT(try_unix_bind)
+{
+	struct target target = aim_unix(operands[0], SOCK_STREAM);
+
+	return bind(target.socket, target.address, target.size);
+}
+
+/* Leaves a child that holds the socket open for a while, or until its process group is killed. */
 ATTEMPT(try_unix_serve)
 {
 	serve_unix(operands[0], strcmp(operands[1], "dgram") == 0 ? SOCK_DGRAM : SOCK_STREAM);
-	must(daemon(0, 0));
+	if (must(fork()))
+		return 0;
+	for (int stream = 0; stream <= STDERR_FILENO; stream++)
+		close(stream);
 	_exit((int)sleep(600));
 }
 
@@ -183,13 +238,19 @@ const struct attempt network_attempts[] = {
 	{"udp-write", "HOST PORT", try_udp_write},
 	{"udp-sendfile", "HOST PORT", try_udp_sendfile},
 	{"ip-options", "", try_ip_options},
+	{"udp-options", "HOST PORT", try_udp_options},
 	{"listen", "HOST PORT", try_listen},
+	{"uring-listen", "HOST PORT", try_uring_listen},
 	{"listen-unbound", "", try_listen_unbound},
 	{"udp-bind", "HOST PORT", try_udp_bind},
 	{"socket", "FAMILY TYPE PROTOCOL", try_socket},
+	{"socketpair", "", try_socketpair},
+	{"uring-socket", "FAMILY", try_uring_socket},
 	{"unix", "PATH", try_unix},
 	{"unix-send", "PATH", try_unix_send},
 	{"unix-own", "PATH", try_unix_own},
+	{"unix-own-send", "PATH", try_unix_own_send},
+	{"unix-bind", "PATH", try_unix_bind},
 	{"unix-serve", "PATH stream|dgram", try_unix_serve},
 	{0},
 };

@@ -1,12 +1,16 @@
-#include <dlfcn.h>
+/* Reading and changing files. */
+#include <endian.h>
+#include <libgen.h>
+#include <limits.h>
 #include <linux/io_uring.h>
-#include <sys/mman.h>
-#include <sys/sendfile.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <sys/xattr.h>
 
-#include "try.h"
+#include "try/try.h"
+
+#define ATTRIBUTE "user.try"
 
 static long closed(long descriptor)
 {
@@ -23,6 +27,11 @@ ATTEMPT(try_write)
 	return closed(open(operands[0], O_WRONLY | O_CREAT | O_APPEND, 0644));
 }
 
+ATTEMPT(try_update)
+{
+	return closed(open(operands[0], O_RDWR));
+}
+
 ATTEMPT(try_empty)
 {
 	return closed(open(operands[0], O_RDONLY | O_TRUNC));
@@ -35,33 +44,47 @@ ATTEMPT(try_truncate)
 
 ATTEMPT(try_create)
 {
-	umask((mode_t)octal(operands[2]));
+	umask(octal(operands[2]));
 	return closed(open(operands[0], O_WRONLY | O_CREAT | O_EXCL, octal(operands[1])));
 }
 
 ATTEMPT(try_mkdir)
 {
 	umask(0);
-	return mkdir(operands[0], (mode_t)octal(operands[1]));
+	return mkdir(operands[0], octal(operands[1]));
 }
 
 ATTEMPT(try_mkfifo)
 {
 	umask(0);
-	return mkfifo(operands[0], (mode_t)octal(operands[1]));
+	return mkfifo(operands[0], octal(operands[1]));
 }
 
 ATTEMPT(try_chmod)
 {
-	return chmod(operands[0], (mode_t)octal(operands[1]));
+	return chmod(operands[0], octal(operands[1]));
+}
+
+ATTEMPT(try_fchmodat2)
+{
+	return syscall(CALL_FCHMODAT2, AT_FDCWD, operands[0], octal(operands[1]), AT_SYMLINK_NOFOLLOW);
+}
+
+ATTEMPT(try_chown)
+{
+	return chown(operands[0], geteuid(), getegid());
 }
 
 ATTEMPT(try_tmpfile)
 {
-	char path[64];
+	char path[PATH_MAX];
+	int file;
 
 	umask(0);
-	snprintf(path, sizeof(path), "/proc/self/fd/%ld", must(open(".", O_TMPFILE | O_WRONLY, octal(operands[1]))));
+	snprintf(path, sizeof(path), "%s", operands[0]);
+	if ((file = open(dirname(path), O_TMPFILE | O_WRONLY, octal(operands[1]))) < 0)
+		return -1;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
 	return linkat(AT_FDCWD, path, AT_FDCWD, operands[0], AT_SYMLINK_FOLLOW);
 }
 
@@ -102,14 +125,54 @@ ATTEMPT(try_touch)
 
 ATTEMPT(try_xattr)
 {
-	return setxattr(operands[0], "user.try", "1", 1, 0);
+	return setxattr(operands[0], ATTRIBUTE, "1", 1, 0);
+}
+
+ATTEMPT(try_xattr_remove)
+{
+	return removexattr(operands[0], ATTRIBUTE);
+}
+
+ATTEMPT(try_xattrat)
+{
+	struct {
+		uint64_t value;
+		uint32_t size, flags;
+	} value = {(uintptr_t)"1", 1, 0};
+
+	return syscall(CALL_SETXATTRAT, AT_FDCWD, operands[0], 0, ATTRIBUTE, &value, sizeof(value));
+}
+
+static char *acl_name(const char *kind)
+{
+	return strcmp(kind, "default") == 0 ? "system.posix_acl_default" : "system.posix_acl_access";
+}
+
+/* The mask keeps the kernel from storing it as a plain mode. */
+ATTEMPT(try_acl)
+{
+	const struct {
+		struct posix_acl_xattr_header header;
+		struct posix_acl_xattr_entry entries[4];
+	} acl = {{htole32(POSIX_ACL_XATTR_VERSION)},
+		 {{htole16(ACL_USER_OBJ), htole16(7), ~0U},
+		  {htole16(ACL_GROUP_OBJ), htole16(5), ~0U},
+		  {htole16(ACL_MASK), htole16(5), ~0U},
+		  {htole16(ACL_OTHER), htole16(octal(operands[2])), ~0U}}};
+
+	return setxattr(operands[0], acl_name(operands[1]), &acl, sizeof(acl), 0);
+}
+
+ATTEMPT(try_acl_remove)
+{
+	return removexattr(operands[0], acl_name(operands[1]));
 }
 
 ATTEMPT(try_reopen)
 {
 	char path[64];
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%ld", must(open(operands[0], O_PATH)));
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", must(open(operands[0], O_PATH)));
 	return open(path, O_RDONLY);
 }
 
@@ -137,81 +200,18 @@ ATTEMPT(try_uring_unlink)
 		&(struct io_uring_sqe){.opcode = IORING_OP_UNLINKAT, .fd = AT_FDCWD, .addr = (size_t)operands[0]});
 }
 
-/* vfork() shares errno with the child. */
-static long execute(int directory, const char *path)
-{
-	static volatile int error;
-	pid_t child;
-
-	error = 0;
-	child = vfork();
-	if (child == 0) {
-		close(STDOUT_FILENO);
-		close(STDERR_FILENO);
-		syscall(SYS_execveat, directory, path, (char *[]){"program", "--version", NULL}, environ,
-			AT_EMPTY_PATH);
-		error = errno;
-		_exit(1);
-	}
-	waitpid(child, NULL, 0);
-	errno = error;
-	return -error;
-}
-
-ATTEMPT(try_exec)
-{
-	return execute(AT_FDCWD, operands[0]);
-}
-
-ATTEMPT(try_memfd_exec)
-{
-	int copy = (int)must(memfd_create("copy", 0));
-
-	must(sendfile(copy, (int)must(open(operands[0], O_RDONLY)), NULL, 1 << 30));
-	return execute(copy, "");
-}
-
-ATTEMPT(try_map)
-{
-	return -(mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, (int)must(open(operands[0], O_RDONLY)), 0) ==
-		 MAP_FAILED);
-}
-
-ATTEMPT(try_mprotect)
-{
-	return mprotect(mmap(NULL, 1, PROT_READ, MAP_PRIVATE, (int)must(open(operands[0], O_RDONLY)), 0), 1,
-			PROT_READ | PROT_EXEC);
-}
-
-ATTEMPT(try_dlopen)
-{
-	if (dlopen(operands[0], RTLD_NOW))
-		return 0;
-	errno = strstr(dlerror(), "failed to map") ? EPERM : EINVAL;
-	return -1;
-}
-
-ATTEMPT(try_jit)
-{
-	return -(mmap(NULL, 1, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED);
-}
-
-ATTEMPT(try_exec_heap)
-{
-	char *page = (char *)(((size_t)sbrk(3 * 4096L) + 2 * 4096L) & ~4095UL);
-
-	return mprotect(page, 1, PROT_READ | PROT_EXEC);
-}
-
 const struct attempt file_attempts[] = {
 	{"read", "PATH", try_read},
 	{"write", "PATH", try_write},
+	{"update", "PATH", try_update},
 	{"empty", "PATH", try_empty},
 	{"truncate", "PATH", try_truncate},
 	{"create", "PATH MODE UMASK", try_create},
 	{"mkdir", "PATH MODE", try_mkdir},
 	{"mkfifo", "PATH MODE", try_mkfifo},
 	{"chmod", "PATH MODE", try_chmod},
+	{"fchmodat2", "PATH MODE", try_fchmodat2},
+	{"chown", "PATH", try_chown},
 	{"tmpfile", "PATH MODE", try_tmpfile},
 	{"unlink", "PATH", try_unlink},
 	{"rmdir", "PATH", try_rmdir},
@@ -221,16 +221,13 @@ const struct attempt file_attempts[] = {
 	{"symlink", "TARGET PATH", try_symlink},
 	{"touch", "PATH", try_touch},
 	{"xattr", "PATH", try_xattr},
+	{"xattr-remove", "PATH", try_xattr_remove},
+	{"xattrat", "PATH", try_xattrat},
+	{"acl", "PATH access|default OTHERS", try_acl},
+	{"acl-remove", "PATH access|default", try_acl_remove},
 	{"reopen", "PATH", try_reopen},
 	{"deep-read", "DIRECTORY LEVELS", try_deep_read},
 	{"uring-read", "PATH", try_uring_read},
 	{"uring-unlink", "PATH", try_uring_unlink},
-	{"exec", "PATH", try_exec},
-	{"memfd-exec", "PATH", try_memfd_exec},
-	{"map", "PATH", try_map},
-	{"mprotect", "PATH", try_mprotect},
-	{"dlopen", "PATH", try_dlopen},
-	{"exec-heap", "", try_exec_heap},
-	{"jit", "", try_jit},
 	{0},
 };

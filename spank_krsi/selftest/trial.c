@@ -1,0 +1,247 @@
+#include "selftest/trial.h"
+
+#include <unistd.h>
+
+#include "enforce/probe.h"
+#include "job/leave.h"
+#include "job/runner.h"
+#include "records/collect.h"
+#include "records/event.h"
+#include "util/files.h"
+
+volatile sig_atomic_t selftest_stopping;
+
+/* A group's rules in force, with a worker on each side of them. */
+struct bench {
+	const struct probe_group *group;
+	const struct scratch *scratch;
+	struct job job;
+	int lock;
+	struct worker outside, inside;
+	struct reading reading; /* after the last attempt */
+};
+
+enum side { WITHOUT_RULE, WITH_RULE, BESIDE_RULE };
+
+static bool is_on_files(const struct probe_group *group)
+{
+	return group->subject == ON_FILES || group->subject == ON_CHANGES;
+}
+
+bool probe_applies(const struct probe_group *group, const struct probe *probe, const struct scratch *scratch)
+{
+	if (scratch->folder && (!is_on_files(group) || (probe->flags & PRIVATE_ONLY)))
+		return false;
+	return !probe->file_system || same(probe->file_system, scratch->file_system);
+}
+
+/* The one signed program is what krsi-try's `program` makes on the allowed side. */
+static bool add_manifest(struct plan *plan)
+{
+	struct manifest manifest = {.digests = allocate(sizeof(struct digest)), .count = 1};
+	size_t size;
+	const char *program = read_file(TRY_PROGRAM, MAX_PROGRAM_SIZE, &size);
+	char *copy;
+
+	if (!program)
+		return false;
+	copy = memcpy(allocate(size + sizeof(ALLOWED_WORD)), program, size);
+	memcpy(copy + size, ALLOWED_WORD, sizeof(ALLOWED_WORD));
+	digest_bytes(copy, size + strlen(ALLOWED_WORD), manifest.digests);
+	manifest.identity = *manifest.digests;
+	APPEND(plan->manifests, manifest);
+	return true;
+}
+
+static bool bind_rules(struct bench *bench, const struct node *node, struct plan *plan)
+{
+	const char *text = join(split(format("{'version': 1, 'rules': [%s]}", bench->group->rules), '\''), "\"");
+	struct landing landing = {.node = node,
+				  .facts = bench->scratch->workplace.user,
+				  .kind = JOB_SELFTEST,
+				  .bind = runner_bind,
+				  .context = &bench->lock};
+	struct profile profile = {.name = "selftest"};
+
+	landing.facts.id = FIRST_LOCAL_ID;
+	landing.facts.node = format("selftest-%d", getpid());
+	landing.facts.home = bench->scratch->workplace.directory;
+	*plan = (struct plan){.profiles = json_pack("[{ss}]", "name", profile.name)};
+	return profile_parse(&profile, "built in", text, strlen(text)) &&
+	       policy_add(&plan->policy, &profile, &landing.facts, &node->conf) &&
+	       compile(&plan->policy, &plan->table) && (!plan->policy.manifests.count || add_manifest(plan)) &&
+	       job_land_planned(&landing, &bench->job, plan);
+}
+
+/* Jobs that need signing are refused on such a kernel, which is right. */
+static bool lacks_hashing(const struct plan *plan)
+{
+	CLOSED int lock = node_lock();
+	OPEN_BUILD struct build build = {0};
+
+	return (plan->table.policy.needs & build_attachment().needs & KRSI_NEEDS_DIGESTS) && !detached_hooks().count &&
+	       build_open(&build, this_build) && !prove_hashing(&build);
+}
+
+static const char *filled_in(const char *line, const char *side, unsigned number)
+{
+	line = join(split(line, '$'), "%/#");
+	return join(split(join(split(line, '%'), side ? side : ""), '#'), format("%u", number));
+}
+
+static const char *set_up(struct bench *bench, const char *lines)
+{
+	strings each = words(lines, ";");
+
+	FOR_EACH(line, each) {
+		const char *answer = worker_ask(&bench->outside, *line);
+
+		if (!same(answer, "ok"))
+			return after_prefix(answer, "setup failed") ? answer : format("setup failed: %s", answer);
+	}
+	return NULL;
+}
+
+/* Returns krsi-try's answer, and says whether the attempt changed its directory. */
+static const char *attempt(struct bench *bench, const struct probe *probe, enum side side, bool *changed)
+{
+	static unsigned trials;
+	const struct probe_group *group = bench->group;
+	const char *word = side == BESIDE_RULE ? group->allowed : group->denied, *setup = probe->setup, *answer;
+	bool onto_job = side == WITH_RULE && group->subject == ON_JOB,
+	     watched = side == WITH_RULE && group->subject == ON_CHANGES;
+	STOPPED struct worker target = {0};
+	unsigned number = ++trials;
+
+	if (side != BESIDE_RULE && (group->subject == ON_OUTSIDER || group->subject == ON_JOB)) {
+		if (!worker_start(&target, &bench->scratch->workplace, onto_job ? &bench->job : NULL, true))
+			return format("setup failed: %s", last_error());
+		word = format("%d", target.pid);
+	}
+	if (is_on_files(group))
+		setup = format("directories $;%s;%s", setup, watched ? "remember $" : "");
+	if ((answer = set_up(bench, filled_in(setup, word, number))))
+		return answer;
+	answer = worker_ask(side == WITHOUT_RULE || onto_job ? &bench->outside : &bench->inside,
+			    filled_in(probe->attempt, word, number));
+	*changed = watched && set_up(bench, filled_in("unchanged $", word, number));
+	return answer;
+}
+
+/* The events that are new since `before` must add up to the count, and say what happened. */
+static bool check_events(const struct bench *bench, const struct probe *probe, const struct reading *before)
+{
+	const struct evidence *evidence = &bench->reading.evidence;
+	json_int_t detailed = 0;
+
+	FOR_EACH(folded, evidence->events)
+		detailed += (json_int_t)folded->event.count;
+	if (detailed != bench->reading.denied)
+		return fail("it was counted, but left no event");
+	for (size_t i = before->evidence.events.count; i < evidence->events.count; i++) {
+		json_t *record = json_object();
+		const char *path;
+
+		event_fill(record, &evidence->events.items[i].event);
+		path = get_text_or(record, "path", "");
+		if (!(probe->flags & NO_ACTOR) && !has_suffix(get_text(record, "exe"), basename(TRY_PROGRAM)))
+			return fail("its event names the program '%s'", get_text(record, "exe"));
+		if (is_on_files(bench->group) && !after_prefix(path, ROOTS_FILES) &&
+		    (*path != '/' || !strstr(path, basename(bench->scratch->workplace.directory))))
+			return fail("its event names the file '%s'", path);
+	}
+	return true;
+}
+
+static bool check_denial(struct bench *bench, const struct probe *probe, struct probe_result *result)
+{
+	struct reading before = bench->reading;
+	json_int_t count, wanted = !(probe->flags & GIVES_EXDEV);
+	bool changed = false;
+
+	result->with_rule = attempt(bench, probe, WITH_RULE, &changed);
+	if (!reading_take_now(&bench->reading, &bench->job))
+		return false;
+	count = bench->reading.denied - before.denied;
+	if (same(result->with_rule, "ok") && !((probe->flags & SEEMS_TO_WORK) && count))
+		return fail("the rule didn't stop it");
+	if (probe->flags & SEEMS_TO_WORK)
+		result->with_rule = "denied";
+	else if (wanted ? *result->with_rule != 'E' : !same(result->with_rule, "EXDEV"))
+		return fail("with the rule, the answer was '%s'", result->with_rule);
+	if (count != wanted && !(count && (probe->flags & REPEATS)))
+		return fail("it was counted %lld times, not %lld", count, wanted);
+	if (changed && !(probe->flags & MAY_LEAVE_FILE))
+		return fail("it was denied, but the files changed");
+	return check_events(bench, probe, &before);
+}
+
+static bool check_twin(struct bench *bench, const struct probe *probe, struct probe_result *result)
+{
+	json_int_t before = bench->reading.denied;
+	bool changed;
+
+	if (!bench->group->allowed || (probe->flags & NO_TWIN))
+		return true;
+	result->beside_rule = attempt(bench, probe, BESIDE_RULE, &changed);
+	if (!reading_take_now(&bench->reading, &bench->job))
+		return false;
+	if (!same(result->beside_rule, "ok"))
+		return fail("where the rule doesn't apply, the answer was '%s'", result->beside_rule);
+	return bench->reading.denied == before || fail("it was counted where the rule doesn't apply");
+}
+
+static void try_probe(struct bench *bench, struct probe_result *result)
+{
+	bool changed;
+
+	result->without_rule = attempt(bench, result->probe, WITHOUT_RULE, &changed);
+	if (!same(result->without_rule, "ok")) {
+		result->status = bench->outside.pid ? PROBE_NOT_TRIED : PROBE_WRONG;
+		result->message = format("without a rule, the answer was '%s'", result->without_rule);
+	} else if (!check_denial(bench, result->probe, result) || !check_twin(bench, result->probe, result)) {
+		result->status = PROBE_WRONG;
+		result->message = format("%s", last_error());
+	}
+}
+
+static bool start_workers(struct bench *bench)
+{
+	const struct workplace *workplace = &bench->scratch->workplace;
+	const char *problem;
+
+	if (!worker_start(&bench->outside, workplace, NULL, false) ||
+	    !worker_start(&bench->inside, workplace, &bench->job, false))
+		return false;
+	problem = set_up(bench, "directories " DENIED_WORD "; directories " ALLOWED_WORD);
+	return !problem || fail("%s", problem);
+}
+
+void try_group(const struct node *node, const struct scratch *scratch, const struct probe_group *group,
+	       probe_results *results)
+{
+	struct bench bench = {group, scratch, .lock = -1};
+	struct probe_result blank = {group, .status = PROBE_RIGHT};
+	struct plan plan;
+	bool is_bound = bind_rules(&bench, node, &plan);
+
+	if (!is_bound || !start_workers(&bench)) {
+		blank.message = format("%s", last_error());
+		blank.status = !is_bound && lacks_hashing(&plan) ? PROBE_NOT_TRIED : PROBE_WRONG;
+	}
+	for (const struct probe *probe = group->probes; probe->route && !selftest_stopping; probe++) {
+		struct probe_result result = blank;
+
+		if (!probe_applies(group, probe, scratch))
+			continue;
+		result.probe = probe;
+		if (!blank.message)
+			try_probe(&bench, &result);
+		APPEND(*results, result);
+	}
+	worker_stop(&bench.inside);
+	worker_stop(&bench.outside);
+	if (is_bound)
+		job_leave(bench.job.directory, true);
+	close_descriptor(&bench.lock);
+}

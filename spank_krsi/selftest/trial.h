@@ -1,0 +1,32 @@
+/* Tries probes without a rule, with one, and beside one, and says whether the kernel's answers are right. */
+#pragma once
+
+#include <signal.h>
+
+#include "job/node.h"
+#include "selftest/probes.h"
+#include "selftest/scratch.h"
+
+enum probe_status {
+	PROBE_RIGHT,
+	PROBE_WRONG,
+	PROBE_NOT_TRIED, /* it fails even without a rule, so it is no route here */
+};
+
+struct probe_result {
+	const struct probe_group *group;
+	const struct probe *probe;
+	enum probe_status status;
+	const char *without_rule, *with_rule, *beside_rule; /* krsi-try's answers; NULL where it wasn't asked */
+	const char *message;				    /* unless it is right */
+};
+
+typedef LIST(struct probe_result) probe_results;
+
+/* Set this to make try_group() return after its current probe. */
+extern volatile sig_atomic_t selftest_stopping;
+
+bool probe_applies(const struct probe_group *group, const struct probe *probe, const struct scratch *scratch);
+/* Adds a result for each probe that applies. It leaves the group's hooks attached. */
+void try_group(const struct node *node, const struct scratch *scratch, const struct probe_group *group,
+	       probe_results *results);

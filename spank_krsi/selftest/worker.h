@@ -1,0 +1,29 @@
+/* A krsi-try process of the test's user. Any process of that user's could take it over, so its words are hostile. */
+#pragma once
+
+#include "policy/variables.h"
+#include "records/job.h"
+
+#define TRY_PROGRAM PKGLIBEXECDIR "/krsi-try"
+#define MAX_PROGRAM_SIZE (64 << 20)
+
+/* Who workers are, and where. */
+struct workplace {
+	struct job_facts user;
+	LIST(gid_t) groups;
+	LIST(int) namespaces; /* descriptors of those to join */
+	const char *directory;
+};
+
+struct worker {
+	pid_t pid;   /* 0 if there is none */
+	int channel; /* its standard input and output */
+};
+
+/* In the job, if one is given. A target takes no lines, and is only there to be acted on. */
+bool worker_start(struct worker *worker, const struct workplace *where, const struct job *job, bool as_target);
+/* Returns "ok", an errno's name or another reason. A worker that doesn't answer in time is stopped. */
+const char *worker_ask(struct worker *worker, const char *line);
+/* Ends it and whatever it started. */
+void worker_stop(struct worker *worker);
+#define STOPPED __attribute__((cleanup(worker_stop)))
