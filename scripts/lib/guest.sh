@@ -25,13 +25,20 @@ free_port() {
 
 # Starts NODE from the image in DIR, with extra kernel arguments. Nothing is written to the image.
 boot_node() {
-	local dir=$1 node=$2 kernel_arguments=${3:-} run=$KRSI_RUN/$2 machine own peer
-	choose_accelerator "$dir/vmlinuz"
-	case $KRSI_ACCEL in
-	kvm) machine=(-accel kvm -cpu host -smp 2) ;;
-	count) machine=(-accel tcg -icount shift=0 -cpu qemu64 -smp 1) ;;
-	*) machine=(-accel 'tcg,thread=multi,tb-size=1024' -cpu qemu64 -smp 2) ;;
-	esac
+	local dir=$1 node=$2 kernel_arguments=${3:-} run=$KRSI_RUN/$2 machine console=ttyS0 disks=() disk own peer
+	if [[ $(<"$dir/architecture") == arm64 ]]; then
+		machine=(qemu-system-aarch64 -machine virt -accel 'tcg,thread=multi' -cpu cortex-a72 -smp 2) console=ttyAMA0
+	else
+		choose_accelerator "$dir/vmlinuz"
+		case $KRSI_ACCEL in
+		kvm) machine=(qemu-system-x86_64 -accel kvm -cpu host -smp 2) ;;
+		count) machine=(qemu-system-x86_64 -accel tcg -icount shift=0 -cpu qemu64 -smp 1) ;;
+		*) machine=(qemu-system-x86_64 -accel 'tcg,thread=multi,tb-size=1024' -cpu qemu64 -smp 2) ;;
+		esac
+	fi
+	for disk in "$dir"/{disk,modules}.img; do
+		[[ ! -f $disk ]] || disks+=(-drive "file=$disk,format=raw,if=virtio,snapshot=on")
+	done
 
 	mkdir -p "$run"
 	free_port >"$run/port"
@@ -39,10 +46,10 @@ boot_node() {
 	read -r own peer <"$KRSI_RUN/link"
 	[[ $node == n1 ]] || read -r peer own <"$KRSI_RUN/link"
 
-	TMPDIR=$run qemu-system-x86_64 "${machine[@]}" -m 2048 -display none -no-reboot -nodefaults \
+	TMPDIR=$run "${machine[@]}" -m 2048 -display none -no-reboot -nodefaults \
 		-kernel "$dir/vmlinuz" -initrd "$dir/initrd" \
-		-append "root=/dev/vda rw console=ttyS0 quiet net.ifnames=0 fsck.mode=skip mitigations=off norandmaps nokaslr $kernel_arguments" \
-		-drive "file=$dir/disk.img,format=raw,if=virtio,snapshot=on" -device virtio-rng-pci \
+		-append "root=/dev/vda rw console=$console quiet net.ifnames=0 fsck.mode=skip mitigations=off norandmaps nokaslr $kernel_arguments" \
+		"${disks[@]}" -device virtio-rng-pci \
 		-netdev "user,id=management,restrict=on,hostfwd=tcp:127.0.0.1:$(<"$run/port")-:2222" \
 		-device virtio-net-pci,netdev=management,romfile= \
 		-netdev "socket,id=cluster,udp=127.0.0.1:$peer,localaddr=127.0.0.1:$own" \
@@ -89,11 +96,11 @@ install_on_node() {
 		'tar -C / -xm --no-overwrite-dir --keep-directory-symlink && systemctl daemon-reload'
 }
 
-# Boots NODE from GUEST's image, installs the build and starts Slurm.
+# Boots NODE from GUEST's image, or from $KRSI_KERNEL's, installs the build and starts Slurm.
 start_node() {
 	local guest=$1 node=$2
-	boot_node "$CACHE/$guest" "$node" "${3:-}"
-	step "$guest: booting $node ($KRSI_ACCEL)"
+	boot_node "${KRSI_KERNEL:-$CACHE/$guest}" "$node" "${3:-}"
+	step "$guest: booting $node (${KRSI_ACCEL:-tcg})"
 	await_node "$node"
 	step "$guest: starting Slurm on $node"
 	install_on_node "$guest" "$node"

@@ -1,27 +1,36 @@
 # shellcheck shell=bash
 # A guest's root tree, which is also the chroot that builds for it, and its disk image.
 
-declare -A SUITES=([debian12]=bookworm [debian13]=trixie)
+declare -A SUITES=([debian12]=bookworm [debian13]=trixie [debian14]=forky [arm64]=trixie)
 
 # shellcheck disable=SC2034 # for the scripts that make guests
-GUEST_TOOLS=(mmdebstrap debian-archive-keyring qemu-system-x86 e2fsprogs openssh-client)
+GUEST_TOOLS=(mmdebstrap debian-archive-keyring qemu-system-x86 e2fsprogs openssh-client kmod cpio xz-utils)
 
-SYSTEM_PACKAGES=(
+BOOT_PACKAGES=(
 	systemd systemd-sysv dbus dbus-user-session libpam-systemd udev kmod procps iproute2
-	linux-image-cloud-amd64 initramfs-tools openssh-server openssh-client
-	munge slurmd slurmctld slurm-client slurmdbd mariadb-server
+	initramfs-tools openssh-server openssh-client
 )
+SYSTEM_PACKAGES=("${BOOT_PACKAGES[@]}" munge slurmd slurmctld slurm-client)
+ACCOUNTING_PACKAGES=(slurmdbd mariadb-server)
 BUILD_PACKAGES=(
 	gcc make autoconf automake libtool pkgconf clang llvm bpftool libbpf-dev libjansson-dev
 	libslurm-dev libmunge-dev libsqlite3-dev libssl-dev libcmocka-dev debhelper
 )
 WORKLOAD_PACKAGES=(
-	libpam-slurm-adopt nfs-kernel-server autofs acl attr libcap2-bin jq sqlite3 git rsync gdb
+	libpam-slurm-adopt nfs-kernel-server btrfs-progs e2fsprogs acl attr libcap2-bin jq sqlite3 git rsync gdb
 	bubblewrap python3 python3-venv openmpi-bin libopenmpi-dev libpmix-dev apparmor
 )
 
 check_guest() {
 	[[ ${SUITES[$1]:-} ]] || die "no guest is called '$1'; choose from: ${!SUITES[*]}"
+}
+
+architecture_of() { if [[ $1 == arm64 ]]; then echo arm64; else echo amd64; fi; }
+
+# Installing an arm64 tree, and compiling in it, run its programs on this machine.
+emulate_arm64() {
+	install_packages qemu-system-arm qemu-user-static binfmt-support arch-test
+	arch-test arm64 &>/dev/null || update-binfmts --enable qemu-aarch64
 }
 
 make_ssh_key() {
@@ -32,7 +41,8 @@ make_ssh_key() {
 make_image() {
 	local guest=$1 dir=$2 prepare=${PREPARE:-scripts/guest/prepare-image} packages stamp
 	shift 2
-	packages=$(IFS=, && echo "$*")
+	[[ $guest != arm64 ]] || emulate_arm64
+	packages=linux-image-cloud-$(architecture_of "$guest"),$(IFS=, && echo "$*")
 	stamp=$({ echo "$packages" && cat "$PROJECT/$prepare"; } | sha256sum)
 	[[ -f $dir/stamp && $(<"$dir/stamp") == "$stamp" ]] && return
 
@@ -41,7 +51,9 @@ make_image() {
 	if [[ ! -f $dir/packages || $(<"$dir/packages") != "$packages" ]]; then
 		step "$guest: installing Debian into $dir (a few minutes, once)"
 		rm -rf --one-file-system "$dir/tree" "$dir/packages"
+		# mmdebstrap reads none of apt's configuration, and a caching mirror's index can be past its date.
 		logged "$dir/bootstrap.log" mmdebstrap --variant=minbase --include="$packages" \
+			--architectures="$(architecture_of "$guest")" --aptopt="$(apt-config dump Acquire::Check-Valid-Until)" \
 			--dpkgopt=force-unsafe-io "${SUITES[$guest]}" "$dir/tree" "$(debian_mirror)"
 		echo "$packages" >"$dir/packages"
 	fi
@@ -54,11 +66,18 @@ make_image() {
 	cp "$dir"/tree/boot/initrd.img-* "$dir/initrd"
 	rm -f "$dir/disk.img"
 	logged "$dir/mke2fs.log" mke2fs -t ext4 -d "$dir/tree" "$dir/disk.img" 8G
+	architecture_of "$guest" >"$dir/architecture"
 	echo "$stamp" >"$dir/stamp"
 }
 
 make_cluster_image() {
-	make_image "$1" "$CACHE/$1" "${SYSTEM_PACKAGES[@]}" "${BUILD_PACKAGES[@]}" "${WORKLOAD_PACKAGES[@]}"
+	local more=("${ACCOUNTING_PACKAGES[@]}" "${WORKLOAD_PACKAGES[@]}")
+	case $1 in
+	arm64) more=(rsync jq) ;; # it runs only selftest and one job
+	debian14) ;;              # it has no autofs package
+	*) more+=(autofs) ;;
+	esac
+	make_image "$1" "$CACHE/$1" "${SYSTEM_PACKAGES[@]}" "${BUILD_PACKAGES[@]}" "${more[@]}"
 }
 
 # Runs a command in a tree, with the checkout read-only on /src and TREE/../work on /build.

@@ -61,6 +61,44 @@ leftovers() {
 
 is_clean() { [[ -z $(leftovers) ]]; }
 
+# Shows libbpf, and so us, a kernel whose BTF has each pair of names swapped. A pair's names are of one length,
+# so that every id still means to the kernel what it did.
+swap_in_btf() {
+	local script='' pair
+	for pair in "$@"; do
+		script+="s/^${pair%=*}\$/${pair#*=}/;t;s/^${pair#*=}\$/${pair%=*}/;t;"
+	done
+	restore_btf
+	LC_ALL=C sed -z "$script" /sys/kernel/btf/vmlinux >/run/btf
+	not cmp -s /run/btf /sys/kernel/btf/vmlinux
+	mount --bind /run/btf /sys/kernel/btf/vmlinux
+}
+
+restore_btf() {
+	krsi status --sweep >/dev/null
+	if mountpoint -q /sys/kernel/btf/vmlinux; then umount /sys/kernel/btf/vmlinux; fi
+}
+
+# RHEL 9 has no userns_create hook, and no casts that we can use.
+imitate_rhel9() { swap_in_btf bpf_lsm_userns_create=bpf_lsm_userns_hidden bpf_rdonly_cast=bpf_hidden_cast; }
+
+mount_btrfs() {
+	truncate -s 200M /run/btrfs.img
+	mkfs.btrfs -qf /run/btrfs.img >/dev/null
+	mount -o loop,user_subvol_rm_allowed /run/btrfs.img "$1"
+	rm /run/btrfs.img
+	chown ada: "$1"
+}
+
+# Lets an ordinary user take every route that the kernel has.
+open_every_route() {
+	modprobe overlay
+	sysctl -q kernel.perf_event_paranoid=2
+}
+
+# Prints the routes with some status in a report of selftest's, for its Nth place.
+routes() { jq -r ".places[$2].probes[] | select(.status == \"$1\") | .operation + \": \" + .route" "${3:-report}"; }
+
 # Puts the node back as each test expects to find it.
 reset_node() {
 	cd / || return
@@ -70,6 +108,7 @@ reset_node() {
 		krsi release &>/dev/null || true
 	fi
 	pkill -KILL -u ada,bob || true
+	if grep -q btf/vmlinux /proc/mounts; then restore_btf; fi
 	while read -r point; do umount -lf "$point" || true; done < <(grep -oE ' /(work|data)[^ ]*' /proc/mounts | tac)
 	rm -rf /work /data /etc/slurm/krsi/*.json
 	install -d -o ada -g ada -m 1777 /work

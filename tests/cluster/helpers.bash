@@ -70,5 +70,27 @@ assert_rows() {
 	false
 }
 
+# assert_untried N [ROUTE...]: of the Nth place in selftest's report, only these routes went untried, and those that
+# are newer than the kernel.
+assert_untried() {
+	local place=$1 since route release wanted
+	shift
+	release=$(root 'uname -r | cut -d. -f1,2')
+	wanted=$(printf '%s\n' "$@")
+	while read -r since route; do
+		printf '%s\n' "$since" "$release" | sort -CV || wanted+=$'\n'$route
+	done <<-ROWS
+		6.6  set-mode: fchmodat2
+		6.11 listen: io_uring
+		6.13 write: setxattrat
+		6.14 exec: AT_EXECVE_CHECK
+		6.14 exec: unsigned, by AT_EXECVE_CHECK
+		6.15 kernel: mount, by open_tree_attr
+		6.17 write: file_setattr
+	ROWS
+	assert_equal "$(root "routes untried $place" | grep -vxFf <(echo "$wanted"))" ''
+	(($(root "routes ok $place | wc -l") > 40))
+}
+
 # Prints one JSON value for each event of the last `krsi run`.
 last_events() { root "events \$(last_run) '$1'"; }

@@ -3,11 +3,12 @@ load helpers
 
 @test "doctor passes on a good node, loads every program, and names the side doors" {
 	root 'cp /etc/pam.d/sshd saved; printf "%s\n" "account required pam_slurm_adopt.so" "@include common-session" >/etc/pam.d/sshd
-		mkdir -p /var/lib/systemd/linger; touch /var/lib/systemd/linger/bob; sysctl -q "kernel.core_pattern=|/bin/true"'
+		mkdir -p /var/lib/systemd/linger; touch /var/lib/systemd/linger/bob; sysctl -q "kernel.core_pattern=|/bin/true"; mknod -m 644 /dev/ss0 c 1 3'
 	run root 'krsi doctor'
-	root 'cp saved /etc/pam.d/sshd; rm /var/lib/systemd/linger/bob; sysctl -q kernel.core_pattern=core'
+	root 'cp saved /etc/pam.d/sshd; rm /var/lib/systemd/linger/bob /dev/ss0; sysctl -q kernel.core_pattern=core'
 	assert_equal "$status" 0
-	assert_output 'ok    denial' 'ok    hashing' 'warn  ssh*pam_systemd' 'warn  lingering*bob' 'warn  accounts' 'warn  core-dumps' 'warn  login-shell'
+	assert_output 'ok    denial' 'ok    hashing' 'warn  ssh*pam_systemd' 'warn  lingering*bob' 'warn  accounts' 'warn  core-dumps' 'warn  login-shell' \
+		'ok    hooks' 'ok    plugin-loads' 'warn  file-systems*/dev/ss0'
 	assert_equal "$(root 'krsi doctor --quick')" 'ok: this node can confine jobs'
 }
 
@@ -19,6 +20,13 @@ load helpers
 	assert_output 'but this is slurm 19.05.1; rebuild it' 'the kernel refused to load the programs'
 	run -1 root 'fail-bpf attach krsi doctor'
 	assert_output 'the kernel refused to attach krsi_task_free'
+}
+
+@test "doctor looks for the plugin where Slurm does, and knows of core dumps that go to a socket" {
+	run -1 root 'plugin=$(echo /usr/lib/*/slurm-wlm/spank_krsi.so); touch nothing; mkdir -p /usr/lib/slurm; mv $plugin /usr/lib/slurm
+		krsi doctor --quick || true; mv /usr/lib/slurm/spank_krsi.so $plugin; echo @/run/cores >pattern
+		unshare -m sh -c "mount --bind nothing $plugin; mount --bind pattern /proc/sys/kernel/core_pattern; fail-bpf maps krsi doctor"'
+	assert_output "Slurm won't find spank_krsi.so in /usr/lib/*/slurm-wlm" 'fail  plugin-loads*spank_krsi.so' 'sent to the socket /run/cores'
 }
 
 @test "confine binds all of a user's processes, old ones too, until release" {

@@ -58,13 +58,16 @@ every_route() {
 @test "on NFS under autofs, mounted only after the job starts" {
 	need_n2
 	ada "mkdir -p /proj/auto; $(tree /proj/auto)"
-	root 'echo "/auto /etc/auto.test" >/etc/auto.master; echo "p -fstype=nfs4 n2:/srv/nfs/auto" >/etc/auto.test; systemctl start autofs'
+	# Debian 14 has no automount daemon, but systemd drives the same autofs.
+	root 'if [[ -e /etc/auto.master ]]; then
+			echo "/auto /etc/auto.test" >/etc/auto.master; echo "p -fstype=nfs4 n2:/srv/nfs/auto" >/etc/auto.test; systemctl start autofs
+		else systemd-mount --automount=yes --fsck=no -t nfs4 n2:/srv/nfs/auto /auto/p; fi'
 	guard /auto/p
 	root 'krsi run p --user ada -- bash -c "hold a; try read /auto/p/secret/f; try read /auto/p/open/f" >out 2>/dev/null &
 		eventually test -e a.held; umount /auto/p; touch a.go; wait $!'
 	assert_equal "$(root 'xargs <out')" 'EPERM ok'
 	every_route /auto/p
-	root 'umount /auto/p; systemctl stop autofs'
+	root 'umount /auto/p; systemctl stop autofs || systemctl stop auto-p.automount'
 }
 
 @test "truncating and attributes are writes" {
@@ -76,6 +79,70 @@ every_route() {
 		ok    | xattr /data/open/f
 	ROWS
 	assert_equal "$(root 'cat /data/fixed/f')" x
+}
+
+@test "chattr is a write: under enclave it fails in home, and works in scratch" {
+	local script='for file in ~/notes /tmp/notes; do chattr +d $file 2>/dev/null; printf $?; done; lsattr ~/notes | grep -c "^[^ ]*d" || true'
+	ada 'rm -f ~/notes /tmp/notes; touch ~/notes /tmp/notes'
+	assert_equal "$(confined 'enclave --account lab' "$script")" 100
+	assert_equal "$(last_events '[.op, .path, .comm]')" '["write","/home/ada/notes","chattr"]'
+	assert_equal "$(ada "$script")" 001
+	root 'profile p "\"rules\": [{\"audit\": \"write\", \"path\": \"/home\"}]"'
+	confined p 'chattr -d ~/notes'
+	assert_equal "$(root 'summary "$(last_run)" .audited')" 1
+}
+
+@test "a snapshot is a second name for a denied tree, and never for an allowed one" {
+	root 'profile p "$(cat)"' <<-'JSON'
+		"rules": [{"allow": "read", "path": ["/data/closed/public", "/data/.snap/named"]},
+		          {"deny": "read", "path": ["/data/secret", "/data/closed", "/data/.zfs/snapshot/old"]}]
+	JSON
+	local label=a-snapshot-with-a-name-longer-than-one-chunk
+	attempts p "cd /data; mkdir -p {.snap/{1,named,$label},.snapshots/{1,2/snapshot},.zfs/snapshot/{1,old}}/{secret,open} {closed,secret}/.snap/1/public closed/public/.snap/1" <<-ROWS
+		EPERM | read /data/.snap/1/secret              | read /data/.snap/1/secret
+		EPERM | read /data/.snap/$label/secret         | read /data/.snap/$label/secret
+		ok    | read /data/.snap/1/open                | read /data/.snap/1/open
+		ok    | read /data/.snap                       | read /data/.snap
+		ok    | read /data/.snap/named/secret          | read /data/.snap/named/secret
+		EPERM | read /data/.snapshots/1/secret         | read /data/.snapshots/1/secret
+		EPERM | read /data/.snapshots/2/snapshot/secret | read /data/.snapshots/2/snapshot/secret
+		EPERM | read /data/.zfs/snapshot/1/secret      | read /data/.zfs/snapshot/1/secret
+		EPERM | read /data/.zfs/snapshot/old/open      | read /data/.zfs/snapshot/old/open
+		EPERM | read /data/secret/.snap/1              | read /data/secret/.snap/1
+		EPERM | read /data/closed/.snap/1/public       | read /data/closed/.snap/1/public
+		ok    | read /data/closed/public/.snap/1       | read /data/closed/public/.snap/1
+		EXDEV | rename /data/.snapshots /data/renamed  | write /data/renamed --from /data/.snapshots
+	ROWS
+}
+
+@test "btrfs's own commands make no denied name, and no copy of a denied tree" {
+	root 'mount_btrfs /data; profile p "\"rules\": [{\"deny\": \"write\", \"path\": \"/data/home/bin\"}]"
+		profile q "\"rules\": [{\"deny\": \"read\", \"path\": \"/data/home/secret\"}]"'
+	ada 'btrfs -q subvolume create /data/home; mkdir /data/{free,home/secret,.snapshots}'
+	local script='cd /data; for words in "create home/bin" "create free/new" "snapshot home free/copy"; do btrfs subvolume $words &>/dev/null; printf $?; done'
+	assert_equal "$(confined p "$script")" 100
+	ada 'rmdir /data/free/{new,copy/secret,copy}'
+	assert_equal "$(confined q "$script")" 001
+	ada 'rmdir /data/home/bin /data/free/new'
+	assert_equal "$(ada "$script")" 000
+	root 'mkdir /data/home/.snapshots; btrfs -q subvolume snapshot -r /data/home /data/home/.snapshots/monday'
+	attempts q <<<'EPERM | read /data/home/.snapshots/monday/secret'
+}
+
+@test "a hook that is given no mount names the file by the nearest, among hundreds that come and go" {
+	root 'mkdir -p /data/{disk,view,covered}; mount -t tmpfs -o mode=1777 --make-private none /data/disk; cd /data; as ada mkdir disk/{1..200}
+		mount --bind --make-private disk/7 covered; mount -t tmpfs none covered; mkdir view/{1..200}; for i in {1..200}; do mount --bind disk/$i view/$i; done
+		profile p "\"rules\": [{\"deny\": \"write\", \"path\": [\"/data/view/7\", \"/data/disk/200\"]}]"'
+	attempts p 'rm -rf /data/disk/*/d /data/disk/d' <<-ROWS
+		EPERM | mkdir /data/disk/7/d 755
+		EPERM | mkdir /data/view/200/d 755
+		ok    | mkdir /data/view/8/d 755
+		ok    | mkdir /data/disk/d 755
+	ROWS
+	assert_equal "$(last_events .path | xargs)" '/data/view/7/d /data/view/200/d'
+	run root 'krsi run p --user ada -- bash -c "hold a; try repeat 300 touch /data/view/8; try repeat 300 touch /data/view/7; touch done" >out 2>/dev/null &
+		eventually test -e a.held; touch a.go; until [[ -e done ]]; do umount /data/view/9; mount --bind /data/disk/9 /data/view/9; done; wait; cat out'
+	assert_equal "$(xargs <<<"$output")" '0 failed 300 failed'
 }
 
 @test "a link or rename that would change which rules match gives EXDEV" {

@@ -65,3 +65,14 @@ load helpers
 	run ! "$CACHE/sanitized/source/configure" ac_cv_header_jansson_h=no ac_cv_header_slurm_spank_h=no
 	assert_output '(Debian: libslurm-dev; RHEL: slurm-devel)' 'jansson (Debian: libjansson-dev; RHEL: jansson-devel)'
 }
+
+@test "configure puts the plugin where Slurm will look, or stops and asks" {
+	configure() { "$CACHE/sanitized/source/configure" --no-create --with-slurm-conf="$SITE/slurm.conf" "$@"; }
+	run -0 configure
+	assert_output 'will be installed in /usr/lib/*-linux-gnu/slurm-wlm'$'\n'
+	run ! configure --with-slurm="$SITE"
+	assert_output 'give --with-slurm-plugindir=DIR'
+	printf ' plugindir = /site/first:/site/second # ours\r\n' >>slurm.conf
+	run -0 configure
+	assert_output $'will be installed in /site/first\n'
+}

@@ -41,6 +41,18 @@ sign() { krsi sign --key site.key -o krsi/trust/apps.manifest "$@"; }
 	krsi verify apps/program
 }
 
+@test "where FIPS mode has switched Ed25519 off, each command says so, and blames no key or manifest" {
+	sign apps
+	printf '%s\n' 'openssl_conf = init' '[init]' 'alg_section = algorithms' '[algorithms]' 'default_properties = fips=yes' >fips.cnf
+	local command
+	for command in 'krsi sign --new-key other' 'sign apps' 'krsi verify apps/program'; do
+		# shellcheck disable=SC2086
+		OPENSSL_CONF=$PWD/fips.cnf run ! $command
+		assert_output 'Ed25519 switched off, as FIPS mode does'
+	done
+	krsi verify apps/program
+}
+
 @test "a manifest that is altered, cut short, of a newer version or by an unknown key is refused" {
 	local damage reason
 	while IFS='|' read -r damage reason; do

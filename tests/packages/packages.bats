@@ -8,7 +8,7 @@ DENIED='as ada srun --krsi-policy=restricted su --version'
 
 setup_file() {
 	logged "$CACHE/$KRSI_GUEST/release.log" in_tree "$CACHE/$KRSI_GUEST/tree" /src/tests/packages/build
-	make_image "$KRSI_GUEST" "$CACHE/$KRSI_GUEST-plain" "${SYSTEM_PACKAGES[@]}" libjansson4 libbpf1 bpftool jq
+	make_image "$KRSI_GUEST" "$CACHE/$KRSI_GUEST-plain" "${SYSTEM_PACKAGES[@]}" "${ACCOUNTING_PACKAGES[@]}" libjansson4 libbpf1 bpftool jq
 	boot_node "$CACHE/$KRSI_GUEST-plain" n1 3>&-
 	await_node n1
 	tar -C "$CACHE/$KRSI_GUEST/work/stage" -c opt | node_ssh n1 'tar -C / -xm --no-overwrite-dir; install -d -m 1777 /work'

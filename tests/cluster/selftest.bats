@@ -1,0 +1,54 @@
+# krsi selftest, which also runs every probe of its own under this suite.
+load helpers
+
+STATE='ls -A /data /data/* /work /run/krsi/jobs /var/log/krsi /usr/share/krsi; cat /var/lib/krsi/last-id.json /proc/sysvipc/*; cut -d" " -f1 /proc/modules
+	wc -l </proc/mounts; krsi metrics; pgrep -u nobody || true'
+
+@test "it passes on ext4, tmpfs, overlayfs, NFS and btrfs, and leaves nothing behind" {
+	need_n2
+	root 'echo "required spank_krsi.so" >/etc/slurm/plugstack.conf; krsi status --sweep >/dev/null; open_every_route; touch report progress
+		mkdir lower upper scratch /data/{tmpfs,overlay,btrfs} "/data/a b\${x}"; mount -t tmpfs none /data/tmpfs; mount_btrfs /data/btrfs
+		mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=scratch none /data/overlay'
+	local before
+	before=$(root "$STATE; ls -A /proj")
+	root 'cd /data; krsi selftest --json "a b\${x}" tmpfs overlay /proj btrfs >/work/report 2>/work/progress ||
+		{ cat /work/progress; jq -c ".places[] | [.file_system, (.probes[] | select(.status == \"wrong\"))]" /work/report; false; }'
+	assert_equal "$(root 'jq -r ".places[].file_system" report' | xargs)" 'tmpfs ext4 tmpfs overlay nfs4 btrfs'
+	assert_equal "$(root 'jq -r ".places[0].probes[] | select(.status == \"ok\") | .operation" report | sort -u' | xargs)" \
+		"$(krsi explain --help | sed -n 's/^Operations: //p' | tr -d ,. | xargs -n1 | sort | xargs)"
+	local attributes=('write: setxattr' 'write: removexattr') # tmpfs has had them only since 6.6
+	assert_untried 0 "${attributes[@]}"
+	assert_untried 1
+	assert_untried 2 "${attributes[@]}"
+	assert_untried 3 "write: the job's overlay"
+	assert_untried 4 {set-mode,write}': O_TMPFILE and linkat' 'set-mode: '{an,a\ default,inheriting\ an}' ACL' 'write: '{setting,removing}' an ACL' \
+		'write: '{FS_IOC_SETFLAGS{,', 32-bit'},FS_IOC_FSSETXATTR,file_setattr,"the job's overlay"} 'read: RENAME_EXCHANGE'
+	assert_untried 5
+	run root 'cat progress; routes ok 5'
+	assert_output 'Tried 0 of [1-9]' 'now: /proj (nfs4)' 'write: deleting a subvolume'
+	assert_equal "$(root "eventually is_clean; $STATE; ls -A /proj")" "$before"
+}
+
+@test "it fails when a hook is detached by hand, and doctor attaches it again" {
+	root 'profile p "\"rules\": [{\"deny\": \"write\", \"path\": \"/data\"}]"; krsi confine p --user ada; touch /data/f; rm /sys/fs/bpf/krsi/*/krsi_unlink'
+	run -1 root 'krsi selftest'
+	assert_output $'\nwrong  *write  *unlink  *ok  *ok\n' "wrong: write, unlink, in the private tmpfs: the rule didn't stop it" \
+		'on the inode_unlink hook was detached' $'\nok  *write  *rmdir  *ok  *EPERM  *ok\n' ' 2 wrong'
+	run -1 root 'krsi doctor --quick'
+	assert_output 'detached our programs from inode_unlink'
+	assert_equal "$(root 'krsi doctor >/dev/null || true; krsi doctor --quick; as ada try unlink /data/f || true' | xargs)" 'ok: this node can confine jobs EPERM'
+}
+
+@test "it cleans up when it is interrupted, keeps what keep_loaded held, and refuses misuse" {
+	root 'krsi status --sweep; profile p "\"otherwise\": {\"exec-privileged\": \"deny\"}"; krsi run p --user ada -- true; ls /sys/fs/bpf/krsi/* >before'
+	run -2 root 'krsi selftest /data & eventually "ls /sys/fs/bpf/krsi/*/krsi_create"; kill $!; wait $!'
+	assert_output interrupted
+	assert_equal "$(root 'ls -A /data /run/krsi/jobs/ | xargs; ls /sys/fs/bpf/krsi/* | diff before -')" '/data: /run/krsi/jobs/:'
+	run -2 root 'krsi selftest /data /missing'
+	assert_output "nobody can't enter /missing: No such file"
+	run -2 root 'mkdir ro; mount -t tmpfs -o ro none ro; krsi selftest ro'
+	assert_output 'neither nobody nor root can make a directory in ro (EROFS)'
+	run -2 root 'krsi selftest --user root'
+	run -2 ada 'krsi selftest'
+	assert_equal "$(root 'ls -A /data')" ''
+}

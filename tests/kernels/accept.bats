@@ -1,0 +1,18 @@
+# What each backported kernel, and the arm64 guest, must pass.
+load ../cluster/helpers
+
+@test "selftest finds nothing wrong" {
+	run -0 root 'open_every_route; krsi selftest --json /data >report || { jq -c ".places[].probes[] | select(.status == \"wrong\")" report; false; }'
+	local narrow=()
+	[[ $KRSI_GUEST != arm64 ]] || narrow=('write: FS_IOC_SETFLAGS, 32-bit' 'kernel: userns, by unshare, 32-bit')
+	assert_untried 0 "${narrow[@]}"
+	assert_untried 1 "${narrow[@]}"
+}
+
+@test "a restricted job runs, is denied a chmod, and krsi why shows it" {
+	assert_equal "$(ada 'touch f; batch --wrap "chmod 666 f; stat -c %a f"; chmod 644 f')" 666
+	run ada 'PATIENCE=400 batch --krsi-policy=restricted --wrap "chmod 666 f; stat -c %a f"'
+	assert_output $'Operation not permitted\n644'
+	run -0 ada 'krsi why $(<last-job)'
+	assert_output '1 x set other-write on /work/f by chmod'
+}
