@@ -33,9 +33,15 @@ static char first_warning[256];
 
 static int note_warning(enum libbpf_print_level level, const char *pattern, va_list arguments)
 {
-	if (level == LIBBPF_WARN && getenv("KRSI_VERIFIER_LOG"))
-		return vfprintf(stderr, pattern, arguments);
-	if (level == LIBBPF_WARN && !*first_warning) {
+	va_list again;
+
+	if (level != LIBBPF_WARN)
+		return 0;
+	va_copy(again, arguments);
+	if (getenv("KRSI_VERIFIER_LOG"))
+		vfprintf(stderr, pattern, again);
+	va_end(again);
+	if (!*first_warning) {
 		vsnprintf(first_warning, sizeof(first_warning), pattern, arguments);
 		first_warning[strcspn(first_warning, "\n")] = 0;
 	}
