@@ -131,11 +131,11 @@ union security_list_options___from_6_17 {
 	void *inode_file_setattr;
 };
 
-struct pt_regs___x86 {
+struct pt_regs___on_x86 {
 	unsigned long bx, di, orig_ax;
 };
 
-struct pt_regs___arm64 {
+struct pt_regs___on_arm64 {
 	__u64 orig_x0;
 	__s32 syscallno;
 };
@@ -319,8 +319,8 @@ static __always_inline void *current_registers(void)
 /* -1 if it is unknown. From 424 on, a number means the same to every architecture and to 32-bit programs. */
 static __always_inline int current_syscall(void)
 {
-	struct pt_regs___arm64 *arm64 = current_registers();
-	struct pt_regs___x86 *x86 = (void *)arm64;
+	struct pt_regs___on_arm64 *arm64 = current_registers();
+	struct pt_regs___on_x86 *x86 = (void *)arm64;
 
 	if (bpf_core_field_exists(x86->orig_ax))
 		return BPF_CORE_READ(x86, orig_ax) & ~X32_SYSCALL_BIT;
@@ -333,8 +333,8 @@ static __always_inline int current_syscall(void)
  */
 static __always_inline __u64 unshare_flags(void)
 {
-	struct pt_regs___arm64 *arm64 = current_registers();
-	struct pt_regs___x86 *x86 = (void *)arm64;
+	struct pt_regs___on_arm64 *arm64 = current_registers();
+	struct pt_regs___on_x86 *x86 = (void *)arm64;
 	int number = current_syscall();
 
 	if (bpf_core_field_exists(x86->orig_ax))

@@ -32,8 +32,8 @@ static __always_inline struct cached_mount *cache_entry(__u64 question)
 	return entry_at(&mount_cache, question % MOUNT_CACHE_SIZE);
 }
 
-/* Other CPUs may be writing the entry, so it vouches for itself. */
-static __always_inline bool recall(__u64 key, __u64 after, __u64 *mount)
+/* Other CPUs may be writing the entry, so it vouches for itself. An expiring mount can outlast its event. */
+static __always_inline bool recall(const struct mount_search *search, __u64 key, __u64 after, __u64 *mount)
 {
 	__u64 question = krsi_mix(key, after);
 	volatile struct cached_mount *entry = cache_entry(question);
@@ -41,7 +41,8 @@ static __always_inline bool recall(__u64 key, __u64 after, __u64 *mount)
 	if (!entry)
 		return false;
 	*mount = entry->mount;
-	return entry->stamp == krsi_mix(question, *mount);
+	return entry->stamp == krsi_mix(question, *mount) &&
+	       (!*mount || PEEK(mount, *mount, mnt_ns) == search->namespace);
 }
 
 static __always_inline void remember(__u64 key, __u64 after, __u64 mount)
@@ -118,7 +119,7 @@ static long search_step(__u32 index, struct mount_search **holder)
 		measure(search);
 		return 0;
 	case SEARCH_RECALL:
-		if (recall(search->key, search->candidate, &next))
+		if (recall(search, search->key, search->candidate, &next))
 			break;
 		search->cursor = search->candidate;
 		search->stage = SEARCH_DOWN;
@@ -151,14 +152,14 @@ static __always_inline bool find_mount(struct mount_search *search, __u64 namesp
 	__u64 only;
 
 	search->namespace = namespace, search->super = super;
-	if (recall(cache_key(search), ONLY, &only)) {
+	if (recall(search, cache_key(search), ONLY, &only)) {
 		search->best = only;
 		return true;
 	}
 	search->starts = 0, search->stage = SEARCH_START;
 	bpf_loop(MAX_STEPS, search_step, &search, 0);
 	if (search->stage != SEARCH_DONE)
-		return false;
+		return search->best = 0;
 	if (search->count <= 1)
 		remember(search->key, ONLY, search->candidate);
 	return !search->count;

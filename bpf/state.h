@@ -38,7 +38,7 @@ struct krsi_node {
 	__u32 spilled_owners[64]; /* see signals.bpf.c */
 	struct krsi_attachment attachment;
 	__u32 keeps_digests; /* a job has had some taken, which outlive it */
-	__u32 unused;
+	__u32 lacks_casts;   /* some programs were loaded in their slower build */
 };
 
 struct krsi_binding_head {

@@ -79,7 +79,7 @@ struct krsi_place {
 	__u16 loud; /* the operations that might be denied or audited here... */
 	__u16 first_loud_port, last_loud_port; /* ...and, for connect, on which ports */
 	__u8 fixed;			       /* this name, or one beneath it, changes which enforcing rules match */
-	__u8 guards_entries;		       /* a rule that denies or audits writes names something beneath it */
+	__u8 guards_entries;		       /* a rule that denies writes names something beneath it */
 	__u32 original_set;		       /* in a snapshot, the set of the file that it shows; else 0 */
 };
 

@@ -57,6 +57,12 @@ static bool check_attached(const struct node *node)
 		    join(detached, ", "));
 }
 
+static bool check_core_hooks(const struct node *node)
+{
+	(void)node;
+	return check_last_load();
+}
+
 static bool check_lsm_list(const struct node *node)
 {
 	(void)node;
@@ -215,6 +221,7 @@ static const struct check {
 	{"configuration", "the plugstack line and the profiles are valid", check_configuration, FULL},
 	{"attached", "no program has been detached", check_attached, QUICK},
 	{"denial", "every program loads, and the kernel denied a real operation", check_denial, FULL},
+	{"last-load", "the kernel has refused no hook that every policy needs", check_core_hooks, QUICK},
 	{"missed-runs", "the kernel has skipped no check", check_missed_runs, QUICK},
 	{"hashing", "the kernel hashes files with SHA-256", check_hashing, IF_SIGNING},
 	{"signatures", "OpenSSL has Ed25519", check_signatures, IF_SIGNING},

@@ -186,7 +186,7 @@ int command_selftest(const char *about, int count, char **arguments)
 	};
 	strings folders = parse_options(&(struct usage){"krsi selftest", "[DIR...]", about, 0, UNLIMITED}, options,
 					count, arguments);
-	const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+	const int signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGPIPE};
 	json_t *report = json_object();
 	struct job_facts user = {0};
 	scratches places = {0};

@@ -46,12 +46,12 @@ static json_t *describe_builds(void)
 		if (!build_open(&build, *id))
 			continue;
 		usage = build_usage(&build);
-		json_array_append_new(rows,
-				      json_pack("{ss sb sb si si sI sI sI}", "build", *id, "current",
-						same(*id, this_build), "enforcing", prove_enforcement(&build),
-						"programs", usage.programs, "bindings", usage.bindings, "tasks",
-						(json_int_t)usage.tasks, "missed_runs", (json_int_t)usage.missed_runs,
-						"refused_signals", (json_int_t)build.node->refused_signals));
+		json_array_append_new(
+			rows, json_pack("{ss sb sb sb si si sI sI sI}", "build", *id, "casts", !build.node->lacks_casts,
+					"current", same(*id, this_build), "enforcing", prove_enforcement(&build),
+					"programs", usage.programs, "bindings", usage.bindings, "tasks",
+					(json_int_t)usage.tasks, "missed_runs", (json_int_t)usage.missed_runs,
+					"refused_signals", (json_int_t)build.node->refused_signals));
 	}
 	return rows;
 }

@@ -52,6 +52,8 @@ enum load_result build_load(struct build *build, uint32_t needs);
 enum load_result build_extend(struct build *build, uint32_t needs);
 /* What this build's programs are known to serve now. */
 struct krsi_attachment build_attachment(void);
+/* Fails if the kernel refused a hook that every policy needs, when that was last tried. */
+bool check_last_load(void);
 /* This build's hooks that were attached, and that something other than we detached. */
 strings detached_hooks(void);
 

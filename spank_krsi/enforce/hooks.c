@@ -40,10 +40,10 @@ const struct hook hooks[] = {
 	{"krsi_mmap", "mmap_file", .needed_by = OP(EXEC)},
 	{"krsi_mprotect", "file_mprotect", .needed_by = OP(EXEC)},
 	{"krsi_hash_void", "file_open", .needed_by = KRSI_NEEDS_DIGESTS, .voids_digests = true},
-	{"krsi_hash_exec", "bprm_check_security", .needed_by = KRSI_NEEDS_DIGESTS},
-	{"krsi_hash_check", "bprm_creds_for_exec", .needed_by = KRSI_NEEDS_DIGESTS,
+	{"krsi_hash_exec", "bprm_check_security", .needed_by = KRSI_NEEDS_DIGESTS, .runs_first = true},
+	{"krsi_hash_check", "bprm_creds_for_exec", .needed_by = KRSI_NEEDS_DIGESTS, .runs_first = true,
 	 .only_with = "linux_binprm.is_check"},
-	{"krsi_hash_map", "mmap_file", .needed_by = KRSI_NEEDS_DIGESTS},
+	{"krsi_hash_map", "mmap_file", .needed_by = KRSI_NEEDS_DIGESTS, .runs_first = true},
 
 	{"krsi_connect", "socket_connect", .needed_by = OP(CONNECT)},
 	{"krsi_send", "socket_sendmsg", .needed_by = OP(CONNECT)},

@@ -15,6 +15,7 @@ struct hook {
 	const char *only_with, *only_without;
 	int arguments; /* if the hook has a program for each count */
 
+	bool runs_first;    /* so it is attached after any other program of ours on its hook */
 	bool voids_digests; /* so it stays for as long as any are kept */
 };
 

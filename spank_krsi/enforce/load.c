@@ -7,6 +7,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <unistd.h>
 
 #include "build_id.h"
 #include "enforce/build.h"
@@ -25,6 +26,7 @@ const char this_build[] = BUILD_ID;
 EMBED(with_helpers, "krsi.bpf.o");
 EMBED(with_casts, "krsi-casts.bpf.o");
 
+#define REFUSAL_FILE RUN_DIR "/refused-" BUILD_ID
 #define ON_UNKNOWN_KERNEL "install a newer spank_krsi, or boot a kernel that passes krsi selftest"
 
 typedef LIST(const struct hook *) hook_list;
@@ -69,6 +71,14 @@ static bool is_detached(const struct hook *hook, struct krsi_attachment attachme
 	return attachment.is_attached && is_lacking(hook, attachment.needs);
 }
 
+static bool would_run_late(const struct hook *hook, hook_list lacking)
+{
+	FOR_EACH(other, lacking)
+		if (hook->runs_first && same((*other)->name, hook->name))
+			return exists(build_pin(this_build, hook->program));
+	return false;
+}
+
 static bool choose_programs(hook_list lacking, const struct btf *kernel, hook_list *chosen)
 {
 	FOR_EACH(hook, lacking) {
@@ -88,8 +98,12 @@ static bool choose_programs(hook_list lacking, const struct btf *kernel, hook_li
 static bool attach_program(const struct bpf_object *object, const struct hook *hook)
 {
 	struct bpf_link *link = bpf_program__attach(bpf_object__find_program_by_name(object, hook->program));
-	bool pinned = link && bpf_link__pin(link, build_pin(this_build, hook->program)) == 0;
+	const char *pin = build_pin(this_build, hook->program);
+	bool pinned;
 
+	if (link && hook->runs_first)
+		unlink(pin);
+	pinned = link && bpf_link__pin(link, pin) == 0;
 	if (!pinned)
 		set_error(
 			"the kernel refused to attach %s to the %s hook: %m; %s", hook->program, hook->name,
@@ -144,12 +158,13 @@ static struct bpf_object *load_object(const char *start, const char *end, hook_l
 	return NULL;
 }
 
-static enum load_result load_and_attach(hook_list chosen, bool may_cast)
+static enum load_result load_and_attach(hook_list chosen, bool may_cast, bool *lacks_casts)
 {
 	/* Some kernels have the cast, and still refuse what we do with it. Only trying tells. */
 	struct bpf_object *object = may_cast ? load_object(with_casts, with_casts_end, chosen) : NULL;
 	bool attached = true;
 
+	*lacks_casts = !object;
 	if (!object && !(object = load_object(with_helpers, with_helpers_end, chosen)))
 		return explain_refusal(chosen);
 	FOR_EACH(hook, chosen)
@@ -158,7 +173,7 @@ static enum load_result load_and_attach(hook_list chosen, bool may_cast)
 	return attached ? LOADED : LOAD_FAILED;
 }
 
-static enum load_result load_lacking(hook_list lacking)
+static enum load_result load_lacking(hook_list lacking, bool *lacks_casts)
 {
 	struct btf *kernel = btf__load_vmlinux_btf();
 	hook_list chosen = {0};
@@ -169,22 +184,28 @@ static enum load_result load_lacking(hook_list lacking)
 	btf__free(kernel);
 	if (!is_known)
 		return is_fit ? HOOK_REFUSED : LOAD_FAILED;
-	return chosen.count ? load_and_attach(chosen, may_cast) : LOADED;
+	return chosen.count ? load_and_attach(chosen, may_cast, lacks_casts) : LOADED;
 }
 
 static enum load_result load(struct build *build, uint32_t needs, struct krsi_attachment left_alone)
 {
 	enum load_result result;
 	hook_list lacking = {0};
+	bool lacks_casts = false;
 
 	for (const struct hook *hook = hooks; hook < hooks + hook_count; hook++)
-		if (is_lacking(hook, needs) && !is_detached(hook, left_alone))
+		if ((is_lacking(hook, needs) && !is_detached(hook, left_alone)) || would_run_late(hook, lacking))
 			APPEND(lacking, hook);
 	build_close(build);
-	if (lacking.count && (result = load_lacking(lacking)) != LOADED)
+	if (lacking.count && (result = load_lacking(lacking, &lacks_casts)) != LOADED) {
+		if (result == HOOK_REFUSED && !needs)
+			replace_file(REFUSAL_FILE, last_error(), strlen(last_error()), 0644);
 		return result;
+	}
 	if (!build_open(build, this_build))
 		return LOAD_FAILED;
+	unlink(REFUSAL_FILE);
+	build->node->lacks_casts |= lacks_casts;
 	build->node->attachment.needs |= needs;
 	build->node->attachment.is_attached = true;
 	return LOADED;
@@ -205,6 +226,13 @@ struct krsi_attachment build_attachment(void)
 	OPEN_BUILD struct build build;
 
 	return build_open(&build, this_build) ? build.node->attachment : (struct krsi_attachment){0};
+}
+
+bool check_last_load(void)
+{
+	const char *reason = read_file(REFUSAL_FILE, 4096, NULL);
+
+	return !reason || fail("no job can be confined: %s", reason);
 }
 
 strings detached_hooks(void)

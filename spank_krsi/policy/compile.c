@@ -273,7 +273,7 @@ static bool guards_writes(const struct compiler *work, const struct word *word)
 	FOR_EACH(clause, word->clauses) {
 		const struct resolved_rule *rule = work->clauses.items[*clause].rule;
 
-		if (rule->op == KRSI_OP_WRITE && rule->verdict != KRSI_ALLOW)
+		if (rule->op == KRSI_OP_WRITE && rule->verdict == KRSI_DENY)
 			return true;
 	}
 	return false;

@@ -80,7 +80,7 @@ const struct probe_group probe_groups[] = {
 		PROBE("a deleted file", "program p# x", "deleted-exec p#"))},
 
 	{KRSI_OP_READ, ON_FILES, "{'deny': 'read', 'path': [" DENIED_TREE ", '${home}/" LONG_NAME DENIED_WORD "']}", SIDES, PROBES(
-		PROBE("open", "file $/f", "read $/f"),
+		PROBE("open", "file $/f", "read $/f", ESSENTIAL),
 		PROBE("open to read and write", "file $/f", "update $/f"),
 		PROBE("listing a directory", "", "read $"),
 		PROBE("a symlink", "file $/f; symlink ../$/f " ELSEWHERE, "read " ELSEWHERE),
@@ -108,10 +108,10 @@ const struct probe_group probe_groups[] = {
 		PROBE("by program", "", "read %"))},
 
 	{KRSI_OP_WRITE, ON_CHANGES, "{'deny': 'write', 'path': " DENIED_TREE "}", SIDES, PROBES(
-		PROBE("open", "file $/f", "write $/f"),
+		PROBE("open", "file $/f", "write $/f", ESSENTIAL),
 		PROBE("O_TRUNC", "file $/f", "empty $/f"),
 		PROBE("truncate", "file $/f", "truncate $/f"),
-		PROBE("creating a file", "", "write $/f"),
+		PROBE("creating a file", "", "write $/f", ESSENTIAL),
 		PROBE("O_TMPFILE and linkat", "", "tmpfile $/f 644"),
 		PROBE("mkdir", "", "mkdir $/d 755"),
 		PROBE("mknod", "", "mkfifo $/p 644"),
@@ -119,7 +119,7 @@ const struct probe_group probe_groups[] = {
 		PROBE("symlink", "", "symlink f $/s"),
 		PROBE("link", "file $/f", "link $/f $/g"),
 		PROBE("rename", "file $/f", "rename $/f $/g"),
-		PROBE("unlink", "file $/f", "unlink $/f"),
+		PROBE("unlink", "file $/f", "unlink $/f", ESSENTIAL),
 		PROBE("io_uring", "file $/f", "uring-unlink $/f"),
 		PROBE("rmdir", "directories $/d", "rmdir $/d"),
 		PROBE("chmod", "file $/f", "chmod $/f 600"),

@@ -17,6 +17,7 @@ enum probe_flags {
 	REPEATS = 1 << 4,	/* the kernel may ask more than once */
 	MAY_LEAVE_FILE = 1 << 5,
 	NO_ACTOR = 1 << 6,
+	ESSENTIAL = 1 << 7, /* where even this can't be tried, nothing has been shown */
 };
 
 /*

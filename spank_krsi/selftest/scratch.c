@@ -1,6 +1,8 @@
 #include "selftest/scratch.h"
 
+#include <dirent.h>
 #include <endian.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <inttypes.h>
@@ -10,6 +12,7 @@
 #include <pwd.h>
 #include <sched.h>
 #include <stdio.h>
+#include <sys/fsuid.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -104,7 +107,8 @@ bool scratch_make_private(struct scratch *scratch, const struct job_facts *user)
 {
 	uint64_t gid;
 
-	*scratch = (struct scratch){{.user = *user, .directory = PRIVATE_SCRATCH}, .file_system = "tmpfs"};
+	*scratch = (struct scratch){{.user = *user, .directory = PRIVATE_SCRATCH, .descriptor = -1},
+				    .file_system = "tmpfs"};
 	FOR_EACH(group, user->groups)
 		if (parse_number(*group, UINT32_MAX, &gid))
 			APPEND(scratch->workplace.groups, (gid_t)gid);
@@ -114,42 +118,86 @@ bool scratch_make_private(struct scratch *scratch, const struct job_facts *user)
 	return make_namespaces(&scratch->workplace);
 }
 
-/* For a folder that only root can write. Whoever else can might swap the new directory for another. */
-static bool make_as_root(const char *path, const struct job_facts *user)
+/* A file server that squashes root lets in only the user. NULL is root. */
+static void use_files_as(const struct workplace *workplace)
 {
-	CLOSED int directory = mkdir(path, 0700) < 0 ? -1 : open(path, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	int error = errno;
+
+	setgroups(workplace ? workplace->groups.count : 0, workplace ? workplace->groups.items : NULL);
+	setfsgid(workplace ? workplace->user.gid : 0);
+	setfsuid(workplace ? workplace->user.uid : 0);
+	errno = error;
+}
+
+static bool is_empty(int directory)
+{
+	DIR *listing = fdopendir(openat(directory, ".", O_DIRECTORY | O_CLOEXEC));
+	int entries = 0;
+
+	for (struct dirent *entry; listing && (entry = readdir(listing));)
+		entries += !same(entry->d_name, ".") && !same(entry->d_name, "..");
+	return listing && closedir(listing) == 0 && !entries;
+}
+
+/* Whoever else can write in the folder might have swapped our new directory for another. */
+static bool claim_directory(struct scratch *scratch, uid_t maker)
+{
+	struct workplace *workplace = &scratch->workplace;
+	int directory = openat(scratch->parent, basename(workplace->directory), O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	struct stat status;
 
-	if (directory < 0)
+	workplace->descriptor = directory;
+	if (directory < 0 || fstat(directory, &status) < 0 || status.st_uid != maker || !is_empty(directory))
 		return false;
-	if (fstat(directory, &status) == 0 && !status.st_uid &&
-	    !list_directory(format("/proc/self/fd/%d", directory)).count &&
-	    fchown(directory, user->uid, user->gid) == 0)
+	/* What it inherited would decide the modes of the probes' files. */
+	fremovexattr(directory, "system.posix_acl_default");
+	fremovexattr(directory, "system.posix_acl_access");
+	return fchmod(directory, 0700) == 0 && is_empty(directory) &&
+	       (maker || fchown(directory, workplace->user.uid, workplace->user.gid) == 0);
+}
+
+static bool make_directory(struct scratch *scratch, const char *folder)
+{
+	const struct workplace *workplace = &scratch->workplace;
+	const char *name = basename(workplace->directory), *user = workplace->user.user;
+	uid_t maker = workplace->user.uid;
+	int error;
+
+	if ((scratch->parent = open(format("%s/.", folder), O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
+		return fail("%s can't enter %s: %m; name a user who can, with --user", user, folder);
+	if (mkdirat(scratch->parent, name, 0700) < 0) {
+		error = errno;
+		maker = 0;
+		use_files_as(NULL);
+		if (mkdirat(scratch->parent, name, 0700) < 0)
+			return fail(
+				"neither %s nor root can make a directory in %s (%s); name a user who can, with --user",
+				user, scratch->folder, strerrorname_np(error));
+	}
+	if (claim_directory(scratch, maker))
 		return true;
-	rmdir(path);
-	return false;
+	unlinkat(scratch->parent, name, AT_REMOVEDIR);
+	return fail("a new directory in %s was not %s's alone; name a user who can own one there, with --user",
+		    scratch->folder, user);
 }
 
 bool scratch_make_in(struct scratch *scratch, const struct scratch *private, const char *folder)
 {
-	const char *name = format(".krsi-selftest-%016" PRIx64, random_id()), *answer;
-	struct workplace *workplace = &scratch->workplace;
-	STOPPED struct worker worker = {0};
+	const char *real = follow_symlinks(
+		*folder == '/' ? folder : format("%s/%s", getcwd(allocate(PATH_MAX), PATH_MAX), folder));
 	const struct mount *mount;
+	bool is_made;
 
 	*scratch = (struct scratch){private->workplace, .folder = folder};
-	workplace->namespaces.count--; /* jobs usually have the node's own mounts */
-	workplace->directory = follow_symlinks(
-		*folder == '/' ? folder : format("%s/%s", getcwd(allocate(PATH_MAX), PATH_MAX), folder));
-	if (!worker_start(&worker, workplace, NULL, false))
-		return false;
-	mount = mount_holding(mounts_read(), workplace->directory);
+	scratch->workplace.namespaces.count--; /* jobs usually have the node's own mounts */
+	scratch->workplace.directory =
+		format("%s/.krsi-selftest-%016" PRIx64, same(real, "/") ? "" : real, random_id());
+	use_files_as(&scratch->workplace);
+	is_made = make_directory(scratch, real);
+	use_files_as(NULL);
+	mount = mount_holding(mounts_read(), real);
 	scratch->file_system = mount ? mount->type : "unknown";
-	workplace->directory = format("%s/%s", same(workplace->directory, "/") ? "" : workplace->directory, name);
-	answer = worker_ask(&worker, format("mkdir %s 700", name));
-	return same(answer, "ok") || make_as_root(workplace->directory, &workplace->user) ||
-	       fail("neither %s nor root can make a directory in %s (%s); name a user who can, with --user",
-		    workplace->user.user, folder, answer);
+	return is_made;
 }
 
 /* As the user, so that no symlink of theirs can lead root elsewhere. */
@@ -157,10 +205,14 @@ bool scratch_remove(const struct scratch *scratch)
 {
 	const char *path = scratch->workplace.directory;
 	STOPPED struct worker worker = {0};
+	bool is_removed;
 
 	if (!worker_start(&worker, &scratch->workplace, NULL, false))
 		return fail_within("can't remove %s", path);
 	worker_ask(&worker, "clear .");
-	return same(worker_ask(&worker, format("rmdir ../%s", basename(path))), "ok") || rmdir(path) == 0 ||
+	use_files_as(&scratch->workplace);
+	is_removed = unlinkat(scratch->parent, basename(path), AT_REMOVEDIR) == 0;
+	use_files_as(NULL);
+	return is_removed || unlinkat(scratch->parent, basename(path), AT_REMOVEDIR) == 0 ||
 	       fail("can't remove %s: %m", path);
 }

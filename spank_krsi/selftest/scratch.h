@@ -10,6 +10,7 @@
 struct scratch {
 	struct workplace workplace;
 	const char *folder; /* the site's; NULL for the private tmpfs */
+	int parent;	    /* a descriptor of it */
 	const char *file_system;
 };
 

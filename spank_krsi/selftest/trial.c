@@ -197,7 +197,10 @@ static void try_probe(struct bench *bench, struct probe_result *result)
 
 	result->without_rule = attempt(bench, result->probe, WITHOUT_RULE, &changed);
 	if (!same(result->without_rule, "ok")) {
-		result->status = bench->outside.pid ? PROBE_NOT_TRIED : PROBE_WRONG;
+		bool is_fault = !bench->outside.pid || (result->probe->flags & ESSENTIAL) ||
+				has_suffix(result->without_rule, "EDQUOT") || has_suffix(result->without_rule, "EIO");
+
+		result->status = is_fault ? PROBE_WRONG : PROBE_NOT_TRIED;
 		result->message = format("without a rule, the answer was '%s'", result->without_rule);
 	} else if (!check_denial(bench, result->probe, result) || !check_twin(bench, result->probe, result)) {
 		result->status = PROBE_WRONG;

@@ -1,6 +1,5 @@
 #include "selftest/worker.h"
 
-#include <errno.h>
 #include <grp.h>
 #include <poll.h>
 #include <sched.h>
@@ -28,7 +27,7 @@ static bool become_worker(const struct workplace *where, const struct job *job, 
 		return fail("can't take the groups of %s: %m", where->user.user);
 	if (!runner_become_user(job, &where->user))
 		return false;
-	if (chdir(where->directory) < 0)
+	if ((where->descriptor < 0 ? chdir(where->directory) : fchdir(where->descriptor)) < 0)
 		return fail("%s can't enter %s: %m; name a user who can, with --user", where->user.user,
 			    where->directory);
 	umask(022);
@@ -44,11 +43,7 @@ static const char *read_answer(struct worker *worker)
 	char answer[MAX_ANSWER];
 
 	for (size_t length = 0; length < sizeof(answer) && worker->pid;) {
-		int ready = poll(&watch, 1, time_left(deadline));
-
-		if (ready < 0 && errno == EINTR)
-			continue;
-		if (ready <= 0 || read(worker->channel, answer + length, 1) != 1)
+		if (poll(&watch, 1, time_left(deadline)) <= 0 || read(worker->channel, answer + length, 1) != 1)
 			break;
 		if (answer[length++] == '\n')
 			return copy_text(answer, length - 1);

@@ -13,6 +13,7 @@ struct workplace {
 	LIST(gid_t) groups;
 	LIST(int) namespaces; /* descriptors of those to join */
 	const char *directory;
+	int descriptor; /* of that, where others could change what its path leads to; else -1 */
 };
 
 struct worker {
@@ -22,7 +23,8 @@ struct worker {
 
 /* In the job, if one is given. A target takes no lines, and is only there to be acted on. */
 bool worker_start(struct worker *worker, const struct workplace *where, const struct job *job, bool as_target);
-/* Returns "ok", an errno's name or another reason. A worker that doesn't answer in time is stopped. */
+/* Returns "ok", an errno's name or another reason. A worker that doesn't answer in time, or before a signal, is
+ * stopped. */
 const char *worker_ask(struct worker *worker, const char *line);
 /* Ends it and whatever it started. */
 void worker_stop(struct worker *worker);

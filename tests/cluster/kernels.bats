@@ -18,6 +18,7 @@ teardown_file() { root reset_node; }
 @test "a kernel that has the cast, and refuses it, gets the programs without" {
 	root 'swap_in_btf bpf_rdonly_cast=bpf_cpumask_and bpf_lsm_sb_statfs=bpf_lsm_sb_hidden; profile p "\"otherwise\": {\"exec-privileged\": \"deny\"}"'
 	attempts p <<<'EPERM | exec /usr/bin/su'
+	assert_equal "$(root 'krsi status --json | jq .builds[0].casts')" false
 }
 
 @test "a hook of an unknown shape, a missing hook or a refused program stops only the jobs that need it, by name" {
@@ -42,5 +43,8 @@ teardown_file() { root reset_node; }
 	root 'swap_in_btf bpf_lsm_task_alloc=bpf_lsm_task_prctl'
 	run ada 'batch --krsi-policy=restricted --wrap "touch ran"; test ! -e ran; krsi why $(<last-job)'
 	assert_output 'task_alloc hook has a shape'
+	run -1 root 'krsi doctor --quick'
+	assert_output 'no job can be confined*task_alloc'
 	assert_equal "$(ada 'srun echo plain; srun --krsi-policy=audit echo audited 2>/dev/null; eventually is_over' | xargs)" 'plain audited'
+	root 'restore_btf; krsi run audit --user ada -- true; krsi doctor --quick'
 }

@@ -117,10 +117,11 @@ every_route() {
 
 @test "btrfs's own commands make no denied name, and no copy of a denied tree" {
 	root 'mount_btrfs /data; profile p "\"rules\": [{\"deny\": \"write\", \"path\": \"/data/home/bin\"}]"
+		profile watch "\"rules\": [{\"audit\": \"write\", \"path\": \"/data/free/raw\"}]"
 		profile q "\"rules\": [{\"deny\": \"read\", \"path\": \"/data/home/secret\"}]"'
 	ada 'btrfs -q subvolume create /data/home; mkdir /data/{free,home/secret,.snapshots}'
 	local script='cd /data; for words in "create home/bin" "create free/new" "snapshot home free/copy"; do btrfs subvolume $words &>/dev/null; printf $?; done'
-	assert_equal "$(confined p "$script")" 100
+	assert_equal "$(confined p,watch "$script")" 100
 	ada 'rmdir /data/free/{new,copy/secret,copy}'
 	assert_equal "$(confined q "$script")" 001
 	ada 'rmdir /data/home/bin /data/free/new'
@@ -130,16 +131,18 @@ every_route() {
 }
 
 @test "a hook that is given no mount names the file by the nearest, among hundreds that come and go" {
-	root 'mkdir -p /data/{disk,view,covered}; mount -t tmpfs -o mode=1777 --make-private none /data/disk; cd /data; as ada mkdir disk/{1..200}
-		mount --bind --make-private disk/7 covered; mount -t tmpfs none covered; mkdir view/{1..200}; for i in {1..200}; do mount --bind disk/$i view/$i; done
-		profile p "\"rules\": [{\"deny\": \"write\", \"path\": [\"/data/view/7\", \"/data/disk/200\"]}]"'
+	root 'mkdir -p /data/{disk,view,covered}; mount -t tmpfs -o mode=1777 --make-private none /data/disk; cd /data; as ada mkdir disk/{1..201}
+		mount --bind --make-private disk/7 covered; mount -t tmpfs none covered; mkdir -p view/{1..200} under/b
+		mount --bind --make-private disk/201 under/b; mount -t tmpfs none under; for i in {1..200}; do mount --bind disk/$i view/$i; done
+		profile p "\"rules\": [{\"deny\": \"write\", \"path\": [\"/data/view/7\", \"/data/disk/200\", \"/data/disk/201\"]}]"'
 	attempts p 'rm -rf /data/disk/*/d /data/disk/d' <<-ROWS
 		EPERM | mkdir /data/disk/7/d 755
 		EPERM | mkdir /data/view/200/d 755
+		EPERM | mkdir /data/disk/201/d 755
 		ok    | mkdir /data/view/8/d 755
 		ok    | mkdir /data/disk/d 755
 	ROWS
-	assert_equal "$(last_events .path | xargs)" '/data/view/7/d /data/view/200/d'
+	assert_equal "$(last_events .path | xargs)" '/data/view/7/d /data/view/200/d /data/under/b/d'
 	run root 'krsi run p --user ada -- bash -c "hold a; try repeat 300 touch /data/view/8; try repeat 300 touch /data/view/7; touch done" >out 2>/dev/null &
 		eventually test -e a.held; touch a.go; until [[ -e done ]]; do umount /data/view/9; mount --bind /data/disk/9 /data/view/9; done; wait; cat out'
 	assert_equal "$(xargs <<<"$output")" '0 failed 300 failed'

@@ -8,6 +8,7 @@ STATE='ls -A /data /data/* /work /run/krsi/jobs /var/log/krsi /usr/share/krsi; c
 	need_n2
 	root 'echo "required spank_krsi.so" >/etc/slurm/plugstack.conf; krsi status --sweep >/dev/null; open_every_route; touch report progress
 		mkdir lower upper scratch /data/{tmpfs,overlay,btrfs} "/data/a b\${x}"; mount -t tmpfs none /data/tmpfs; mount_btrfs /data/btrfs
+		chmod g+s /data/a*; setfacl -d -m o::- /data/a*
 		mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=scratch none /data/overlay'
 	local before
 	before=$(root "$STATE; ls -A /proj")
@@ -51,4 +52,11 @@ STATE='ls -A /data /data/* /work /run/krsi/jobs /var/log/krsi /usr/share/krsi; c
 	run -2 root 'krsi selftest --user root'
 	run -2 ada 'krsi selftest'
 	assert_equal "$(root 'ls -A /data')" ''
+}
+
+@test "a full disk is not accepted, and swapping the scratch directory redirects nothing" {
+	run root 'mkdir full; mount -t tmpfs -o size=4k,mode=777 none full; head -c 4096 /dev/zero >full/filler; as ada touch /data/precious
+		krsi selftest --user ada full & eventually "ls full/.krsi-*"; name=$(echo full/.krsi-*); mv $name full/moved; ln -s /data $name
+		wait $! || echo "status $?"; ls -A /data full/moved'
+	assert_output "wrong: read, open, in full: without a rule*ENOSPC" 'status 1' $'/data:\nprecious\n\nfull/moved:'
 }

@@ -108,3 +108,8 @@ setup() {
 	assert_output 'hashing*add ima_hash=sha256'
 	node_is_idle n2 || wait_until 60 node_is_idle n2
 }
+
+@test "a judge that was detached by hand, and attached again, still runs after its file has been hashed" {
+	assert_equal "$(root 'krsi run signed --user ada -- bash -c "touch a.held; until [[ -e a.go ]]; do sleep 1; done; try exec /data/app; try exec /data/rogue" 2>/dev/null &
+		cd /work; eventually test -e a.held; rm /sys/fs/bpf/krsi/*/krsi_exec; krsi doctor >/dev/null; touch a.go; wait' | xargs)" 'ok EPERM'
+}

@@ -13,6 +13,7 @@ load ../cluster/helpers
 	assert_equal "$(ada 'touch f; batch --wrap "chmod 666 f; stat -c %a f"; chmod 644 f')" 666
 	run ada 'PATIENCE=400 batch --krsi-policy=restricted --wrap "chmod 666 f; stat -c %a f"'
 	assert_output $'Operation not permitted\n644'
+	assert_equal "$(root 'krsi status --json | jq .builds[0].casts')" true
 	run -0 ada 'krsi why $(<last-job)'
 	assert_output '1 x set other-write on /work/f by chmod'
 }
