@@ -1,3 +1,4 @@
+#include <limits.h>
 #include <signal.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -36,17 +37,33 @@ static const struct attempt *find(int count, char **words)
 	exit(2);
 }
 
+#define NO_ANSWER (-1)
+
+/* Returns 0, or an errno. */
 static int run_one(const struct attempt *attempt, char **operands)
 {
-	long result = attempt->run(operands);
-
-	puts(result >= 0 ? "ok" : strerrorname_np(errno) ? strerrorname_np(errno) : "failed");
-	fflush(stdout);
-	return result < 0;
+	return attempt->run(operands) >= 0 ? 0 : errno ?: INT_MAX;
 }
 
+static int print_answer(int error)
+{
+	puts(error ? strerrorname_np(error) ?: "failed" : "ok");
+	fflush(stdout);
+	return error != 0;
+}
+
+static void *shared_memory(size_t size)
+{
+	void *shared = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	must(-(shared == MAP_FAILED));
+	return shared;
+}
+
+/* An answer comes only after its process has ended, so that the next attempt finds no port or file still held. */
 static int run_lines(void)
 {
+	int *answer = shared_memory(sizeof(*answer));
 	static char line[16384];
 
 	while (fgets(line, sizeof(line), stdin)) {
@@ -58,11 +75,16 @@ static int run_lines(void)
 		while (words[count] && count < MAX_WORDS - 1)
 			words[++count] = strtok(NULL, " \t\n");
 		attempt = find(count, words);
-		if ((child = must(fork())) == 0)
-			_exit(run_one(attempt, words + 1));
+		*answer = NO_ANSWER;
+		if ((child = must(fork())) == 0) {
+			*answer = run_one(attempt, words + 1);
+			_exit(0);
+		}
 		must(waitpid(child, &status, 0));
 		if (WIFSIGNALED(status))
 			dprintf(STDOUT_FILENO, "killed by signal %d\n", WTERMSIG(status));
+		else if (*answer != NO_ANSWER)
+			print_answer(*answer);
 	}
 	return 0;
 }
@@ -74,12 +96,11 @@ int main(int count, char **words)
 
 	if (getauxval(AT_SECURE))
 		return EXIT_PRIVILEGED;
-	memory = mmap(NULL, sizeof(*memory), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	must(-(memory == MAP_FAILED));
+	memory = shared_memory(sizeof(*memory));
 	if (count == 2 && strcmp(words[1], "-") == 0)
 		return run_lines();
 	if (count < 3 || strcmp(words[1], "repeat") != 0)
-		return run_one(find(count - 1, words + 1), words + 2);
+		return print_answer(run_one(find(count - 1, words + 1), words + 2));
 	attempt = find(count - 3, words + 3);
 	for (long left = number(words[2]); left > 0; left--)
 		failures += attempt->run(words + 4) < 0;
