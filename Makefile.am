@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 krsidatadir = $(datadir)/krsi
 krsilibexecdir = $(libexecdir)/krsi
 
@@ -6,70 +7,88 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/spank_krsi -I$(srcdir)/bpf \
 	-DRUN_DIR='"/run/krsi"' -DSTATE_DIR='"$(localstatedir)/lib/krsi"' -DLOG_DIR='"$(localstatedir)/log/krsi"' \
 	-DSPOOL_DIR='"$(localstatedir)/spool/krsi"' \
 	-DSLURM_BINDIR='"$(SLURM_BINDIR)"' -DSLURM_CONF_PATH='"$(SLURM_CONF_PATH)"' -DSLURM_PLUGINDIR='"$(slurmexecdir)"' \
-	-DSLURM_DEFAULT_PLUGINDIR='"$(SLURM_DEFAULT_PLUGINDIR)"'
+	-DSLURM_DEFAULT_PLUGINDIR='"$(SLURM_DEFAULT_PLUGINDIR)"' \
+	$(LIBBPF_CFLAGS) $(JANSSON_CFLAGS) $(CRYPTO_CFLAGS) $(MUNGE_CFLAGS) $(SQLITE_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra $(WERROR) -pthread -fstack-protector-strong
 AM_LDFLAGS = -Wl,--as-needed -Wl,-z,relro
-LDADD = libkrsi.a $(BPF_LIBS) $(JANSSON_LIBS) $(CRYPTO_LIBS) $(MUNGE_LIBS) $(SQLITE_LIBS)
+LDADD = libkrsi.a $(LIBBPF_LIBS) $(JANSSON_LIBS) $(CRYPTO_LIBS) $(MUNGE_LIBS) $(SQLITE_LIBS)
 
 # The kernel programs. A build is known by their hash, so an upgrade that leaves them alone shares the pins.
 
 bpf_sources = \
 	bpf/changes.bpf.c bpf/check.h bpf/compat.h bpf/content.h bpf/decide.h bpf/digests.bpf.c bpf/endpoints.h \
-	bpf/exec.bpf.c bpf/features.bpf.c bpf/files.h bpf/identity.bpf.c bpf/identity.h bpf/ioctl.bpf.c bpf/ioctls.h \
-	bpf/ipc.bpf.c bpf/judge.h bpf/kernel.h bpf/krsi.bpf.c bpf/listen.bpf.c bpf/maps.h bpf/match.h bpf/modes.h \
-	bpf/mounts.h bpf/names.h bpf/network.bpf.c bpf/open.bpf.c bpf/peers.h bpf/record.h bpf/shortcut.h \
-	bpf/signals.bpf.c bpf/state.h bpf/tables.h bpf/trace.bpf.c bpf/unix.bpf.c
+	bpf/exec.bpf.c bpf/features.bpf.c bpf/files.h bpf/hook.h bpf/identity.bpf.c bpf/identity.h bpf/ioctl.bpf.c \
+	bpf/ioctls.h bpf/ipc.bpf.c bpf/kernel.h bpf/krsi.bpf.c bpf/listen.bpf.c bpf/maps.h bpf/match.h bpf/modes.h \
+	bpf/mounts.h bpf/network.bpf.c bpf/open.bpf.c bpf/operations.h bpf/peers.h bpf/record.h bpf/signals.bpf.c \
+	bpf/state.h bpf/tables.h bpf/trace.bpf.c bpf/unix.bpf.c bpf/verdict.h bpf/walk.h
 bpf_objects = krsi.bpf.o krsi-casts.bpf.o
 
+bpf_compile = $(BPF_CLANG) -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter \
+	-Wno-missing-field-initializers $(WERROR) $(LIBBPF_CFLAGS) -idirafter /usr/include/$(MULTIARCH) \
+	-fdebug-prefix-map=$(srcdir)=. -fdebug-compilation-dir=. $(BPF_CFLAGS) $(srcdir)/bpf/krsi.bpf.c
+
 $(bpf_objects): $(bpf_sources)
-	$(AM_V_GEN)$(BPF_CLANG) -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter \
-		-Wno-missing-field-initializers $(WERROR) -idirafter /usr/include/$(MULTIARCH) \
-		$(if $(findstring casts,$@),-DUSE_CASTS) -fdebug-prefix-map=$(srcdir)=. -fdebug-compilation-dir=. \
-		$(BPF_CFLAGS) -c $(srcdir)/bpf/krsi.bpf.c -o $@.tmp
+	$(AM_V_GEN)$(bpf_compile) $(if $(findstring casts,$@),-DUSE_CASTS) -c -o $@.tmp
 	$(AM_V_at)$(LLVM_STRIP) -g $@.tmp && mv $@.tmp $@
+
+%.skel.h: %.bpf.o
+	$(AM_V_GEN)$(BPFTOOL) gen skeleton $< name $(subst -,_,$*) >$@.tmp && mv $@.tmp $@
+
+# See bpf/hook.h.
+hooks.rows: $(bpf_sources)
+	$(AM_V_GEN)$(bpf_compile) -DLIST_HOOKS -E -P | tr @ '\n' | grep '^HOOK_ROW' >$@.tmp && mv $@.tmp $@
 
 build_id.h: $(bpf_objects)
 	$(AM_V_GEN)echo "#define BUILD_ID \"$$(cat $(bpf_objects) | sha256sum | cut -c1-16)\"" >$@
 
-BUILT_SOURCES = build_id.h
-CLEANFILES = $(bpf_objects) build_id.h $(templates)
+BUILT_SOURCES = build_id.h hooks.rows $(bpf_objects:.bpf.o=.skel.h)
+CLEANFILES = $(bpf_objects) $(BUILT_SOURCES) $(templates)
 
 # The programs.
 
 noinst_LIBRARIES = libkrsi.a
 libkrsi_a_SOURCES = \
 	spank_krsi/util/clock.c spank_krsi/util/clock.h spank_krsi/util/digest.c spank_krsi/util/digest.h \
-	spank_krsi/util/errand.c spank_krsi/util/errand.h spank_krsi/util/error.c spank_krsi/util/error.h \
-	spank_krsi/util/files.c spank_krsi/util/files.h spank_krsi/util/json.c spank_krsi/util/json.h \
-	spank_krsi/util/options.c spank_krsi/util/options.h spank_krsi/util/pool.c spank_krsi/util/pool.h \
-	spank_krsi/util/text.c spank_krsi/util/text.h spank_krsi/policy/compile.c spank_krsi/policy/dictionary.c \
-	spank_krsi/policy/dictionary.h spank_krsi/policy/endpoint.c spank_krsi/policy/endpoint.h \
-	spank_krsi/policy/explain.c spank_krsi/policy/explain.h spank_krsi/policy/generalise.c \
-	spank_krsi/policy/generalise.h spank_krsi/policy/hosts.c spank_krsi/policy/hosts.h \
-	spank_krsi/policy/library.c spank_krsi/policy/library.h spank_krsi/policy/lint.c spank_krsi/policy/lint.h \
-	spank_krsi/policy/mounts.c spank_krsi/policy/mounts.h spank_krsi/policy/operations.c \
-	spank_krsi/policy/operations.h spank_krsi/policy/parse.c spank_krsi/policy/paths.c spank_krsi/policy/paths.h \
-	spank_krsi/policy/plugstack.c spank_krsi/policy/plugstack.h spank_krsi/policy/profile.c \
-	spank_krsi/policy/profile.h spank_krsi/policy/resolve.c spank_krsi/policy/resolve.h spank_krsi/policy/site.c \
-	spank_krsi/policy/site.h spank_krsi/policy/slurm_conf.c spank_krsi/policy/slurm_conf.h \
-	spank_krsi/policy/source.c spank_krsi/policy/source.h spank_krsi/policy/table.h \
-	spank_krsi/policy/variables.c spank_krsi/policy/variables.h spank_krsi/enforce/binding.c \
-	spank_krsi/enforce/binding.h spank_krsi/enforce/build.c spank_krsi/enforce/build.h \
-	spank_krsi/enforce/cgroup.c spank_krsi/enforce/cgroup.h spank_krsi/enforce/hooks.c \
-	spank_krsi/enforce/hooks.h spank_krsi/enforce/load.c spank_krsi/enforce/probe.c spank_krsi/enforce/probe.h \
-	spank_krsi/enforce/shapes.c spank_krsi/enforce/shapes.h \
-	spank_krsi/enforce/unload.c spank_krsi/trust/keys.c spank_krsi/trust/keys.h spank_krsi/trust/manifest.c \
-	spank_krsi/trust/manifest.h spank_krsi/trust/survey.c spank_krsi/trust/survey.h spank_krsi/records/collect.c \
-	spank_krsi/records/collect.h spank_krsi/records/event.c spank_krsi/records/event.h spank_krsi/records/job.c \
-	spank_krsi/records/job.h spank_krsi/records/journal.c spank_krsi/records/journal.h \
-	spank_krsi/records/log_file.c spank_krsi/records/log_file.h spank_krsi/records/logger.c \
-	spank_krsi/records/logger.h spank_krsi/records/query.c spank_krsi/records/query.h \
-	spank_krsi/records/syslog.c spank_krsi/records/syslog.h spank_krsi/records/tally.c \
-	spank_krsi/records/tally.h spank_krsi/job/land.c spank_krsi/job/land.h spank_krsi/job/leave.c \
-	spank_krsi/job/leave.h spank_krsi/job/node.c spank_krsi/job/node.h spank_krsi/job/plan.c \
-	spank_krsi/job/plan.h spank_krsi/job/runner.c spank_krsi/job/runner.h \
-	spank_krsi/job/stage.c spank_krsi/job/stage.h spank_krsi/job/step.c \
-	spank_krsi/job/step.h spank_krsi/job/summary.c spank_krsi/accounting/answer.c spank_krsi/accounting/client.c \
+	spank_krsi/util/error.c spank_krsi/util/error.h spank_krsi/util/files.c spank_krsi/util/files.h \
+	spank_krsi/util/json.c spank_krsi/util/json.h spank_krsi/util/options.c spank_krsi/util/options.h \
+	spank_krsi/util/pool.c spank_krsi/util/pool.h spank_krsi/util/subprocess.c spank_krsi/util/subprocess.h \
+	spank_krsi/util/text.c spank_krsi/util/text.h spank_krsi/policy/endpoint.c spank_krsi/policy/endpoint.h \
+	spank_krsi/policy/json_file.c spank_krsi/policy/json_file.h spank_krsi/policy/library.c \
+	spank_krsi/policy/library.h spank_krsi/policy/lint.c spank_krsi/policy/lint.h spank_krsi/policy/operations.c \
+	spank_krsi/policy/operations.h spank_krsi/policy/parse.c spank_krsi/policy/profile.c \
+	spank_krsi/policy/profile.h spank_krsi/policy/variables.c spank_krsi/policy/variables.h \
+	spank_krsi/site/controller.c spank_krsi/site/controller.h spank_krsi/site/hostlist.c \
+	spank_krsi/site/hostlist.h spank_krsi/site/plugstack.c spank_krsi/site/plugstack.h \
+	spank_krsi/site/selection.c spank_krsi/site/selection.h spank_krsi/site/site.c spank_krsi/site/site.h \
+	spank_krsi/site/slurm_conf.c spank_krsi/site/slurm_conf.h spank_krsi/site/users.c spank_krsi/site/users.h \
+	spank_krsi/compile/compile.c spank_krsi/compile/dictionary.c spank_krsi/compile/dictionary.h \
+	spank_krsi/compile/explain.c spank_krsi/compile/explain.h spank_krsi/compile/hosts.c \
+	spank_krsi/compile/hosts.h spank_krsi/compile/mounts.c spank_krsi/compile/mounts.h \
+	spank_krsi/compile/paths.c spank_krsi/compile/paths.h spank_krsi/compile/resolve.c \
+	spank_krsi/compile/resolve.h spank_krsi/compile/table.h spank_krsi/trust/keys.c spank_krsi/trust/keys.h \
+	spank_krsi/trust/manifest.c spank_krsi/trust/manifest.h spank_krsi/trust/survey.c spank_krsi/trust/survey.h \
+	spank_krsi/enforce/abi.c spank_krsi/enforce/abi.h spank_krsi/enforce/binding.c spank_krsi/enforce/binding.h \
+	spank_krsi/enforce/cgroup.c spank_krsi/enforce/cgroup.h spank_krsi/enforce/evidence.c \
+	spank_krsi/enforce/evidence.h spank_krsi/enforce/generation.c spank_krsi/enforce/generation.h \
+	spank_krsi/enforce/hooks.c spank_krsi/enforce/hooks.h spank_krsi/enforce/kernel_btf.c \
+	spank_krsi/enforce/kernel_btf.h spank_krsi/enforce/load.c spank_krsi/enforce/load.h \
+	spank_krsi/enforce/locks.c spank_krsi/enforce/locks.h spank_krsi/enforce/manifests.c \
+	spank_krsi/enforce/manifests.h spank_krsi/enforce/pinned.c spank_krsi/enforce/pinned.h \
+	spank_krsi/enforce/probe.c spank_krsi/enforce/probe.h spank_krsi/enforce/skeleton.c \
+	spank_krsi/enforce/skeleton.h spank_krsi/enforce/unload.c spank_krsi/enforce/unload.h \
+	spank_krsi/records/collect.c spank_krsi/records/collect.h spank_krsi/records/event.c \
+	spank_krsi/records/event.h spank_krsi/records/job.c spank_krsi/records/job.h spank_krsi/records/journal.c \
+	spank_krsi/records/journal.h spank_krsi/records/log_file.c spank_krsi/records/log_file.h \
+	spank_krsi/records/logger.c spank_krsi/records/logger.h spank_krsi/records/query.c \
+	spank_krsi/records/query.h spank_krsi/records/reading.c spank_krsi/records/reading.h \
+	spank_krsi/records/rules.c spank_krsi/records/rules.h spank_krsi/records/syslog.c \
+	spank_krsi/records/syslog.h spank_krsi/records/tally.c spank_krsi/records/tally.h \
+	spank_krsi/records/totals.c spank_krsi/records/totals.h spank_krsi/job/land.c spank_krsi/job/land.h \
+	spank_krsi/job/leave.c spank_krsi/job/leave.h spank_krsi/job/node.c spank_krsi/job/node.h \
+	spank_krsi/job/plan.c spank_krsi/job/plan.h spank_krsi/job/policy.c spank_krsi/job/policy.h \
+	spank_krsi/job/runner.c spank_krsi/job/runner.h spank_krsi/job/stage.c spank_krsi/job/stage.h \
+	spank_krsi/job/step.c spank_krsi/job/step.h spank_krsi/job/summary.c spank_krsi/job/sweep.c \
+	spank_krsi/job/sweep.h spank_krsi/accounting/answer.c spank_krsi/accounting/client.c \
 	spank_krsi/accounting/client.h spank_krsi/accounting/comment.c spank_krsi/accounting/comment.h \
 	spank_krsi/accounting/message.c spank_krsi/accounting/message.h spank_krsi/accounting/serve.c \
 	spank_krsi/accounting/service.h spank_krsi/accounting/spool.c spank_krsi/accounting/spool.h \
@@ -77,17 +96,17 @@ libkrsi_a_SOURCES = \
 
 bin_PROGRAMS = krsi
 krsi_SOURCES = \
-	spank_krsi/cli/check.c spank_krsi/cli/cli.h spank_krsi/cli/confine.c spank_krsi/cli/doctor.c \
-	spank_krsi/cli/explain.c spank_krsi/cli/findings.h spank_krsi/cli/list.c spank_krsi/cli/local.c \
+	spank_krsi/cli/archive.c spank_krsi/cli/archive.h spank_krsi/cli/check.c spank_krsi/cli/cli.h \
+	spank_krsi/cli/confine.c spank_krsi/cli/doctor.c spank_krsi/cli/explain.c spank_krsi/cli/findings.h \
+	spank_krsi/cli/generalise.c spank_krsi/cli/generalise.h spank_krsi/cli/list.c spank_krsi/cli/local.c \
 	spank_krsi/cli/local.h spank_krsi/cli/log.c spank_krsi/cli/main.c spank_krsi/cli/metrics.c \
 	spank_krsi/cli/release.c spank_krsi/cli/report.c spank_krsi/cli/report.h spank_krsi/cli/report_html.c \
-	spank_krsi/cli/rows.c spank_krsi/cli/rows.h spank_krsi/cli/run.c spank_krsi/cli/show.c \
-	spank_krsi/cli/side_doors.c spank_krsi/cli/side_doors.h spank_krsi/cli/sign.c spank_krsi/cli/snapshot.c \
-	spank_krsi/cli/snapshot.h spank_krsi/cli/source.c spank_krsi/cli/source.h spank_krsi/cli/status.c \
-	spank_krsi/cli/suggest.c spank_krsi/cli/verify.c spank_krsi/cli/why.c spank_krsi/cli/selftest.c \
-	spank_krsi/selftest/probes.c spank_krsi/selftest/probes.h spank_krsi/selftest/scratch.c \
-	spank_krsi/selftest/scratch.h spank_krsi/selftest/trial.c spank_krsi/selftest/trial.h \
-	spank_krsi/selftest/worker.c spank_krsi/selftest/worker.h
+	spank_krsi/cli/rows.c spank_krsi/cli/rows.h spank_krsi/cli/run.c spank_krsi/cli/selftest.c \
+	spank_krsi/cli/show.c spank_krsi/cli/side_doors.c spank_krsi/cli/side_doors.h spank_krsi/cli/sign.c \
+	spank_krsi/cli/snapshot.c spank_krsi/cli/snapshot.h spank_krsi/cli/status.c spank_krsi/cli/suggest.c \
+	spank_krsi/cli/verify.c spank_krsi/cli/why.c spank_krsi/selftest/probes.c spank_krsi/selftest/probes.h \
+	spank_krsi/selftest/scratch.c spank_krsi/selftest/scratch.h spank_krsi/selftest/trial.c \
+	spank_krsi/selftest/trial.h spank_krsi/selftest/worker.c spank_krsi/selftest/worker.h
 
 sbin_PROGRAMS = krsid krsi-acctd
 krsid_SOURCES = spank_krsi/records/krsid.c
@@ -155,7 +174,7 @@ tidy_targets = $(patsubst %.c,tidy/%.c,$(filter %.c,$(libkrsi_a_SOURCES) $(krsi_
 	$(krsi_acctd_SOURCES) $(krsi_prolog_SOURCES) $(krsi_epilog_SOURCES) $(krsi_send_SOURCES) $(krsi_try_SOURCES) \
 	$(spank_krsi_so_SOURCES)))
 tidy: $(tidy_targets)
-tidy/%.c: %.c build_id.h
+tidy/%.c: %.c $(BUILT_SOURCES)
 	@clang-tidy --quiet $< -- -std=gnu11 -I. $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) -fno-caret-diagnostics
 .PHONY: tidy
 

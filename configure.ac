@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 AC_INIT([spank_krsi], [0.1.0], [], [spank_krsi])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
@@ -12,19 +13,25 @@ AC_ARG_VAR([BPF_CLANG], [the clang that compiles the kernel programs])
 AC_ARG_VAR([BPF_CFLAGS], [extra flags for the kernel programs])
 AC_CHECK_PROGS([BPF_CLANG], [clang])
 AC_CHECK_PROGS([LLVM_STRIP], [llvm-strip])
+AC_PATH_PROG([BPFTOOL], [bpftool], [], [$PATH:/usr/sbin])
 AS_IF([test -z "$BPF_CLANG"], [KRSI_MISSING([clang], [clang], [clang])])
 AS_IF([test -z "$LLVM_STRIP"], [KRSI_MISSING([llvm-strip], [llvm], [llvm])])
+AS_IF([test -z "$BPFTOOL"], [KRSI_MISSING([bpftool], [bpftool], [bpftool])])
+
+m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([install pkg-config (Debian and RHEL: pkgconf), and run autoreconf again])])
+PKG_PROG_PKG_CONFIG
+AS_IF([test -z "$PKG_CONFIG"], [KRSI_MISSING([pkg-config], [pkgconf], [pkgconf-pkg-config])])
 
 KRSI_SLURM
-KRSI_LIBRARY([BPF], [libbpf 1.0 or newer], [bpf], [bpf/libbpf.h], [bpf_program__autoattach], [libbpf-dev], [libbpf-devel])
-KRSI_LIBRARY([JANSSON], [jansson], [jansson], [jansson.h], [json_loadb], [libjansson-dev], [jansson-devel])
-KRSI_LIBRARY([CRYPTO], [libcrypto 1.1.1 or newer], [crypto], [openssl/evp.h], [EVP_PKEY_new_raw_public_key], [libssl-dev], [openssl-devel])
-KRSI_LIBRARY([MUNGE], [munge], [munge], [munge.h], [munge_encode], [libmunge-dev], [munge-devel])
-KRSI_LIBRARY([SQLITE], [SQLite 3.24 or newer], [sqlite3], [sqlite3.h], [sqlite3_str_new], [libsqlite3-dev], [sqlite-devel])
+KRSI_LIBRARY([LIBBPF], [libbpf >= 1.0], [libbpf-dev], [libbpf-devel])
+KRSI_LIBRARY([JANSSON], [jansson], [libjansson-dev], [jansson-devel])
+KRSI_LIBRARY([CRYPTO], [libcrypto >= 1.1.1], [libssl-dev], [openssl-devel])
+KRSI_LIBRARY([MUNGE], [munge], [libmunge-dev], [munge-devel])
+KRSI_LIBRARY([SQLITE], [sqlite3 >= 3.24], [libsqlite3-dev], [sqlite-devel])
 KRSI_REPORT_MISSING
 KRSI_SLURM_PLUGINDIR
 
-AC_CHECK_LIB([cmocka], [_cmocka_run_group_tests], [have_cmocka=yes],
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],
 	[AC_MSG_NOTICE([make check needs cmocka (Debian: libcmocka-dev; RHEL: libcmocka-devel)])])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Build with: rpmbuild -tb spank_krsi-VERSION.tar.gz
 
 # Slurm refuses a plugin that was built for another release, so require this one: 24.11 and not 25.05.
@@ -12,7 +13,7 @@ Release:        1%{?dist}
 Summary:        Security policies for Slurm jobs: plugin and command, for login nodes
 License:        GPL-2.0-or-later
 Source0:        %{name}-%{version}.tar.gz
-BuildRequires:  gcc make clang llvm (slurm-devel or slurm-devel-ohpc) libbpf-devel >= 1.0
+BuildRequires:  gcc make clang llvm bpftool pkgconf-pkg-config (slurm-devel or slurm-devel-ohpc) libbpf-devel >= 1.0
 BuildRequires:  jansson-devel munge-devel openssl-devel sqlite-devel
 Requires:       ((slurm >= %{slurm_release} with slurm < %{slurm_release}.999) or (slurm-ohpc >= %{slurm_release} with slurm-ohpc < %{slurm_release}.999))
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # The benchmarks' programs. `make test-programs` builds them too.
 test_programs += bench/krsi-micro bench/krsi-linpack bench/krsi-clock bench/krsi-peer bench/krsi-detect \
 	bench/krsi-fill-manifest

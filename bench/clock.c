@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * krsi-clock [--cpu] NAME COUNT COMMAND...: runs the command COUNT times, and prints NAME and the
  * nanoseconds that each run took. --cpu leaves out the time that it spent waiting.

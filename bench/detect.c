@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * krsi-detect COUNT VICTIM: the KRSI paper's detection experiment. Tries COUNT of each action in a random
  * order, and prints how many of each were denied. VICTIM is a process of this user's outside the job.

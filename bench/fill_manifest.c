@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* krsi-fill-manifest KEY FILE COUNT: signs a manifest of made-up digests, to measure loading a large one. */
 #include <stdlib.h>
 

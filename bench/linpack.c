@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* krsi-linpack N: HPL's computation on one process: solves a random dense system by LU with pivoting, and checks it. */
 #include <math.h>
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * krsi-micro NAME...: lmbench-style tests. Prints each test's name and the nanoseconds an operation took
  * in each batch. DEEP_FILE must exist.

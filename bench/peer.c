@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* krsi-peer landlock|floor ...: runs a command under the peers that have no launcher of their own. */
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Creating, changing and removing files: write and set-mode. These are the inode hooks, because an
  * overlay that the job mounts changes its upper layer without passing the path hooks.
@@ -9,72 +10,75 @@
 #define ATTR_FORCE (1 << 9)
 #define ATTR_FILE (1 << 13)
 
-/* Starts a check on a dentry. Returns false if no file rule can concern it. */
-static __always_inline bool begin_change(struct check *check, __u32 slot, const struct dentry *dentry)
+/* A file's modes, for a change that might set them. */
+struct modes {
+	__u32 old, requested, new;
+};
+
+static __always_inline void match_dentry(struct check *check, const struct krsi_binding *binding,
+					 const struct dentry *dentry, krsi_op_set ops)
 {
-	if (!slot_needs(slot, KRSI_OP_BIT(WRITE) | KRSI_OP_BIT(SET_MODE) | KRSI_NEEDS_FIXED_NAMES) ||
-	    is_exempt(dentry->d_sb))
-		return false;
-	*check = (struct check){};
-	begin_check(check, slot, KRSI_OP_WRITE, KRSI_NO_CHOICE);
-	check->object = address_of(dentry);
-	return true;
+	check->file.dentry = address_of(dentry);
+	match_file(check, binding, dentry, ops);
 }
 
-static __always_inline __u32 judge_write(struct check *check)
+static __always_inline int judge_change(const struct krsi_binding *binding, __u32 slot, const struct dentry *dentry,
+					struct modes modes)
 {
-	struct krsi_policy *policy = watching(check->slot, KRSI_OP_WRITE, KRSI_NO_CHOICE);
+	__u64 bits = watched_bits(binding, modes.old, modes.new);
+	krsi_op_set ops = (binding->filter.needs & OP(WRITE)) | (bits ? OP(SET_MODE) : 0);
+	struct check check;
 
-	if (!policy)
+	if (!ops)
 		return 0;
-	place_file(check, policy, KRSI_OP_BIT(WRITE));
-	return judge(check);
+	begin_check(&check, binding, slot, KRSI_OP_WRITE, KRSI_NO_VALUE);
+	match_dentry(&check, binding, dentry, ops);
+	if (!(check.match.watched & ops) || is_exempt(UNTRUSTED(dentry, dentry)->d_sb))
+		return 0;
+	return refuse_with(judge_file(&check, binding)
+				   ?: judge_modes(&check, binding, bits, modes.old, modes.requested, modes.new));
 }
 
 static __always_inline int on_change(const struct dentry *dentry)
 {
-	struct check check;
+	__u32 slot = file_slot();
+	struct krsi_binding *binding = binding_needing(slot, OP(WRITE));
 
-	return begin_change(&check, file_slot(), dentry) ? refuse_with(judge_write(&check)) : 0;
+	return binding ? judge_change(binding, slot, dentry, (struct modes){}) : 0;
 }
 
 static __always_inline int on_create(const struct inode *directory, const struct dentry *dentry, __u32 mode)
 {
-	struct check check;
+	__u32 slot = file_slot();
+	struct krsi_binding *binding = binding_needing(slot, CHANGES);
 
-	if (!begin_change(&check, file_slot(), dentry))
-		return 0;
-	if (judge_write(&check))
-		return refuse_with(check.error);
-	describe_modes(&check, 0, mode, created_mode(directory, mode));
-	return refuse_with(judge_modes(&check));
+	return binding ? judge_change(binding, slot, dentry, (struct modes){0, mode, created_mode(directory, mode)})
+		       : 0;
 }
 
 static __always_inline int on_attributes(const struct dentry *dentry, const struct iattr *attributes)
 {
-	__u32 slot = file_slot(), valid, old_mode, mode;
+	__u32 slot = file_slot(), valid;
+	struct krsi_binding *binding = binding_needing(slot, CHANGES);
+	struct modes modes = {};
 	struct inode *inode;
-	struct check check;
 
-	if (!slot)
+	if (!binding)
 		return 0;
 	/* Truncating an open descriptor, and the kernel clearing setuid on a write, are not new changes. */
 	valid = attributes->ia_valid;
-	if ((valid & (valid & ATTR_SIZE ? ATTR_FILE : ATTR_FORCE)) || !begin_change(&check, slot, dentry))
+	if (valid & (valid & ATTR_SIZE ? ATTR_FILE : ATTR_FORCE))
 		return 0;
-	if (judge_write(&check))
-		return refuse_with(check.error);
-	if (!(valid & ATTR_MODE) || !(inode = inode_of(dentry)))
-		return 0;
-	old_mode = inode->i_mode;
-	mode = (old_mode & S_IFMT) | (attributes->ia_mode & ~S_IFMT);
-	describe_modes(&check, old_mode, mode, mode);
-	return refuse_with(judge_modes(&check));
+	if ((valid & ATTR_MODE) && (inode = inode_of(dentry))) {
+		modes.old = inode->i_mode;
+		modes.requested = modes.new = (modes.old & S_IFMT) | (attributes->ia_mode & ~S_IFMT);
+	}
+	return judge_change(binding, slot, dentry, modes);
 }
 
 enum acl { NOT_AN_ACL, ACCESS_ACL, DEFAULT_ACL };
 
-/* This and end_of_value() have frames of their own, to leave the stack to the judging. */
+/* This and end_of_value() have frames of their own, to leave the stack to the check. */
 __noinline int acl_named(__u64 name)
 {
 	char text[sizeof("system.posix_acl_default") + 1] = {};
@@ -87,124 +91,111 @@ __noinline int acl_named(__u64 name)
 
 static __always_inline int on_attribute(const struct dentry *dentry, const char *name, __u64 entries_end)
 {
-	__u32 old_mode, mode;
+	__u32 slot = file_slot();
+	struct krsi_binding *binding = binding_needing(slot, CHANGES);
+	struct modes modes = {};
 	struct inode *inode;
-	struct check check;
 	enum acl acl;
 
-	if (!begin_change(&check, file_slot(), dentry))
+	if (!binding)
 		return 0;
-	if (judge_write(&check))
-		return refuse_with(check.error);
 	acl = acl_named(address_of(name));
-	if (acl == NOT_AN_ACL || !(inode = inode_of(dentry)))
-		return 0;
-	old_mode = inode->i_mode;
-	if (acl == DEFAULT_ACL)
-		old_mode = (old_mode & ~7) | other_permissions(end_of_acl(default_acl(inode)));
-	mode = (old_mode & ~7) | other_permissions(entries_end);
-	describe_modes(&check, old_mode, mode, mode);
-	return refuse_with(judge_modes(&check));
+	if (acl != NOT_AN_ACL && (inode = inode_of(dentry))) {
+		modes.old = inode->i_mode;
+		if (acl == DEFAULT_ACL)
+			modes.old = (modes.old & ~7) | other_permissions(end_of_acl(default_acl(inode)));
+		modes.requested = modes.new = (modes.old & ~7) | other_permissions(entries_end);
+	}
+	return judge_change(binding, slot, dentry, modes);
 }
 
 /*
  * Judges the new name of a link or rename, and the old one of a rename. If the change would alter
  * which rules match, EXDEV makes `mv` copy, and the rules then judge the copy.
  */
-__noinline __u32 judge_move(struct check *check, __u64 old_name, bool removes_old)
+static __always_inline int on_new_name(const struct dentry *old_name, const struct dentry *new_name, bool is_rename)
 {
-	struct krsi_binding *binding;
-	struct krsi_place old_place;
-	__u64 new_name;
-	__u32 error, ops = KRSI_OP_BIT(WRITE);
+	__u32 slot = file_slot(), mode = 0;
+	struct krsi_binding *binding =
+		binding_needing(slot, (is_rename ? OP(WRITE) : CHANGES) | KRSI_NEEDS_FIXED_NAMES);
+	struct krsi_match old_match;
+	struct inode *inode;
+	struct check check;
+	krsi_op_set ops;
 
-	if (!check || !(binding = entry_at(&bindings, check->slot)))
+	if (!binding || is_exempt(UNTRUSTED(dentry, new_name)->d_sb))
 		return 0;
-	if (binding->head.needs & KRSI_NEEDS_FIXED_NAMES)
-		ops = ~0U;
-	new_name = check->object;
-	check->object = old_name;
-	place_file(check, &binding->policy, ops);
-	old_place = check->place;
-	check->object = new_name;
-	place_file(check, &binding->policy, ops);
-	if (krsi_changes_rules(&old_place, &check->place))
-		return EXDEV;
-	error = judge(check);
-	if (error || !removes_old)
-		return error;
-	check->object = old_name;
-	check->place = old_place;
-	return judge(check);
+	ops = binding->filter.needs & KRSI_NEEDS_FIXED_NAMES ? KRSI_ALL_OPS : CHANGES;
+	begin_check(&check, binding, slot, KRSI_OP_WRITE, KRSI_NO_VALUE);
+	match_dentry(&check, binding, old_name, ops);
+	old_match = check.match;
+	match_dentry(&check, binding, new_name, ops);
+	if (krsi_changes_rules(&old_match, &check.match))
+		return -EXDEV;
+	if (judge_file(&check, binding))
+		return refuse_with(check.error);
+	if (is_rename) {
+		check.file.dentry = address_of(old_name);
+		check.match = old_match;
+		return refuse_with(judge_file(&check, binding));
+	}
+	/* O_TMPFILE passes no create hook, so its first name counts as its creation. */
+	if ((inode = inode_of(old_name)) && !inode->i_nlink)
+		mode = inode->i_mode;
+	return refuse_with(judge_modes(&check, binding, watched_bits(binding, 0, mode), 0, mode, mode));
 }
 
-SEC("lsm/inode_create")
-int BPF_PROG(krsi_create, struct inode *directory, struct dentry *dentry, __u16 mode)
+HOOK(krsi_create, inode_create, ("int(inode*, dentry*, int)", CHANGES), struct inode *directory, struct dentry *dentry,
+     __u16 mode)
 {
 	return on_create(directory, dentry, mode | S_IFREG);
 }
 
-SEC("lsm/inode_mkdir")
-int BPF_PROG(krsi_mkdir, struct inode *directory, struct dentry *dentry, __u16 mode)
+HOOK(krsi_mkdir, inode_mkdir, ("int(inode*, dentry*, int)", CHANGES), struct inode *directory, struct dentry *dentry,
+     __u16 mode)
 {
 	return on_create(directory, dentry, (mode & 01777) | S_IFDIR);
 }
 
-SEC("lsm/inode_mknod")
-int BPF_PROG(krsi_mknod, struct inode *directory, struct dentry *dentry, __u16 mode)
+HOOK(krsi_mknod, inode_mknod, ("int(inode*, dentry*, int, int)", CHANGES), struct inode *directory,
+     struct dentry *dentry, __u16 mode)
 {
 	return on_create(directory, dentry, mode);
 }
 
-SEC("lsm/inode_symlink")
-int BPF_PROG(krsi_symlink, struct inode *directory, struct dentry *dentry)
+HOOK(krsi_symlink, inode_symlink, ("int(inode*, dentry*, int*)", OP(WRITE)), struct inode *directory,
+     struct dentry *dentry)
 {
 	return on_change(dentry);
 }
 
-SEC("lsm/inode_unlink")
-int BPF_PROG(krsi_unlink, struct inode *directory, struct dentry *dentry)
+HOOK(krsi_unlink, inode_unlink, ("int(inode*, dentry*)", OP(WRITE)), struct inode *directory, struct dentry *dentry)
 {
 	return on_change(dentry);
 }
 
-SEC("lsm/inode_rmdir")
-int BPF_PROG(krsi_rmdir, struct inode *directory, struct dentry *dentry)
+HOOK(krsi_rmdir, inode_rmdir, ("int(inode*, dentry*)", OP(WRITE)), struct inode *directory, struct dentry *dentry)
 {
 	return on_change(dentry);
 }
 
-SEC("lsm/inode_link")
-int BPF_PROG(krsi_link, struct dentry *old_name, struct inode *directory, struct dentry *new_name)
+HOOK(krsi_link, inode_link, ("int(dentry*, inode*, dentry*)", CHANGES | KRSI_NEEDS_FIXED_NAMES),
+     struct dentry *old_name, struct inode *directory, struct dentry *new_name)
 {
-	struct inode *inode;
-	struct check check;
-	__u32 error;
-
-	if (!begin_change(&check, file_slot(), new_name))
-		return 0;
-	error = judge_move(&check, address_of(old_name), false);
-	if (error || !(inode = inode_of(old_name)) || inode->i_nlink)
-		return refuse_with(error);
-	/* O_TMPFILE passes no create hook, so its first name counts as its creation. */
-	describe_modes(&check, 0, inode->i_mode, inode->i_mode);
-	return refuse_with(judge_modes(&check));
+	return on_new_name(old_name, new_name, false);
 }
 
-SEC("lsm/inode_rename")
-int BPF_PROG(krsi_rename, struct inode *from, struct dentry *old_name, struct inode *to, struct dentry *new_name)
+HOOK(krsi_rename, inode_rename, ("int(inode*, dentry*, inode*, dentry*)", OP(WRITE) | KRSI_NEEDS_FIXED_NAMES),
+     struct inode *from, struct dentry *old_name, struct inode *to, struct dentry *new_name)
 {
-	struct check check;
-
-	return begin_change(&check, file_slot(), new_name) ? refuse_with(judge_move(&check, address_of(old_name), true))
-							   : 0;
+	return on_new_name(old_name, new_name, true);
 }
 
-SETATTR_PROGRAMS(on_attributes)
+SETATTR_HOOKS(CHANGES, on_attributes)
 
 /* chattr, by its ioctls or by file_setattr(). */
-SEC("lsm/inode_file_setattr")
-int BPF_PROG(krsi_set_flags, struct dentry *dentry)
+HOOK(krsi_set_flags, inode_file_setattr, ("int(dentry*, file_kattr*)", OP(WRITE), .only_with = "inode_file_setattr"),
+     struct dentry *dentry)
 {
 	return on_change(dentry);
 }
@@ -221,26 +212,25 @@ __noinline __u64 end_of_value(__u64 arguments)
 }
 
 /* Before 6.2, an ACL arrives here as bytes. */
-SEC("lsm/inode_setxattr")
-int BPF_PROG(krsi_setxattr, void *idmap, struct dentry *dentry, const char *name)
+HOOK(krsi_setxattr, inode_setxattr, (WITH_IDMAP("dentry*, int*, void*, int, int"), CHANGES), void *idmap,
+     struct dentry *dentry, const char *name)
 {
 	return on_attribute(dentry, name, end_of_value(address_of(ctx) + 3 * sizeof(*ctx)));
 }
 
-SEC("lsm/inode_set_acl")
-int BPF_PROG(krsi_set_acl, void *idmap, struct dentry *dentry, const char *name, struct posix_acl *acl)
+HOOK(krsi_set_acl, inode_set_acl, (WITH_IDMAP("dentry*, int*, posix_acl*"), CHANGES, .only_with = "inode_set_acl"),
+     void *idmap, struct dentry *dentry, const char *name, struct posix_acl *acl)
 {
 	return on_attribute(dentry, name, end_of_acl(address_of(acl)));
 }
 
-SEC("lsm/inode_removexattr")
-int BPF_PROG(krsi_rm_xattr, void *idmap, struct dentry *dentry)
+HOOK(krsi_rm_xattr, inode_removexattr, (WITH_IDMAP("dentry*, int*"), OP(WRITE)), void *idmap, struct dentry *dentry)
 {
 	return on_change(dentry);
 }
 
-SEC("lsm/inode_remove_acl")
-int BPF_PROG(krsi_rm_acl, void *idmap, struct dentry *dentry)
+HOOK(krsi_rm_acl, inode_remove_acl, (WITH_IDMAP("dentry*, int*"), OP(WRITE), .only_with = "inode_remove_acl"),
+     void *idmap, struct dentry *dentry)
 {
 	return on_change(dentry);
 }

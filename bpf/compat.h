@@ -1,7 +1,7 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Every difference between kernels, behind an accessor. No other file names a field that has changed. Releases
  * in comments are upstream's, and only a guide: vendors mix eras, so each test is for the thing itself.
- * The hooks' arguments are in enforce/shapes.c, since the loader checks them.
  */
 #pragma once
 
@@ -22,74 +22,88 @@ static __always_inline __u64 address_of(const void *pointer)
 #define IS_NULL(pointer) (!(pointer) || !address_of(pointer))
 
 /*
- * Before 6.7, the verifier takes bpf_loop()'s callback to run once, and deletes whatever it then thinks
- * can't be reached. So make it forget what it knows of a loop's state, from this field to the end.
+ * Before 6.7, the verifier takes bpf_loop()'s callback to run once, and deletes whatever it then thinks can't be
+ * reached. Later ones read it again for each value that they can predict. So begin a loop's state from this.
  */
-#define FORGET_FROM(state, field) forget(&(state).field, sizeof(state) - __builtin_offsetof(typeof(state), field))
-
-static __always_inline void forget(void *words, __u32 size)
+static __always_inline __u64 unknown_zero(const void *any)
 {
-	__u64 zero = address_of(words);
+	__u64 zero = address_of(any);
 
-	asm volatile("%0 ^= %0" : "+r"(zero) : : "memory");
-#pragma unroll
-	for (__u32 i = 0; i < size / sizeof(zero); i++)
-		((volatile __u64 *)words)[i] |= zero;
-	asm volatile("" : : : "memory");
+	asm volatile("%0 ^= %0" : "+r"(zero));
+	return zero;
 }
 
 /*
- * PEEK reads a field of a kernel object of which we have only the address. A bad address reads as 0.
- * A cast makes that a plain load, a tenth of the helper's cost. The programs are built both ways, and the
- * loader falls back to the helper when the kernel refuses the casts.
+ * That is not enough for a large state, which later verifiers read again for each way of having written it. So
+ * make them forget it, before the loop and after each step. They do with memory that a global function is given.
+ */
+#define DEFINE_FORGET(name, type) \
+	__noinline int name(type *state) \
+	{ \
+		asm volatile("" : : "r"(state) : "memory"); \
+		return 0; \
+	}
+
+/*
+ * PEEK reads through a chain of fields, from a kernel object of which we have only the address. A bad address
+ * reads as 0. A cast makes each a plain load, a tenth of the helper's cost. The programs are built both ways, and
+ * the loader falls back to the helper when the kernel refuses the casts.
+ *
+ * UNTRUSTED is for a hook's argument, before we follow a pointer in it. From 6.3, following a trusted one costs
+ * the verifier several searches of all BTF, and those were half of a load.
  */
 #ifdef USE_CASTS
+#define HAS_CASTS true
 extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym;
-#define CAST(type, address) ((struct type *)bpf_rdonly_cast((void *)(address), bpf_core_type_id_kernel(struct type)))
-#define READ_FIELD(type, object, field) address_of((void *)(__u64)CAST(type, object)->field)
+#define UNTRUSTED(type, object) ((struct type *)bpf_rdonly_cast((void *)(object), bpf_core_type_id_kernel(struct type)))
+#define CHAIN(object, a, b, c, d, chain, ...) chain(object, a, b, c, d)
+#define CHAIN_1(object, a, b, c, d) object->a
+#define CHAIN_2(object, a, b, c, d) object->a->b
+#define CHAIN_3(object, a, b, c, d) object->a->b->c
+#define CHAIN_4(object, a, b, c, d) object->a->b->c->d
+#define READ_FIELDS(type, object, ...) \
+	({ \
+		__auto_type value = CHAIN(UNTRUSTED(type, object), __VA_ARGS__, CHAIN_4, CHAIN_3, CHAIN_2, CHAIN_1); \
+		__builtin_classify_type(value) == __builtin_classify_type(&value) ? address_of((void *)(__u64)value) \
+										  : (__u64)value; \
+	})
 #else
-#define READ_FIELD(type, object, field) (__u64) BPF_CORE_READ(object, field)
+#define HAS_CASTS false
+#define UNTRUSTED(type, object) ((struct type *)(object))
+#define READ_FIELDS(type, object, ...) (__u64) BPF_CORE_READ(object, __VA_ARGS__)
 #endif
 
-#define PEEK(type, address, field) \
+#define PEEK(type, address, ...) \
 	({ \
 		struct type *peeked = (void *)(address); /* outside the macros, which would relocate it too */ \
-		READ_FIELD(type, peeked, field); \
+		READ_FIELDS(type, peeked, __VA_ARGS__); \
 	})
+
+static __always_inline const struct task_struct *current_task(void)
+{
+	return HAS_CASTS ? UNTRUSTED(task_struct, bpf_get_current_task()) : bpf_get_current_task_btf();
+}
 
 #define HAS_FIELD(type, field) bpf_core_field_exists(((type *)0)->field)
 
-/* Fields that only some kernels have. libbpf ignores what follows "___" in a type's name. */
+/*
+ * Fields that only some kernels have. libbpf ignores what follows "___" in a type's name, and finds each field by
+ * its own. It searches all of BTF for every type, so each has the fields of all releases.
+ */
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
-struct mnt_namespace___until_6_17 {
-	__u64 seq;
-};
-
-struct mnt_namespace___from_6_18 {
+struct mnt_namespace___any {
+	__u64 seq; /* until 6.17 */
 	struct {
 		__u64 ns_id;
 	} ns;
 };
 
-struct dentry___until_6_13 {
-	unsigned char d_iname[32];
-};
-
-struct dentry___from_6_14 {
-	union {
-		unsigned char string[32];
-	} d_shortname;
-};
-
-struct dentry___until_7_0 {
+struct dentry___any {
 	union {
 		struct hlist_node d_alias;
-	} d_u;
-};
-
-struct dentry___from_7_1 {
+	} d_u; /* until 7.0 */
 	struct hlist_node d_alias;
 };
 
@@ -98,15 +112,9 @@ struct timespec64 {
 	long tv_nsec;
 };
 
-struct inode___until_6_5 {
-	struct timespec64 i_ctime;
-};
-
-struct inode___until_6_10 {
-	struct timespec64 __i_ctime;
-};
-
-struct inode___from_6_11 {
+struct inode___any {
+	struct timespec64 i_ctime;   /* until 6.5 */
+	struct timespec64 __i_ctime; /* until 6.10 */
 	__s64 i_ctime_sec;
 	__u32 i_ctime_nsec;
 };
@@ -152,71 +160,51 @@ static __always_inline __u64 mount_of(__u64 vfsmount)
 /* Never used twice, unlike the namespace's address. */
 static __always_inline __u64 mount_namespace_id(__u64 namespace)
 {
-	if (HAS_FIELD(struct mnt_namespace___until_6_17, seq))
-		return PEEK(mnt_namespace___until_6_17, namespace, seq);
-	return PEEK(mnt_namespace___from_6_18, namespace, ns.ns_id);
-}
-
-/* The same, from a pointer that the verifier can follow. */
-static __always_inline __u64 id_of_namespace(const struct mnt_namespace *namespace)
-{
-	if (HAS_FIELD(struct mnt_namespace___until_6_17, seq))
-		return ((const struct mnt_namespace___until_6_17 *)namespace)->seq;
-	return ((const struct mnt_namespace___from_6_18 *)namespace)->ns.ns_id;
-}
-
-/* Neighbouring fields, since without a cast each read costs far more than its bytes do. */
-struct mount_links {
-	__u64 parent, mountpoint, root;
-};
-
-static __always_inline void read_mount_links(struct mount_links *links, __u64 mount)
-{
-#ifndef USE_CASTS
-	if (OFFSET(mount, mnt_mountpoint) - OFFSET(mount, mnt_parent) == 8 &&
-	    OFFSET(mount, mnt.mnt_root) - OFFSET(mount, mnt_parent) == 16) {
-		bpf_probe_read_kernel(links, sizeof(*links), (void *)mount + OFFSET(mount, mnt_parent));
-		return;
-	}
-#endif
-	*links = (struct mount_links){PEEK(mount, mount, mnt_parent), PEEK(mount, mount, mnt_mountpoint),
-				      PEEK(mount, mount, mnt.mnt_root)};
+	if (HAS_FIELD(struct mnt_namespace___any, seq))
+		return PEEK(mnt_namespace___any, namespace, seq);
+	return PEEK(mnt_namespace___any, namespace, ns.ns_id);
 }
 
 /* Dentries and inodes. */
 
-/* Where a dentry keeps a name that fits inside it. */
-static __always_inline __u64 inline_name_offset(void)
+/* The caller's word holds the result, since each PEEK without a cast would take stack of its own. */
+static __always_inline void read_parent(__u64 dentry, __u64 *parent)
 {
-	if (HAS_FIELD(struct dentry___until_6_13, d_iname))
-		return OFFSET(dentry___until_6_13, d_iname);
-	return HAS_FIELD(struct dentry___from_6_14, d_shortname) ? OFFSET(dentry___from_6_14, d_shortname) : 0;
+	if (HAS_CASTS)
+		*parent = PEEK(dentry, dentry, d_parent);
+	else
+		bpf_probe_read_kernel(parent, sizeof(*parent), (void *)dentry + OFFSET(dentry, d_parent));
 }
 
-/* A dentry from d_name on. The words are its name only if `address` points to them. */
-struct inline_name {
-	__u64 hash_len, address, inode, words[2];
-};
-
-static __always_inline bool can_read_inline_names(void)
+/* Without a cast each read costs far more than its bytes do, so this is one. Returns the address of its bytes. */
+static __always_inline __u64 read_name_of(__u64 dentry, __u16 *length)
 {
-	return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ &&
-	       inline_name_offset() - OFFSET(dentry, d_name) == __builtin_offsetof(struct inline_name, words);
+	const struct dentry *cast = UNTRUSTED(dentry, dentry);
+	__u64 name[2];
+
+	if (HAS_CASTS)
+		name[0] = cast->d_name.hash_len, name[1] = address_of(cast->d_name.name);
+	else
+		bpf_probe_read_kernel(name, sizeof(name), (void *)dentry + OFFSET(dentry, d_name));
+	*length = name[0] >> 32;
+	return name[1];
 }
 
-static __always_inline void read_inline_name(struct inline_name *name, __u64 dentry)
+/* Reads a short name without a helper, if it can. A dentry's name always has room for two words. */
+static __always_inline bool read_short_name(__u64 *words, __u64 name, __u32 length)
 {
-#ifdef USE_CASTS
-	__u64 offset = inline_name_offset();
-	const __u64 *words;
+	const struct list_head *pair;
+	__u64 last_word = ~0ULL >> (-length % 8 * 8);
 
-	barrier_var(offset); /* or libbpf would see words read from an array of bytes, and refuse */
-	words = (void *)CAST(dentry, dentry) + offset;
-	*name = (struct inline_name){
-		PEEK(dentry, dentry, d_name.hash_len), PEEK(dentry, dentry, d_name.name), 0, {words[0], words[1]}};
-#else
-	bpf_probe_read_kernel(name, sizeof(*name), (void *)dentry + OFFSET(dentry, d_name));
-#endif
+	if (!HAS_CASTS || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__ || length > sizeof(*pair))
+		return false;
+	pair = UNTRUSTED(list_head, name);
+	words[0] = address_of(pair->next);
+	if (length > 8)
+		words[1] = address_of(pair->prev) & last_word;
+	else
+		words[0] &= last_word;
+	return true;
 }
 
 /* On 6.1, an overlay opens the file beneath under the overlay's own path. */
@@ -229,18 +217,23 @@ static __always_inline __u64 any_dentry_of(__u64 inode)
 {
 	__u64 alias = PEEK(inode, inode, i_dentry.first);
 
-	if (HAS_FIELD(struct dentry___from_7_1, d_alias))
-		return alias - OFFSET(dentry___from_7_1, d_alias);
-	return alias - OFFSET(dentry___until_7_0, d_u.d_alias);
+	if (HAS_FIELD(struct dentry___any, d_u))
+		return alias - OFFSET(dentry___any, d_u.d_alias);
+	return alias - OFFSET(dentry___any, d_alias);
 }
 
 /* The verifier wants d_inode tested from 6.16, vm_file from 6.19, and a socket's sk from 6.12. */
 static __always_inline struct inode *inode_of(const struct dentry *dentry)
 {
-	struct inode *inode = dentry->d_inode;
+	struct inode *inode = UNTRUSTED(dentry, dentry)->d_inode;
 
 	barrier_var(inode); /* so that the caller follows the very pointer that it tests */
 	return inode;
+}
+
+static __always_inline struct sock *sock_of(const struct socket *socket)
+{
+	return UNTRUSTED(socket, socket)->sk;
 }
 
 struct change_time {
@@ -249,16 +242,14 @@ struct change_time {
 
 static __always_inline struct change_time change_time_of(const struct inode *inode)
 {
-	const struct inode___from_6_11 *newest = (const void *)inode;
-	const struct inode___until_6_10 *older = (const void *)inode;
-	const struct inode___until_6_5 *oldest = (const void *)inode;
+	const struct inode___any *any = (const void *)inode;
 
 	/* The top bit only says that somebody has looked. */
-	if (bpf_core_field_exists(newest->i_ctime_sec))
-		return (struct change_time){newest->i_ctime_sec, newest->i_ctime_nsec & ~(1U << 31)};
-	if (bpf_core_field_exists(older->__i_ctime))
-		return (struct change_time){older->__i_ctime.tv_sec, older->__i_ctime.tv_nsec};
-	return (struct change_time){oldest->i_ctime.tv_sec, oldest->i_ctime.tv_nsec};
+	if (bpf_core_field_exists(any->i_ctime_sec))
+		return (struct change_time){any->i_ctime_sec, any->i_ctime_nsec & ~(1U << 31)};
+	if (bpf_core_field_exists(any->__i_ctime))
+		return (struct change_time){any->__i_ctime.tv_sec, any->__i_ctime.tv_nsec};
+	return (struct change_time){any->i_ctime.tv_sec, any->i_ctime.tv_nsec};
 }
 
 /* Whether chattr's ioctls on this inode go on to pass the inode_file_setattr hook. */
@@ -342,28 +333,30 @@ static __always_inline __u64 unshare_flags(void)
 	return number == 97 || number == 337 ? BPF_CORE_READ(arm64, orig_x0) : 0;
 }
 
-/* Hooks whose arguments have moved get a program for each shape. enforce/hooks.c chooses by their count. */
+/* Hooks whose arguments have moved get a program for each shape. The loader chooses. */
 
-#define SETATTR_PROGRAMS(handler) \
-	SEC("lsm/inode_setattr") \
-	int BPF_PROG(krsi_setattr, void *idmap, struct dentry *dentry, struct iattr *attributes) \
+#define SETATTR_HOOKS(needs, handler) \
+	HOOK(krsi_setattr, inode_setattr, ("int(mnt_idmap*, dentry*, iattr*)", needs), void *idmap, \
+	     struct dentry *dentry, struct iattr *attributes) \
 	{ \
 		return handler(dentry, attributes); \
 	} \
-	SEC("lsm/inode_setattr") \
-	int BPF_PROG(krsi_old_attr, struct dentry *dentry, struct iattr *attributes) \
+	HOOK(krsi_old_attr, inode_setattr, ("int(dentry*, iattr*)", needs), struct dentry *dentry, \
+	     struct iattr *attributes) \
 	{ \
 		return handler(dentry, attributes); \
 	}
 
-#define PERF_EVENT_OPEN_PROGRAMS(handler) \
-	SEC("lsm/perf_event_open") \
-	int BPF_PROG(krsi_perf, int type) \
+#define PERF_EVENT_OPEN_HOOKS(needs, handler) \
+	HOOK(krsi_perf, perf_event_open, ("int(int)", needs), int type) \
 	{ \
 		return handler(type); \
 	} \
-	SEC("lsm/perf_event_open") \
-	int BPF_PROG(krsi_old_perf, void *attributes, int type) \
+	HOOK(krsi_old_perf, perf_event_open, ("int(perf_event_attr*, int)", needs), void *attributes, int type) \
 	{ \
 		return handler(type); \
 	}
+
+/* Shapes that differ only in what we don't read. */
+#define WITH_IDMAP(rest) "int(mnt_idmap*, " rest ") or int(user_namespace*, " rest ")"
+#define BPF_SHAPES "int(int, bpf_attr*, int) or int(int, bpf_attr*, int, int)"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * The decision, shared by the kernel programs and `krsi explain`. Each function does one bounded
  * step, so that the kernel can drive it with bpf_loop() and user space with a plain loop.
@@ -14,7 +15,7 @@
 #define KRSI_ANY_PORT 0x10000 /* unknown: satisfies the ports of deny and audit rules */
 
 struct krsi_query {
-	__u64 choices[KRSI_LANES];
+	__u64 masks[KRSI_MASKS];
 	__u32 program_set;
 	__u32 port;
 	__u32 position; /* the next clause to consider */
@@ -43,7 +44,7 @@ KRSI_INLINE bool krsi_same_key(const struct krsi_key *a, const struct krsi_key *
 }
 
 KRSI_INLINE bool krsi_find(krsi_table table, const struct krsi_policy *policy, const struct krsi_key *key,
-			   struct krsi_place *place)
+			   struct krsi_match *match)
 {
 	__u64 hash = krsi_hash(policy->seed, key);
 	const union krsi_cell *cell = krsi_cell(table, policy->dictionary + (hash & policy->dictionary_mask));
@@ -53,26 +54,15 @@ KRSI_INLINE bool krsi_find(krsi_table table, const struct krsi_policy *policy, c
 		if (!cell || !krsi_same_key(&cell->entry.key, key))
 			return false;
 	}
-	*place = cell->entry.place;
+	*match = cell->entry.match;
 	return true;
 }
 
 /* The path goes on where no rule's path does: it stays in the last tree that it entered. */
-KRSI_INLINE void krsi_leave(struct krsi_place *place)
+KRSI_INLINE void krsi_leave_dictionary(struct krsi_match *match)
 {
-	place->node = 0;
-	place->fixed = place->guards_entries = 0;
-}
-
-/* Follows one chunk of a name. Returns false when the rest of the path can't matter. */
-KRSI_INLINE bool krsi_descend(krsi_table table, const struct krsi_policy *policy, struct krsi_key *chunk,
-			      struct krsi_place *place)
-{
-	chunk->parent = place->node;
-	if (place->node && krsi_find(table, policy, chunk, place))
-		return true;
-	krsi_leave(place);
-	return false;
+	match->node = 0;
+	match->is_fixed = match->guards_entries = 0;
 }
 
 /*
@@ -105,7 +95,7 @@ KRSI_INLINE enum krsi_snapshot_state krsi_snapshot_folder(const struct krsi_key 
 }
 
 /* Takes each name of a path in turn, by its first chunk. Returns true for those that the original's path lacks. */
-KRSI_INLINE bool krsi_is_snapshots_own(__u8 *state, const struct krsi_key *chunk)
+KRSI_INLINE bool krsi_is_snapshots_own(__u16 *state, const struct krsi_key *chunk)
 {
 	enum krsi_snapshot_state entered;
 
@@ -126,14 +116,38 @@ KRSI_INLINE bool krsi_is_snapshots_own(__u8 *state, const struct krsi_key *chunk
 	return entered;
 }
 
-/* Anyone can give a folder such a name, so the original's rules can deny or audit, and never allow. */
-KRSI_INLINE void krsi_add_original(const struct krsi_policy *policy, struct krsi_place *place, __u32 set, __u32 kind,
-				   __u8 fixed)
+/* A path being matched, from the root down. */
+struct krsi_path {
+	struct krsi_match match;
+	__u16 snapshot;	       /* enum krsi_snapshot_state */
+	__u16 skips_snapshots; /* it is matched as the original's path */
+};
+
+enum krsi_wanted { KRSI_NEXT_CHUNK, KRSI_NEXT_NAME, KRSI_NOTHING_MORE };
+
+/* Follows one chunk of a name. Every path is matched this way: a file's, a program's or an abstract socket's. */
+KRSI_INLINE enum krsi_wanted krsi_follow(krsi_table table, const struct krsi_policy *policy, struct krsi_path *path,
+					 struct krsi_key *chunk, bool begins_name)
 {
-	place->fixed |= fixed | (kind != place->kind);
-	if (set != place->set) {
-		place->original_set = set;
-		place->loud |= policy->roots[KRSI_ROOT_UNKNOWN].loud;
+	chunk->parent = path->match.node;
+	if (chunk->parent) {
+		if (begins_name && path->skips_snapshots && krsi_is_snapshots_own(&path->snapshot, chunk))
+			return KRSI_NEXT_NAME;
+		if (krsi_find(table, policy, chunk, &path->match))
+			return KRSI_NEXT_CHUNK;
+	}
+	krsi_leave_dictionary(&path->match);
+	return KRSI_NOTHING_MORE;
+}
+
+/* Anyone can give a folder such a name, so the original's rules can deny or audit, and never allow. */
+KRSI_INLINE void krsi_add_original(const struct krsi_policy *policy, struct krsi_match *match,
+				   const struct krsi_match *original)
+{
+	match->is_fixed |= original->is_fixed | (original->enforced_set != match->enforced_set);
+	if (original->set != match->set) {
+		match->original_set = original->set;
+		match->watched |= policy->roots[KRSI_ROOT_UNKNOWN].watched;
 	}
 }
 
@@ -155,29 +169,29 @@ KRSI_INLINE void krsi_prefix_key(struct krsi_key *key, const struct krsi_address
 		key->words[1] = krsi_top_bits(address->low, length - 64);
 }
 
-/* Tries the index-th longest prefix from the family's root in `place`. Returns true when it is found. */
+/* Tries the index-th longest prefix from the family's root in `match`. Returns true when it is found. */
 KRSI_INLINE bool krsi_try_prefix(krsi_table table, const struct krsi_policy *policy, bool ipv6, __u32 index,
-				 const struct krsi_address *address, struct krsi_place *place)
+				 const struct krsi_address *address, struct krsi_match *match)
 {
 	struct krsi_key key;
 
-	krsi_prefix_key(&key, address, policy->prefixes[ipv6].lengths[index & 127], place->node);
-	return krsi_find(table, policy, &key, place);
+	krsi_prefix_key(&key, address, policy->prefixes[ipv6].lengths[index & 127], match->node);
+	return krsi_find(table, policy, &key, match);
 }
 
 /* False means that every profile allows, with nothing to record, whatever the other selectors say. */
-KRSI_INLINE bool krsi_is_loud(const struct krsi_place *place, __u32 op, __u32 port)
+KRSI_INLINE bool krsi_is_watched(const struct krsi_match *match, __u32 op, __u32 port)
 {
-	if (!((place->loud >> op) & 1))
+	if (!((match->watched >> op) & 1))
 		return false;
 	return op != KRSI_OP_CONNECT || port == KRSI_ANY_PORT ||
-	       (port >= place->first_loud_port && port <= place->last_loud_port);
+	       (port >= match->first_port && port <= match->last_port);
 }
 
 /* Whether a link or rename would change which rules match the file, or anything beneath it. */
-KRSI_INLINE bool krsi_changes_rules(const struct krsi_place *from, const struct krsi_place *to)
+KRSI_INLINE bool krsi_changes_rules(const struct krsi_match *from, const struct krsi_match *to)
 {
-	return from->kind != to->kind || from->fixed || to->fixed;
+	return from->enforced_set != to->enforced_set || from->is_fixed || to->is_fixed;
 }
 
 KRSI_INLINE __u64 krsi_set_word(krsi_table table, __u32 set, __u32 word)
@@ -199,7 +213,7 @@ KRSI_INLINE __u32 krsi_lowest_bit(__u64 bits)
 
 KRSI_INLINE bool krsi_clause_matches(const struct krsi_clause *clause, const struct krsi_query *query)
 {
-	if (!(clause->choices[0] & query->choices[0]) || !(clause->choices[1] & query->choices[1]))
+	if (!(clause->masks[0] & query->masks[0]) || !(clause->masks[1] & query->masks[1]))
 		return false;
 	if (query->port == KRSI_ANY_PORT)
 		return clause->verdict != KRSI_ALLOW || !clause->first_port;
@@ -212,7 +226,7 @@ KRSI_INLINE bool krsi_clause_matches(const struct krsi_clause *clause, const str
  * ends its profile; a deny ends them all.
  */
 KRSI_INLINE const struct krsi_clause *krsi_advance(krsi_table table, const struct krsi_policy *policy,
-						   const struct krsi_place *target, struct krsi_query *query, __u32 end)
+						   const struct krsi_match *target, struct krsi_query *query, __u32 end)
 {
 	__u32 position = query->position;
 	__u64 candidates = krsi_set_word(table, target->set, position / 64);

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Takes the SHA-256 of code before exec.bpf.c judges it. Reading a file sleeps, so these are programs
  * of their own. They are attached after the judges and so run before them; were that order ever
@@ -33,45 +34,8 @@ static __always_inline void take_digest(struct file *file)
 	}
 }
 
-static __always_inline int hash_program(struct linux_binprm *program)
-{
-	struct file *file = program->file;
-
-	if (slot_needs(current_slot(), KRSI_NEEDS_DIGESTS) && file)
-		take_digest(file);
-	return 0;
-}
-
-SEC("lsm.s/bprm_check_security")
-int BPF_PROG(krsi_hash_exec, struct linux_binprm *program)
-{
-	return hash_program(program);
-}
-
-SEC("lsm.s/bprm_creds_for_exec")
-int BPF_PROG(krsi_hash_check, struct linux_binprm *program)
-{
-	return is_only_a_check(program) ? hash_program(program) : 0;
-}
-
-SEC("lsm.s/mmap_file")
-int BPF_PROG(krsi_hash_map, struct file *file, __u64 requested, __u64 protection)
-{
-	struct krsi_digest digest;
-	struct krsi_node *state;
-
-	if (!maps_new_code(file, protection))
-		return 0;
-	if (slot_needs(current_slot(), KRSI_NEEDS_DIGESTS))
-		take_digest(file);
-	else if ((state = entry_at(&node, 0)) && state->probing && file->f_inode->i_size == 1)
-		state->hash_result = bpf_ima_file_hash(file, &digest, sizeof(digest));
-	return 0;
-}
-
 /* Anyone's opening for writing voids a digest: a quick change need not move the file's times. */
-SEC("lsm/file_open")
-int BPF_PROG(krsi_hash_void, struct file *file)
+HOOK(krsi_hash_void, file_open, ("int(file*)", KRSI_NEEDS_DIGESTS, .voids_digests = true), struct file *file)
 {
 	struct content *content;
 	struct inode *inode;
@@ -81,5 +45,42 @@ int BPF_PROG(krsi_hash_void, struct file *file)
 	content = bpf_inode_storage_get(&contents, inode, 0, 0);
 	if (content)
 		__sync_fetch_and_add(&content->writes, 1);
+	return 0;
+}
+
+static __always_inline int hash_program(struct linux_binprm *program)
+{
+	struct file *file = program->file;
+
+	if (binding_needing(current_slot(), KRSI_NEEDS_DIGESTS) && file)
+		take_digest(file);
+	return 0;
+}
+
+SLEEPING_HOOK(krsi_hash_exec, bprm_check_security, ("int(linux_binprm*)", KRSI_NEEDS_DIGESTS, .runs_first = true),
+	      struct linux_binprm *program)
+{
+	return hash_program(program);
+}
+
+SLEEPING_HOOK(krsi_hash_check, bprm_creds_for_exec,
+	      ("int(linux_binprm*)", KRSI_NEEDS_DIGESTS, .runs_first = true, .only_with = "linux_binprm.is_check"),
+	      struct linux_binprm *program)
+{
+	return is_only_a_check(program) ? hash_program(program) : 0;
+}
+
+SLEEPING_HOOK(krsi_hash_map, mmap_file, ("int(file*, int, int, int)", KRSI_NEEDS_DIGESTS, .runs_first = true),
+	      struct file *file, __u64 requested, __u64 protection)
+{
+	struct krsi_digest digest;
+	struct krsi_node *state;
+
+	if (!maps_new_code(file, protection))
+		return 0;
+	if (binding_needing(current_slot(), KRSI_NEEDS_DIGESTS))
+		take_digest(file);
+	else if ((state = entry_at(&node, 0)) && state->probing && UNTRUSTED(file, file)->f_inode->i_size == 1)
+		state->hash_result = bpf_ima_file_hash(file, &digest, sizeof(digest));
 	return 0;
 }

@@ -1,7 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* IPv4 and IPv6 addresses, for connect and listen. The kernel's own sockets, such as NFS's, are never judged. */
 #pragma once
 
-#include "files.h"
+#include "verdict.h"
 
 #define IPPROTO_IP 0
 #define IPPROTO_ICMP 1
@@ -64,15 +65,15 @@ static __always_inline __u64 protocol_of(const struct sock *sk)
 }
 
 /*
- * A binding's policy never changes, so an IPv4 host's loud ports can be kept: the address, the first port
- * and the last, in one word. An entry is written once, so that CPUs never contend for it.
+ * An IPv4 host's watched ports are kept until the policy is replaced: the address, the first port and the last,
+ * in one word. An entry is written once, so that CPUs never contend for it.
  */
 static __always_inline __u64 *known_host(struct krsi_binding *binding, __be32 address)
 {
 	return &binding->known_hosts[(address * 0x9e3779b1U) >> 24 & (KRSI_KNOWN_HOSTS - 1)];
 }
 
-static __always_inline bool is_known_quiet(struct krsi_binding *binding, const struct endpoint *endpoint)
+static __always_inline bool is_known_unwatched(struct krsi_binding *binding, const struct endpoint *endpoint)
 {
 	__u64 known = *(volatile __u64 *)known_host(binding, endpoint->ipv4);
 	__u16 port = bpf_ntohs(endpoint->port);
@@ -81,20 +82,21 @@ static __always_inline bool is_known_quiet(struct krsi_binding *binding, const s
 	       (port < (__u16)(known >> 16) || port > (__u16)known);
 }
 
-static __always_inline void remember_host(const struct check *check, const struct endpoint *endpoint)
+static __always_inline void remember_host(struct krsi_binding *binding, const struct krsi_match *match,
+					  const struct endpoint *endpoint)
 {
-	struct krsi_binding *binding = entry_at(&bindings, check->slot);
-	__u32 ports = (__u32)check->place.first_loud_port << 16 | check->place.last_loud_port;
+	__u32 ports = match->watched & OP(CONNECT) ? (__u32)match->first_port << 16 | match->last_port : 1 << 16;
+	__u64 *known = known_host(binding, endpoint->ipv4);
 
-	if (!(check->place.loud & KRSI_OP_BIT(CONNECT)))
-		ports = 1 << 16;
-	if (binding && endpoint->family == AF_INET && ports != 0xffff && !*known_host(binding, endpoint->ipv4))
-		*known_host(binding, endpoint->ipv4) = (__u64)endpoint->ipv4 << 32 | ports;
+	if (endpoint->family == AF_INET && ports != 0xffff && !*known)
+		__sync_val_compare_and_swap(known, 0, (__u64)endpoint->ipv4 << 32 | ports);
 }
 
 /* A mapped IPv6 address is its IPv4 address, and sending to all zeros reaches loopback. */
-static __always_inline __u32 judge_endpoint(struct check *check, const struct endpoint *endpoint)
+static __always_inline __u32 judge_endpoint(struct check *check, struct krsi_binding *binding,
+					    const struct endpoint *endpoint)
 {
+	bool connects = check->op == KRSI_OP_CONNECT;
 	__u64 high = (__u64)bpf_ntohl(endpoint->ipv4) << 32, low = 0;
 	__u32 version = 4;
 
@@ -105,7 +107,7 @@ static __always_inline __u32 judge_endpoint(struct check *check, const struct en
 		if (!high && low >> 32 == 0xffff)
 			high = low << 32, low = 0, version = 4;
 	}
-	if (!high && !low && check->op == KRSI_OP_CONNECT) {
+	if (!high && !low && connects) {
 		high = version == 4 ? 0x7f000001ULL << 32 : 0;
 		low = version == 6;
 	}
@@ -113,27 +115,21 @@ static __always_inline __u32 judge_endpoint(struct check *check, const struct en
 	check->detail.network.low = low;
 	check->detail.network.version = version;
 	check->detail.network.port = check->query.port = bpf_ntohs(endpoint->port);
-	place_address(check);
-	if (check->op == KRSI_OP_CONNECT)
-		remember_host(check, endpoint);
-	return judge(check);
-}
-
-static __always_inline struct krsi_binding *minding_connects(__u32 slot)
-{
-	struct krsi_binding *binding = slot ? entry_at(&bindings, slot) : 0;
-
-	return binding && (binding->head.needs & KRSI_OP_BIT(CONNECT)) ? binding : 0;
+	match_address(check);
+	if (connects)
+		remember_host(binding, &check->match, endpoint);
+	return judge(check, binding);
 }
 
 static __always_inline int on_endpoint(struct krsi_binding *binding, __u32 slot, const struct sock *sk,
 				       const struct endpoint *endpoint)
 {
-	if (is_known_quiet(binding, endpoint) || !is_users_ip_socket(sk))
+	struct check check;
+
+	if (is_known_unwatched(binding, endpoint) || !is_users_ip_socket(sk))
 		return 0;
-	CHECK(check);
-	begin_check(&check, slot, KRSI_OP_CONNECT, protocol_of(sk));
-	return refuse_with(judge_endpoint(&check, endpoint));
+	begin_check(&check, binding, slot, KRSI_OP_CONNECT, protocol_of(sk));
+	return refuse_with(judge_endpoint(&check, binding, endpoint));
 }
 
 static __always_inline void read_endpoint(struct endpoint *endpoint, __u16 family, const void *address)

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Running code: exec and exec-privileged. */
 #include "content.h"
 
@@ -32,75 +33,76 @@ static long bisect(__u32 index, struct bisection *range)
 
 __noinline int is_in_manifest(struct krsi_digest *digest, __u32 slot)
 {
-	struct bisection range = {.wanted = digest, .digests = entry_at(&digests, slot)};
+	__u64 zero = unknown_zero(digest);
+	struct bisection range = {digest, entry_at(&digests, slot), .low = zero, .found = zero};
 	struct krsi_manifest *manifest = entry_at(&manifests, slot);
 
 	if (!digest || !range.digests || !manifest)
 		return 0;
 	range.high = manifest->count;
-	FORGET_FROM(range, low);
 	bpf_loop(33, bisect, &range, 0);
 	return range.found;
 }
 
-/* The job's manifests that list a digest, as second-lane bits. */
-__noinline __u64 signers_of(struct krsi_digest *digest, __u32 slot)
+/* The job's manifests that list a digest, as bits of the second mask. */
+__noinline __u64 signers_of(struct krsi_digest *digest, struct check *check)
 {
-	struct krsi_binding *binding = entry_at(&bindings, slot);
+	const struct krsi_policy *policy;
 	__u64 signers = 0;
+	krsi_table table;
 
+	if (!check || !(policy = policy_of(check, &table)))
+		return 0;
 #pragma unroll
 	for (__u32 i = 0; i < KRSI_MAX_JOB_MANIFESTS; i++)
-		if (binding && i < binding->policy.manifest_count)
-			signers |= (__u64)(is_in_manifest(digest, binding->policy.manifests[i]) & 1) << i;
+		if (i < policy->manifest_count)
+			signers |= (__u64)(is_in_manifest(digest, policy->manifests[i]) & 1) << i;
 	return signers;
 }
 
 /* Root's overlay gives a file its name, as it did for mmap(). The job's own gives none. */
-static __always_inline void aim_at_mapped_file(struct check *check, const struct file *file)
+static __always_inline void set_mapped_file(struct check *check, const struct file *file)
 {
 	__u64 path = overlay_path_of(file), dentry = path ? PEEK(path, path, dentry) : 0,
 	      super = PEEK(dentry, dentry, d_sb);
 
-	if (PEEK(super_block, super, s_magic) == OVERLAYFS_SUPER_MAGIC &&
-	    !PEEK(user_namespace, PEEK(super_block, super, s_user_ns), level)) {
-		check->object = dentry;
-		check->mount = mount_of(PEEK(path, path, mnt));
+	if (PEEK(super_block, super, s_magic) == OVERLAYFS_SUPER_MAGIC && !PEEK(super_block, super, s_user_ns, level)) {
+		check->file.dentry = dentry;
+		check->file.mount = mount_of(PEEK(path, path, mnt));
 	}
 }
 
 static __always_inline int on_code(struct file *file, __u64 kinds, bool is_mapped)
 {
 	__u32 slot = current_slot();
-	struct krsi_policy *policy;
+	struct krsi_binding *binding = binding_needing(slot, OP(EXEC));
 	struct content *content;
 	struct inode *inode;
+	struct check check;
 
-	if (!slot || !(inode = file->f_inode))
+	if (!binding || !(inode = file->f_inode))
 		return 0;
 	kinds |= KRSI_BIT(is_fileless(inode) ? KRSI_CODE_FILELESS : KRSI_CODE_ON_DISK);
-	policy = watching(slot, KRSI_OP_EXEC, kinds);
-	if (!policy)
+	if (!(binding->filter.watched[KRSI_OP_EXEC] & kinds))
 		return 0;
 
-	CHECK(check);
-	begin_check(&check, slot, KRSI_OP_EXEC, kinds);
-	aim_at_file(&check, file);
+	begin_check(&check, binding, slot, KRSI_OP_EXEC, kinds);
+	set_file(&check, UNTRUSTED(file, file));
 	if (is_mapped)
-		aim_at_mapped_file(&check, file);
-	place_file(&check, policy, KRSI_OP_BIT(EXEC));
-	if (!check.place.set || (inode->i_sb->s_flags & SB_NOUSER))
-		check.place = policy->roots[KRSI_ROOT_NAMELESS];
-	if (policy->manifest_count && !is_fileless(inode) && !is_open_for_writing(inode)) {
+		set_mapped_file(&check, UNTRUSTED(file, file));
+	match_file(&check, binding, 0, OP(EXEC));
+	if (!check.match.set || (UNTRUSTED(inode, inode)->i_sb->s_flags & SB_NOUSER))
+		match_root(&check, KRSI_ROOT_NAMELESS);
+	if ((binding->filter.needs & KRSI_NEEDS_DIGESTS) && !(kinds & KRSI_BIT(KRSI_CODE_FILELESS)) &&
+	    !is_open_for_writing(inode)) {
 		content = bpf_inode_storage_get(&contents, inode, 0, 0);
 		if (content && content->stamp == stamp_of(inode, content))
-			check.query.choices[1] |= signers_of(&content->digest, slot);
+			check.query.masks[1] |= signers_of(&content->digest, &check);
 	}
-	return refuse_with(judge(&check));
+	return refuse_with(judge_file(&check, binding));
 }
 
-SEC("lsm/bprm_check_security")
-int BPF_PROG(krsi_exec, struct linux_binprm *program)
+HOOK(krsi_exec, bprm_check_security, ("int(linux_binprm*)", OP(EXEC)), struct linux_binprm *program)
 {
 	struct file *file = program->file;
 	bool script = program->buf[0] == '#' && program->buf[1] == '!';
@@ -109,22 +111,22 @@ int BPF_PROG(krsi_exec, struct linux_binprm *program)
 }
 
 /* A check stops before the file is read, and so before the hook above. It is for scripts. */
-SEC("lsm/bprm_creds_for_exec")
-int BPF_PROG(krsi_exec_check, struct linux_binprm *program)
+HOOK(krsi_exec_check, bprm_creds_for_exec, ("int(linux_binprm*)", OP(EXEC), .only_with = "linux_binprm.is_check"),
+     struct linux_binprm *program)
 {
 	struct file *file = program->file;
 
 	return file && is_only_a_check(program) ? on_code(file, KRSI_BIT(KRSI_CODE_SCRIPT), false) : 0;
 }
 
-SEC("lsm/mmap_file")
-int BPF_PROG(krsi_mmap, struct file *file, __u64 requested, __u64 protection)
+HOOK(krsi_mmap, mmap_file, ("int(file*, int, int, int)", OP(EXEC)), struct file *file, __u64 requested,
+     __u64 protection)
 {
 	return maps_new_code(file, protection) ? on_code(file, 0, false) : 0;
 }
 
-SEC("lsm/file_mprotect")
-int BPF_PROG(krsi_mprotect, struct vm_area_struct *area, __u64 requested, __u64 protection)
+HOOK(krsi_mprotect, file_mprotect, ("int(vm_area_struct*, int, int)", OP(EXEC)), struct vm_area_struct *area,
+     __u64 requested, __u64 protection)
 {
 	struct file *file = area->vm_file;
 
@@ -140,19 +142,19 @@ static __always_inline bool gains_privilege(const struct cred *old, const struct
 }
 
 /* By now the kernel has applied the file's mode and capabilities, and nosuid and no_new_privs. */
-SEC("lsm/bprm_creds_from_file")
-int BPF_PROG(krsi_privileged, struct linux_binprm *program, struct file *file)
+HOOK(krsi_privileged, bprm_creds_from_file, ("int(linux_binprm*, file*)", OP(EXEC_PRIVILEGED)),
+     struct linux_binprm *program, struct file *file)
 {
 	__u32 slot = current_slot();
-	struct krsi_policy *policy = watching(slot, KRSI_OP_EXEC_PRIVILEGED, KRSI_NO_CHOICE);
+	struct krsi_binding *binding = watching(slot, KRSI_OP_EXEC_PRIVILEGED, KRSI_NO_VALUE);
+	struct check check;
 
-	if (!policy || !gains_privilege(bpf_get_current_task_btf()->cred, program->cred))
+	if (!binding || !gains_privilege(current_task()->cred, UNTRUSTED(linux_binprm, program)->cred))
 		return 0;
-
-	CHECK(check);
-	begin_check(&check, slot, KRSI_OP_EXEC_PRIVILEGED, KRSI_NO_CHOICE);
-	aim_at_file(&check, file);
+	file = UNTRUSTED(file, file);
+	begin_check(&check, binding, slot, KRSI_OP_EXEC_PRIVILEGED, KRSI_NO_VALUE);
+	set_file(&check, file);
 	describe_inode(&check, file->f_inode);
-	place_file(&check, policy, KRSI_OP_BIT(EXEC_PRIVILEGED));
-	return refuse_with(judge(&check));
+	match_file(&check, binding, 0, OP(EXEC_PRIVILEGED));
+	return refuse_with(judge_file(&check, binding));
 }

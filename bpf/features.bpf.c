@@ -1,5 +1,6 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The kernel's own attack surface: kernel. */
-#include "judge.h"
+#include "verdict.h"
 
 #define PERF_SECURITY_OPEN 0
 #define CLONE_NEWUSER 0x10000000
@@ -9,29 +10,34 @@
 #define SYS_MOUNT_SETATTR 442
 #define SYS_OPEN_TREE_ATTR 467
 
-/* `name` is a string for the record, or NULL. */
-static __always_inline int on_feature(__u32 feature, const char *name)
-{
-	__u32 slot = current_slot();
-	struct krsi_policy *policy = watching(slot, KRSI_OP_KERNEL, KRSI_BIT(feature));
-	long size;
+#define FEATURE(name) KRSI_NEEDS_FEATURE(KRSI_FEATURE_##name)
+#define MODULE_NAME_LENGTH 64
 
-	if (!policy)
-		return 0;
-	CHECK(check);
-	/* The walk is not in use yet, and serves to measure the name. */
-	size = name ? bpf_probe_read_kernel_str(&check.walk, sizeof(check.walk), name) : 0;
-	begin_check(&check, slot, KRSI_OP_KERNEL, KRSI_BIT(feature));
-	if (size > 1) {
-		check.target = TARGET_TEXT;
-		check.object = address_of(name);
-		check.mount = size - 1;
-	}
-	return refuse_with(judge_placeless(&check, policy));
+/* This has a frame of its own, to leave the stack to the check. */
+__noinline long size_of_module_name(__u64 name)
+{
+	char copy[MODULE_NAME_LENGTH];
+
+	return bpf_probe_read_kernel_str(copy, sizeof(copy), (void *)name);
 }
 
-SEC("lsm/bpf")
-int BPF_PROG(krsi_bpf)
+/* `module` is the address of a name for the record, or 0. */
+static __always_inline int on_feature(__u32 feature, __u64 module)
+{
+	__u32 slot = current_slot();
+	struct krsi_binding *binding = watching(slot, KRSI_OP_KERNEL, KRSI_BIT(feature));
+	struct check check;
+	long size;
+
+	if (!binding)
+		return 0;
+	begin_check(&check, binding, slot, KRSI_OP_KERNEL, KRSI_BIT(feature));
+	if (module && (size = size_of_module_name(module)) > 1)
+		set_text(&check, module, size - 1);
+	return refuse_with(judge_nameless(&check, binding));
+}
+
+HOOK(krsi_bpf, bpf, (BPF_SHAPES, FEATURE(BPF)))
 {
 	return on_feature(KRSI_FEATURE_BPF, 0);
 }
@@ -41,11 +47,11 @@ static __always_inline int on_perf(int type)
 	return type == PERF_SECURITY_OPEN ? on_feature(KRSI_FEATURE_PERF, 0) : 0;
 }
 
-PERF_EVENT_OPEN_PROGRAMS(on_perf)
+PERF_EVENT_OPEN_HOOKS(FEATURE(PERF), on_perf)
 
 /* No hook reports a new ring, but each gets an anonymous inode of this name. */
-SEC("lsm/inode_init_security_anon")
-int BPF_PROG(krsi_io_uring, struct inode *inode, const struct qstr *name)
+HOOK(krsi_io_uring, inode_init_security_anon, ("int(inode*, qstr*, inode*)", FEATURE(IO_URING)), struct inode *inode,
+     const struct qstr *name)
 {
 	char text[sizeof("[io_uring]")] = {};
 
@@ -53,48 +59,44 @@ int BPF_PROG(krsi_io_uring, struct inode *inode, const struct qstr *name)
 	return IS_TEXT(text, "[io_uring]") ? on_feature(KRSI_FEATURE_IO_URING, 0) : 0;
 }
 
-SEC("lsm/userns_create")
-int BPF_PROG(krsi_userns)
+HOOK(krsi_userns, userns_create, ("int(cred*)", FEATURE(USERNS), .only_with = "userns_create"))
 {
 	return on_feature(KRSI_FEATURE_USERNS, 0);
 }
 
 /* Without that hook, as on RHEL 9, these two see both ways to make a user namespace. */
-SEC("lsm/task_alloc")
-int BPF_PROG(krsi_clone, struct task_struct *child, __u64 flags)
+HOOK(krsi_clone, task_alloc, ("int(task_struct*, int)", FEATURE(USERNS), .only_without = "userns_create"),
+     struct task_struct *child, __u64 flags)
 {
 	return flags & CLONE_NEWUSER ? on_feature(KRSI_FEATURE_USERNS, 0) : 0;
 }
 
 /* Whatever the rule's errno, the caller gets ENOMEM. */
-SEC("lsm/cred_prepare")
-int BPF_PROG(krsi_unshare)
+HOOK(krsi_unshare, cred_prepare,
+     ("int(cred*, cred*, int)", FEATURE(USERNS), .only_without = "userns_create", .reads_registers = true))
 {
 	return current_slot() && (unshare_flags() & CLONE_NEWUSER) ? on_feature(KRSI_FEATURE_USERNS, 0) : 0;
 }
 
-SEC("lsm/sb_mount")
-int BPF_PROG(krsi_mount)
+HOOK(krsi_mount, sb_mount, ("int(int*, path*, int*, int, void*)", FEATURE(MOUNT)))
 {
 	return on_feature(KRSI_FEATURE_MOUNT, 0);
 }
 
-SEC("lsm/move_mount")
-int BPF_PROG(krsi_move_mount)
+HOOK(krsi_move_mount, move_mount, ("int(path*, path*)", FEATURE(MOUNT)))
 {
 	return on_feature(KRSI_FEATURE_MOUNT, 0);
 }
 
 /* fsmount() gives a usable file system without attaching it anywhere. */
-SEC("lsm/sb_kern_mount")
-int BPF_PROG(krsi_fsmount)
+HOOK(krsi_fsmount, sb_kern_mount, ("int(super_block*)", FEATURE(MOUNT)))
 {
 	return on_feature(KRSI_FEATURE_MOUNT, 0);
 }
 
 /* Copying a mount, or changing its flags, passes no hook but the test of the right to mount. */
-SEC("lsm/capable")
-int BPF_PROG(krsi_may_mount, struct cred *cred, struct user_namespace *namespace, int capability)
+HOOK(krsi_may_mount, capable, ("int(cred*, user_namespace*, int, int)", FEATURE(MOUNT)), struct cred *cred,
+     struct user_namespace *namespace, int capability)
 {
 	int call;
 
@@ -106,8 +108,7 @@ int BPF_PROG(krsi_may_mount, struct cred *cred, struct user_namespace *namespace
 		       : 0;
 }
 
-SEC("lsm/kernel_module_request")
-int BPF_PROG(krsi_module, const char *name)
+HOOK(krsi_module, kernel_module_request, ("int(int*)", FEATURE(MODULE)), const char *name)
 {
-	return on_feature(KRSI_FEATURE_MODULE, name);
+	return on_feature(KRSI_FEATURE_MODULE, address_of(name));
 }

@@ -1,23 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What the hooks on files share. */
 #pragma once
 
-#include "judge.h"
+#include "verdict.h"
 
 #define FMODE_READ 0x1
 #define FMODE_WRITE 0x2
 #define FMODE_EXEC 0x20
 
+#define CHANGES (OP(WRITE) | OP(SET_MODE))
+
 /* The slot whose file rules bind the running task, or 0. */
 static __always_inline __u32 file_slot(void)
 {
-	__u32 slot = identity_of(bpf_get_current_task()) & ~FILES_ONLY;
-	struct task_struct *task;
+	return identity_of(bpf_get_current_task()) & ~FILES_ONLY;
+}
 
-	if (!slot)
-		return 0;
-	/* Root's borrowed credentials mean the kernel's own work, such as the layers under root's overlay. */
-	task = bpf_get_current_task_btf();
-	return task->cred != task->real_cred && !task->cred->uid.val && task->real_cred->uid.val ? 0 : slot;
+/* Root's borrowed credentials mean the kernel's own work, such as the layers under root's overlay. */
+static __always_inline bool is_kernels_own(void)
+{
+	const struct task_struct *task = current_task();
+
+	return task->cred != task->real_cred && !task->cred->uid.val && task->real_cred->uid.val;
 }
 
 /*
@@ -26,7 +30,7 @@ static __always_inline __u32 file_slot(void)
  */
 static __always_inline bool is_exempt(const struct super_block *super)
 {
-	if (super->s_flags & SB_NOUSER)
+	if ((super->s_flags & SB_NOUSER) || is_kernels_own())
 		return true;
 	return super->s_user_ns->level && super->s_magic != PROC_SUPER_MAGIC && super->s_magic != SYSFS_MAGIC;
 }
@@ -38,12 +42,14 @@ static __always_inline void describe_inode(struct check *check, const struct ino
 	check->detail.file.old_mode = inode->i_mode;
 }
 
-static __always_inline void aim_at_file(struct check *check, const struct file *file)
+/* Returns the dentry, if the verifier can follow it. */
+static __always_inline const struct dentry *set_file(struct check *check, const struct file *file)
 {
-	if (has_own_path(file)) {
-		check->object = address_of(file->f_path.dentry);
-		check->mount = mount_of(address_of(file->f_path.mnt));
-	} else {
-		check->object = any_dentry_of(address_of(file->f_inode));
+	if (!has_own_path(file)) {
+		check->file.dentry = any_dentry_of(address_of(file->f_inode));
+		return 0;
 	}
+	check->file.dentry = address_of(file->f_path.dentry);
+	check->file.mount = mount_of(address_of(file->f_path.mnt));
+	return file->f_path.dentry;
 }

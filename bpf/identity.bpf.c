@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Marks a job's tasks. A task is marked when it takes a user's uid inside a bound cgroup, or is moved
  * there with one. The mark is inherited and outlasts setuid programs and moves to other cgroups.
@@ -14,7 +15,7 @@ static __always_inline bool add_mark(__u64 task, const struct mark *mark)
 	struct mark_line *line = line_of(task);
 	long error;
 
-	if (!binding || !line)
+	if (!binding)
 		return false;
 	error = bpf_map_update_elem(&marks, &task, mark, BPF_NOEXIST);
 	if (error)
@@ -30,7 +31,7 @@ static __always_inline void remove_mark(__u64 task, __u32 identity)
 	struct krsi_binding *binding = entry_at(&bindings, identity & ~FILES_ONLY);
 	struct mark_line *line = line_of(task);
 
-	if (!binding || !line || bpf_map_delete_elem(&marks, &task))
+	if (!binding || bpf_map_delete_elem(&marks, &task))
 		return;
 	/* Racing with another task's mark only sends that one to the hash map. */
 	line->latest = 0;
@@ -38,42 +39,66 @@ static __always_inline void remove_mark(__u64 task, __u32 identity)
 	__sync_fetch_and_add(&binding->head.tasks, -1);
 }
 
-struct ascent {
+/* These two come first, so that no mark is ever made that could be missed. */
+HOOK(krsi_task_free, task_free, ("void(task_struct*)", EVERY_POLICY), struct task_struct *task)
+{
+	__u32 identity = marked_identity(address_of(task));
+	struct krsi_node *state = entry_at(&node, 0);
+
+	if (identity)
+		remove_mark(address_of(task), identity);
+	if (state && state->logger_pid == task->pid)
+		state->logger_pid = 0;
+	return 0;
+}
+
+HOOK(krsi_fork, task_alloc, ("int(task_struct*, int)", EVERY_POLICY), struct task_struct *child)
+{
+	__u64 parent = bpf_get_current_task();
+	struct mark *mark;
+
+	if (!marked_identity(parent))
+		return 0;
+	mark = mark_of(parent);
+	return mark && add_mark(address_of(child), mark) ? 0 : -EAGAIN;
+}
+
+struct ancestor {
 	__u64 cgroup;
 	__u64 child_name;
 	__u64 slot;
 };
 
-static long ascend(__u32 index, struct ascent *ascent)
+static long try_ancestor(__u32 index, struct ancestor *ancestor)
 {
-	__u64 directory = PEEK(cgroup, ascent->cgroup, kn);
+	__u64 directory = PEEK(cgroup, ancestor->cgroup, kn);
 	__u64 id = PEEK(kernfs_node, directory, id);
 	__u32 *slot = bpf_map_lookup_elem(&cgroups, &id);
 
 	if (slot) {
-		ascent->slot = *slot;
+		ancestor->slot = *slot;
 		return 1;
 	}
-	ascent->child_name = PEEK(kernfs_node, directory, name);
-	ascent->cgroup = PEEK(cgroup, ascent->cgroup, self.parent);
-	return !ascent->cgroup;
+	ancestor->child_name = PEEK(kernfs_node, directory, name);
+	ancestor->cgroup = PEEK(cgroup, ancestor->cgroup, self.parent);
+	return !ancestor->cgroup;
 }
 
 /* Fills in the mark that a task would get in a cgroup. Returns its slot, or 0. */
 __noinline __u32 describe_mark(__u64 task, __u64 cgroup, struct mark *mark)
 {
-	struct ascent ascent = {.cgroup = cgroup};
+	__u64 zero = unknown_zero(mark);
+	struct ancestor ancestor = {cgroup, zero, zero};
 
-	FORGET_FROM(ascent, child_name);
-	bpf_loop(MAX_DEPTH, ascend, &ascent, 0);
-	if (!mark || !ascent.slot)
+	bpf_loop(MAX_DEPTH, try_ancestor, &ancestor, 0);
+	if (!mark || !ancestor.slot)
 		return 0;
-	mark->identity = ascent.slot;
+	mark->identity = ancestor.slot;
 	mark->mount_namespace = mount_namespace_of(task);
 	mark->namespace_id = mount_namespace_id(mark->mount_namespace);
-	if (ascent.child_name)
-		bpf_probe_read_kernel_str(mark->step, sizeof(mark->step), (char *)ascent.child_name + sizeof("step"));
-	return ascent.slot;
+	if (ancestor.child_name)
+		bpf_probe_read_kernel_str(mark->step, sizeof(mark->step), (char *)ancestor.child_name + sizeof("step"));
+	return ancestor.slot;
 }
 
 static long seek_init(__u32 index, __u64 *task)
@@ -95,10 +120,9 @@ static __always_inline int answer_probe(struct krsi_node *state)
 	return -KRSI_PROBE_ERROR;
 }
 
-SEC("lsm/task_fix_setuid")
-int BPF_PROG(krsi_setuid, struct cred *new)
+HOOK(krsi_setuid, task_fix_setuid, ("int(cred*, cred*, int)", EVERY_POLICY), struct cred *new)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	const struct task_struct *task = current_task();
 	struct krsi_node *state = entry_at(&node, 0);
 	__u64 address = bpf_get_current_task();
 	__u32 identity = marked_identity(address);
@@ -115,10 +139,10 @@ int BPF_PROG(krsi_setuid, struct cred *new)
 	/* glibc changes the uid of every thread, but only slurmstepd's first opens files for the user. */
 	if (!new->uid.val && (!new->fsuid.val || task->pid != task->tgid))
 		return 0;
-	binding = entry_at(&bindings, describe_mark(address, address_of(task->cgroups->dfl_cgrp), &mark));
+	binding = entry_at(&bindings, describe_mark(address, PEEK(task_struct, address, cgroups, dfl_cgrp), &mark));
 	if (!binding || !mark.identity)
 		return 0;
-	if (binding->head.barred && new->uid.val)
+	if (binding->head.is_refused && new->uid.val)
 		return -EPERM;
 
 	if (new->uid.val)
@@ -128,57 +152,34 @@ int BPF_PROG(krsi_setuid, struct cred *new)
 	return add_mark(address, &mark) ? 0 : -EAGAIN;
 }
 
-SEC("lsm/task_alloc")
-int BPF_PROG(krsi_fork, struct task_struct *child)
-{
-	__u64 parent = bpf_get_current_task();
-	struct mark *mark;
-
-	if (!marked_identity(parent))
-		return 0;
-	mark = mark_of(parent);
-	return mark && add_mark(address_of(child), mark) ? 0 : -EAGAIN;
-}
-
-SEC("lsm/task_free")
-int BPF_PROG(krsi_task_free, struct task_struct *task)
-{
-	__u32 identity = marked_identity(address_of(task));
-	struct krsi_node *state = entry_at(&node, 0);
-
-	if (identity)
-		remove_mark(address_of(task), identity);
-	if (state && state->logger_pid == task->pid)
-		state->logger_pid = 0;
-	return 0;
-}
-
-struct arrival {
+struct migration {
 	struct mark mark;
 	__u64 head, link;
 };
 
-static long mark_thread(__u32 index, struct arrival *arrival)
+static long mark_thread(__u32 index, struct migration *migration)
 {
-	arrival->link = PEEK(list_head, arrival->link, next);
-	if (!arrival->link || arrival->link == arrival->head)
+	migration->link = PEEK(list_head, migration->link, next);
+	if (!migration->link || migration->link == migration->head)
 		return 1;
-	add_mark(arrival->link - OFFSET(task_struct, thread_node), &arrival->mark);
+	add_mark(migration->link - OFFSET(task_struct, thread_node), &migration->mark);
 	return 0;
 }
 
 /* Root moved a user's process into a cgroup. Watching for that keeps cgroups off every other hook's path. */
-SEC("tp_btf/cgroup_attach_task")
-int BPF_PROG(krsi_arrival, struct cgroup *cgroup, const char *path, struct task_struct *task, bool all_threads)
+TRACEPOINT(krsi_arrival, cgroup_attach_task, ("void(void*, cgroup*, int*, task_struct*, int)", EVERY_POLICY),
+	   struct cgroup *cgroup, const char *path, struct task_struct *task, bool all_threads)
 {
-	struct arrival arrival = {};
+	struct migration migration = {};
 
-	if (cgroup->root->hierarchy_id || !task->real_cred->uid.val ||
-	    !describe_mark(address_of(task), address_of(cgroup), &arrival.mark))
+	if (PEEK(cgroup, address_of(cgroup), root, hierarchy_id) ||
+	    !PEEK(task_struct, address_of(task), real_cred, uid.val) ||
+	    !describe_mark(address_of(task), address_of(cgroup), &migration.mark))
 		return 0;
-	add_mark(address_of(task), &arrival.mark);
-	arrival.head = arrival.link = address_of(task->signal) + OFFSET(signal_struct, thread_head);
+	add_mark(address_of(task), &migration.mark);
+	migration.head = migration.link =
+		PEEK(task_struct, address_of(task), signal) + OFFSET(signal_struct, thread_head);
 	if (all_threads)
-		bpf_loop(MAX_THREADS, mark_thread, &arrival, 0);
+		bpf_loop(MAX_THREADS, mark_thread, &migration, 0);
 	return 0;
 }

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * The ioctls that change files without passing an inode hook, and that need no descriptor open for writing.
  * What they name lies in the caller's memory, where another thread could change it after we looked.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The parts of the kernel's types that we use, and that every kernel has. libbpf finds each field at load time. */
 #pragma once
 
@@ -48,7 +49,7 @@ struct cred {
 	kuid_t uid, suid, euid, fsuid;
 	struct {
 		__u32 val;
-	} egid;
+	} gid, egid;
 	struct {
 	} cap_permitted;
 	struct user_namespace *user_ns;
@@ -200,6 +201,7 @@ struct task_struct {
 	struct nsproxy *nsproxy;
 	struct signal_struct *signal;
 	struct css_set *cgroups;
+	char comm[16];
 };
 
 struct sock_common {

@@ -1,9 +1,10 @@
-/* The BPF object. Each hook family is a file; enforce/hooks.c says which programs a policy needs. */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The BPF object. Each family of hooks is a file, and they are attached in this order. */
+#include "identity.bpf.c"
+
 #include "changes.bpf.c"
-#include "digests.bpf.c"
 #include "exec.bpf.c"
 #include "features.bpf.c"
-#include "identity.bpf.c"
 #include "ioctl.bpf.c"
 #include "ipc.bpf.c"
 #include "listen.bpf.c"
@@ -12,5 +13,7 @@
 #include "signals.bpf.c"
 #include "trace.bpf.c"
 #include "unix.bpf.c"
+
+#include "digests.bpf.c"
 
 char licence[] SEC("license") = "GPL";

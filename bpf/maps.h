@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Every map. All jobs on a node share these, and differ only in their entries. */
 #pragma once
 
@@ -29,8 +30,7 @@
 			}); \
 	}
 
-#define SLOTS (KRSI_MAX_BINDINGS + 1)
-#define SIZED_AND_MAPPED (BPF_F_INNER_MAP | BPF_F_MMAPABLE)
+#define MAPPED_ARRAY (BPF_F_INNER_MAP | BPF_F_MMAPABLE)
 
 /* Why a task is confined. Task storage would be simpler, but on 6.1 it can miss an entry that exists. */
 struct mark {
@@ -62,15 +62,18 @@ struct content {
 	__u64 stamp;  /* of the file's state when the digest was taken; 0 if there is none */
 };
 
+/* These are reached with no look-up, and only from here. libbpf makes them the map .bss. */
+static struct mark_line mark_lines[1 << MARK_LINE_BITS];
+static volatile struct cached_mount mount_cache[MOUNT_CACHE_SIZE];
+
 MAP(ARRAY, __u32, struct krsi_node, 1, BPF_F_MMAPABLE) node SEC(".maps");
-MAP(ARRAY, __u32, struct krsi_binding, SLOTS, BPF_F_MMAPABLE) bindings SEC(".maps");
+MAP(ARRAY, __u32, struct krsi_binding, KRSI_SLOTS, BPF_F_MMAPABLE) bindings SEC(".maps");
 MAP(HASH, __u64, __u32, KRSI_MAX_BINDINGS, 0) cgroups SEC(".maps");
 MAP(HASH, __u32, __u32, 2 * KRSI_MAX_BINDINGS, 0) users SEC(".maps");
 MAP(HASH, __u64, struct mark, KRSI_MAX_TASKS, BPF_F_NO_PREALLOC) marks SEC(".maps");
-MAP(ARRAY, __u32, struct mark_line, 1 << MARK_LINE_BITS, 0) mark_lines SEC(".maps");
-MAP(ARRAY, __u32, struct cached_mount, MOUNT_CACHE_SIZE, 0) mount_cache SEC(".maps");
-MAP_OF_MAPS(SLOTS, ARRAY, __u32, union krsi_cell, SIZED_AND_MAPPED) tables SEC(".maps");
-MAP_OF_MAPS(SLOTS, HASH, __u64, struct krsi_event, BPF_F_NO_PREALLOC) events SEC(".maps");
+MAP_OF_MAPS(2 * KRSI_SLOTS, ARRAY, __u32, union krsi_page, MAPPED_ARRAY) policies SEC(".maps");
+MAP_OF_MAPS(2 * KRSI_SLOTS, ARRAY, __u32, struct krsi_counters, BPF_F_INNER_MAP) counters SEC(".maps");
+MAP_OF_MAPS(KRSI_SLOTS, HASH, __u64, struct krsi_event, BPF_F_NO_PREALLOC) events SEC(".maps");
 MAP(ARRAY, __u32, struct krsi_event, 1, BPF_F_RDONLY_PROG) blank_event SEC(".maps");
 
 /* Which job made a kernel object. The values are binding ids, or slots that user space clears. */
@@ -78,7 +81,7 @@ MAP(HASH, __u64, __u64, 1 << 16, BPF_F_NO_PREALLOC) ipc_makers SEC(".maps");
 MAP(SK_STORAGE, int, __u64, 0, BPF_F_NO_PREALLOC) socket_makers SEC(".maps");
 MAP(HASH, __u64, __u32, 1 << 14, BPF_F_NO_PREALLOC) file_owners SEC(".maps");
 
-MAP_OF_MAPS(KRSI_MAX_MANIFESTS, ARRAY, __u32, struct krsi_digest, SIZED_AND_MAPPED) digests SEC(".maps");
+MAP_OF_MAPS(KRSI_MAX_MANIFESTS, ARRAY, __u32, struct krsi_digest, MAPPED_ARRAY) digests SEC(".maps");
 MAP(ARRAY, __u32, struct krsi_manifest, KRSI_MAX_MANIFESTS, 0) manifests SEC(".maps");
 MAP(INODE_STORAGE, int, struct content, 0, BPF_F_NO_PREALLOC) contents SEC(".maps");
 
@@ -93,6 +96,20 @@ static __always_inline void *entry_at(void *map, __u32 index)
 	return bpf_map_lookup_elem(map, &index);
 }
 
+/* The compiler would drop a mask that it can prove needless, but the verifier needs it. */
+static __always_inline __u64 within(__u64 index, __u64 power_of_two)
+{
+	barrier_var(index);
+	return index & (power_of_two - 1);
+}
+
 typedef void *krsi_table;
-#define krsi_cell(table, index) ((union krsi_cell *)entry_at(table, index))
+
+static __always_inline const union krsi_cell *krsi_cell(krsi_table table, __u32 index)
+{
+	const union krsi_page *page = entry_at(table, index / KRSI_PAGE_CELLS);
+
+	return page ? &page->cells[within(index, KRSI_PAGE_CELLS)] : 0;
+}
+
 #include "decide.h"

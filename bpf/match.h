@@ -1,167 +1,236 @@
-/* Looks up a file, an abstract socket name or an address in a job's dictionary. */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The first step of a check: looks up its file, program, abstract name or address in the policy's dictionary. */
 #pragma once
 
-#include "names.h"
+#include "walk.h"
 
-enum reading {
-	AS_WRITTEN,
-	AS_ORIGINAL,   /* without the names of any snapshot on the way */
-	WITH_ORIGINAL, /* as written, when the check's place is still the original's */
+#define RING 8
+#define STRIDE 8
+#define SHORT_STRIDE 2 /* where each step calls a helper, a longer one needs too much stack */
+
+enum path_kind {
+	PATH_ORIGINAL,	  /* a file's, without the names of any snapshot on the way */
+	PATH_IN_SNAPSHOT, /* then as it is written, while the check's match is still the original's */
+	PATH_AS_WRITTEN,
+	PATH_PROGRAM,
 };
 
-struct descent {
-	__u64 name;
-	__u64 entered; /* the last dentry matched */
-	__u32 names_left;
-	__u16 name_left;
-	__u8 in_ring;
-	__u8 finished : 1, skips_snapshots : 1, snapshot : 3;
-};
-
-/* A rule's path is deeper than the ring, so climb again, as far as the names already matched. */
-static __always_inline long refill_ring(struct descent *descent, struct walk *walk)
+static __always_inline __u64 program_of(__u64 task)
 {
-	if (walk->depth < descent->names_left || walk->dentry == walk->mount_root)
-		return climb(walk) >= CLIMB_AT_TOP;
-	descent->in_ring = RING;
-	return walk->dentry != descent->entered;
+	return PEEK(task_struct, task, mm, exe_file);
 }
 
-/* Global, so that the verifier reads it once, and not once for each state that the loop could be in. */
-__noinline int descend_step(struct check *check, struct descent *descent)
+static __always_inline __u64 program_dentry(__u64 task)
 {
-	struct krsi_binding *binding;
-	struct krsi_key chunk = {};
+	return PEEK(file, program_of(task), f_path.dentry);
+}
+
+/* A walk goes up from the file, and matching goes down, so the walk keeps the last dentries that it passed. */
+struct lookup {
+	__u64 leaf, origin;
+	struct walk walk; /* its depth then counts the names left */
+	__u64 ring[RING];
+	__u64 name;
+	struct krsi_path path;
+	__u16 name_left;
+	__u8 in_ring;
+	__u8 is_finished;
+};
+
+DEFINE_FORGET(forget_lookup, struct lookup)
+
+struct lookup_loop {
 	krsi_table table;
-	bool begins_name;
+	const struct krsi_policy *policy;
+	struct lookup lookup;
+};
+
+enum ring_state { RING_FILLING, RING_FULL, RING_FAILED };
+
+/* Goes a stride further. A rule's path may be deeper than the ring, and take another walk. */
+__noinline int fill_ring(struct lookup *lookup)
+{
+	enum walk_result result;
+	struct walk *walk;
+
+	if (!lookup)
+		return RING_FAILED;
+	walk = &lookup->walk;
+	result = walk_up(walk, UNTRUSTED(dentry, walk->dentry), HAS_CASTS, lookup->ring, RING,
+			 HAS_CASTS ? STRIDE : SHORT_STRIDE);
+	if (result == WALK_GOES_ON)
+		return RING_FILLING;
+	lookup->in_ring = RING;
+	/* Between two walks, `name` is the last dentry matched. */
+	return (walk->limit == NO_LIMIT ? result == WALK_AT_TOP : walk->dentry == lookup->name) ? RING_FULL
+												: RING_FAILED;
+}
+
+/* Returns true at the end. */
+static __always_inline bool advance_lookup(krsi_table table, const struct krsi_policy *policy, struct lookup *lookup)
+{
+	struct walk *walk = &lookup->walk;
+	bool begins_name = !lookup->name_left;
+	struct krsi_key chunk = {};
+	enum krsi_wanted wanted;
+	int ring;
 	__u64 size;
 
-	if (!check || !descent)
-		return 1;
-
-	begins_name = !descent->name_left;
 	if (begins_name) {
-		if (!descent->names_left || !check->place.node) {
-			if (descent->names_left)
-				krsi_leave(&check->place);
-			return descent->finished = true;
-		}
-		if (!descent->in_ring)
-			return refill_ring(descent, &check->walk);
-		descent->entered = check->walk.ring[--descent->names_left % RING];
-		if (!--descent->in_ring)
-			begin_climb(&check->walk);
-		/* The stack has no room for a struct qstr of its own. */
-		bpf_probe_read_kernel(chunk.words, 16, (void *)descent->entered + OFFSET(dentry, d_name));
-		descent->name_left = chunk.words[0] >> 32;
-		descent->name = chunk.words[1];
-		chunk.words[0] = chunk.words[1] = 0;
+		if (!lookup->in_ring && (ring = fill_ring(lookup)) != RING_FULL)
+			return ring == RING_FAILED;
+		if (!walk->depth)
+			return lookup->is_finished = true;
+		lookup->in_ring--;
+		lookup->name = read_name_of(lookup->ring[--walk->depth % RING], &lookup->name_left);
 	}
-
-	size = chunk.length = descent->name_left;
+	size = chunk.length = lookup->name_left;
 	barrier_var(size);
 	if (size > KRSI_CHUNK)
 		size = KRSI_CHUNK;
-	if (bpf_probe_read_kernel(chunk.words, size, (void *)descent->name))
+	if (!(begins_name && read_short_name(chunk.words, lookup->name, size)) &&
+	    bpf_probe_read_kernel(chunk.words, size, (void *)lookup->name))
 		return 1;
-	descent->name += size;
-	descent->name_left -= size;
-	if (begins_name && descent->skips_snapshots) {
-		__u8 state = descent->snapshot;
-		bool skips = krsi_is_snapshots_own(&state, &chunk);
+	lookup->name += size;
+	lookup->name_left -= size;
 
-		descent->snapshot = state;
-		if (skips)
-			return descent->name_left = 0;
+	wanted = krsi_follow(table, policy, &lookup->path, &chunk, begins_name);
+	if (wanted == KRSI_NEXT_NAME)
+		lookup->name_left = 0;
+	if (wanted == KRSI_NOTHING_MORE || !(lookup->name_left | walk->depth))
+		return lookup->is_finished = true;
+	if (!(lookup->name_left | lookup->in_ring)) {
+		lookup->name = lookup->ring[walk->depth % RING];
+		begin_walk(walk, lookup->leaf, lookup->origin);
+		walk->limit = walk->depth, walk->depth = 0;
 	}
-	if (!(binding = entry_at(&bindings, check->slot)) || !(table = entry_at(&tables, check->slot)))
-		return 1;
-	return descent->finished = !krsi_descend(table, &binding->policy, &chunk, &check->place);
+	return 0;
 }
 
-struct descent_loop {
-	struct check *check;
-	struct descent descent;
-};
-
-static long take_descent_step(__u32 index, struct descent_loop *loop)
+static long lookup_step(__u32 index, struct lookup_loop *loop)
 {
-	int done = descend_step(loop->check, &loop->descent);
+	bool is_over = advance_lookup(loop->table, loop->policy, &loop->lookup);
 
-	barrier_var(done); /* the compiler knows that it is 0 or 1, but the verifier doesn't */
-	return done & 1;
+	forget_lookup(&loop->lookup);
+	return is_done(is_over);
 }
 
 /*
- * Sets the check's place: from a root, down the walk's names or, if it is one, the abstract name.
- * Returns true if it left out a snapshot's names.
+ * `origin` is from find_origin(), or any root. With KRSI_ROOT_ABSTRACT, it is the check's text that is matched.
+ * `typed` is the leaf if the verifier can follow that, and otherwise NULL. Returns true if it left out a snapshot.
  */
-__noinline int descend(struct check *check, __u32 root, enum reading reading)
+static __always_inline int look_up(struct check *check, __u64 leaf, const struct dentry *typed, __u64 origin,
+				   enum path_kind kind)
 {
-	struct descent_loop loop = {check, {.in_ring = RING, .skips_snapshots = reading == AS_ORIGINAL}};
-	__u32 set, kind, fixed;
-	struct krsi_binding *binding;
-	__u64 index = root;
+	struct lookup_loop loop = {.lookup = {leaf, origin, .walk.limit = NO_LIMIT}};
+	struct lookup *lookup = &loop.lookup;
+	__u64 root;
 
-	if (!check || !(binding = entry_at(&bindings, check->slot)))
-		return 0;
-	barrier_var(index);
-	if (index >= KRSI_ROOT_COUNT) {
-		check->place = (struct krsi_place){};
-		return 0;
+	/* Otherwise the compiler keeps a second copy of the arguments on the stack. */
+	asm volatile("" : : "r"(lookup) : "memory");
+	if (kind == PATH_PROGRAM)
+		lookup->leaf = program_dentry(check->actor);
+	begin_walk(&lookup->walk, lookup->leaf, lookup->origin);
+	if (!(loop.policy = policy_of(check, &loop.table)))
+		return false;
+	origin = lookup->origin;
+	root = kind == PATH_PROGRAM ? KRSI_ROOT_PROGRAMS : is_mount(origin) ? KRSI_ROOT_FILES : origin;
+	barrier_var(root);
+	if (root >= KRSI_ROOT_COUNT) {
+		check->match = (struct krsi_match){};
+		return false;
 	}
-	set = check->place.set, kind = check->place.kind, fixed = check->place.fixed;
-	check->place = binding->policy.roots[index];
-	if (root == KRSI_ROOT_NAMELESS || root == KRSI_ROOT_UNKNOWN)
-		return 0;
+	lookup->path.match = loop.policy->roots[root];
+	lookup->path.skips_snapshots = kind == PATH_ORIGINAL;
+	if (root == KRSI_ROOT_ABSTRACT)
+		lookup->name = check->text.address, lookup->name_left = check->text.length, lookup->in_ring = ~0;
+	else if (!is_mount(origin) && root != KRSI_ROOT_PROC && root != KRSI_ROOT_SYS)
+		lookup->is_finished = true;
+	if (typed)
+		walk_up(&lookup->walk, typed, true, lookup->ring, RING, STRIDE);
+	forget_lookup(lookup);
+	if (!lookup->is_finished)
+		bpf_loop(MAX_STEPS, lookup_step, &loop, 0);
 
-	if (root == KRSI_ROOT_ABSTRACT) {
-		loop.descent.name = check->object;
-		loop.descent.name_left = check->mount;
-	} else {
-		loop.descent.names_left = check->walk.depth;
+	if (kind == PATH_PROGRAM) {
+		check->query.program_set = lookup->path.match.set;
+		return false;
 	}
-	bpf_loop(MAX_STEPS, take_descent_step, &loop, 0);
-	if (!loop.descent.finished && root != KRSI_ROOT_PROGRAMS)
-		check->place = binding->policy.roots[KRSI_ROOT_UNKNOWN];
-	if (reading == WITH_ORIGINAL)
-		krsi_add_original(&binding->policy, &check->place, set, kind, fixed);
-	return loop.descent.snapshot;
+	if (!lookup->is_finished)
+		lookup->path.match = loop.policy->roots[KRSI_ROOT_UNKNOWN];
+	if (kind == PATH_IN_SNAPSHOT)
+		krsi_add_original(loop.policy, &lookup->path.match, &check->match);
+	check->match = lookup->path.match;
+	return lookup->path.snapshot;
 }
 
-/* Points the walk at the running program. Returns false if there is none. */
-static __always_inline bool aim_at_program(struct check *check)
+__noinline int match_path(struct check *check, __u64 leaf, __u64 origin, enum path_kind kind)
 {
-	__u64 program = current_program();
-
-	check->walk.leaf = PEEK(file, program, f_path.dentry);
-	check->walk.leaf_mount = mount_of(PEEK(file, program, f_path.mnt));
-	return check->walk.leaf && !check->no_actor;
+	return check ? look_up(check, leaf, 0, origin, kind) : false;
 }
 
-static __always_inline void aim_at_target(struct check *check)
+/* Without casts, a hook's own dentry is worth a copy of the look-up, since following it needs no helper. */
+static __noinline int match_typed_path(struct check *check, const struct dentry *leaf, __u64 origin)
 {
-	check->walk.leaf = check->object;
-	check->walk.leaf_mount = check->mount;
+	__builtin_assume(leaf);
+	return look_up(check, address_of(leaf), leaf, origin, PATH_ORIGINAL);
 }
 
-/* Sets the check's place to its file's. The name is worked out only if a rule could tell by it. */
-static __always_inline void place_file(struct check *check, const struct krsi_policy *policy, __u32 ops)
+/* For a target with no name, or one that could be anywhere. */
+static __always_inline void match_root(struct check *check, enum krsi_root root)
 {
-	check->target = TARGET_FILE;
-	if (policy->target_ops & ops) {
-		aim_at_target(check);
-		if (descend(check, locate(check), AS_ORIGINAL))
-			descend(check, locate(check), WITH_ORIGINAL);
-	} else {
-		check->place = policy->roots[KRSI_ROOT_NAMELESS];
-	}
+	match_path(check, 0, root, PATH_AS_WRITTEN);
+}
+
+/*
+ * For the check's file, whose dentry `typed` is, unless it is NULL. The name is worked out only if a rule for one
+ * of `ops` could tell by it.
+ */
+static __always_inline void match_file(struct check *check, const struct krsi_binding *binding,
+				       const struct dentry *typed, krsi_op_set ops)
+{
+	__u64 origin = check->file.mount, namespace_id = binding->head.namespace_id;
+
+	check->target_kind = TARGET_FILE;
+	if (!(binding->filter.target_ops & ops))
+		origin = KRSI_ROOT_NAMELESS;
+	else if (!origin || mount_namespace_id(PEEK(mount, origin, mnt_ns)) != namespace_id)
+		origin = find_origin(check->file.dentry, origin, namespace_id);
+	if (!HAS_CASTS && typed ? match_typed_path(check, typed, origin)
+				: match_path(check, check->file.dentry, origin, PATH_ORIGINAL))
+		match_path(check, check->file.dentry, origin, PATH_IN_SNAPSHOT);
+}
+
+/* Where the name of the actor's program comes from. */
+static __always_inline __u64 program_origin(const struct check *check, const struct krsi_binding *binding)
+{
+	__u64 program = program_of(check->actor);
+
+	if (!program)
+		return KRSI_ROOT_NAMELESS;
+	return find_origin(PEEK(file, program, f_path.dentry), mount_of(PEEK(file, program, f_path.mnt)),
+			   binding->head.namespace_id);
+}
+
+/* A frame of its own leaves the hook's stack to the check. */
+__noinline __u64 find_program_origin(struct check *check)
+{
+	struct krsi_binding *binding = check ? entry_at(&bindings, check->slot) : 0;
+
+	return binding ? program_origin(check, binding) : KRSI_ROOT_NAMELESS;
+}
+
+static __always_inline void match_program(struct check *check, const struct krsi_binding *binding)
+{
+	check->query.program_set = 0;
+	if ((binding->filter.program_ops >> check->op) & 1)
+		match_path(check, 0, find_program_origin(check), PATH_PROGRAM);
 }
 
 struct prefix_search {
 	struct check *check;
 	krsi_table table;
-	struct krsi_policy *policy;
+	const struct krsi_policy *policy;
 };
 
 static long try_prefix(__u32 index, struct prefix_search *search)
@@ -170,28 +239,24 @@ static long try_prefix(__u32 index, struct prefix_search *search)
 	struct krsi_address address = {check->detail.network.high, check->detail.network.low};
 
 	return krsi_try_prefix(search->table, search->policy, check->detail.network.version == 6, index, &address,
-			       &check->place);
+			       &check->match);
 }
 
-/* Sets the check's place to that of the address in its detail. */
-__noinline int place_address(struct check *check)
+/* For the address in the check's detail. */
+__noinline int match_address(struct check *check)
 {
 	struct prefix_search search = {.check = check};
-	struct krsi_binding *binding;
 	__u32 count;
 
-	if (!check || !(binding = entry_at(&bindings, check->slot)))
+	if (!check || !(search.policy = policy_of(check, &search.table)))
 		return 0;
-	search.policy = &binding->policy;
-	search.table = entry_at(&tables, check->slot);
 	if (check->detail.network.version == 4) {
-		check->place = binding->policy.roots[KRSI_ROOT_IPV4];
-		count = binding->policy.prefixes[0].count;
+		check->match = search.policy->roots[KRSI_ROOT_IPV4];
+		count = search.policy->prefixes[0].count;
 	} else {
-		check->place = binding->policy.roots[KRSI_ROOT_IPV6];
-		count = binding->policy.prefixes[1].count;
+		check->match = search.policy->roots[KRSI_ROOT_IPV6];
+		count = search.policy->prefixes[1].count;
 	}
-	if (search.table)
-		bpf_loop(count, try_prefix, &search, 0);
+	bpf_loop(count, try_prefix, &search, 0);
 	return 0;
 }

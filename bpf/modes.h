@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The set-mode operation: which watched bits a file gains. */
 #pragma once
 
@@ -37,14 +38,14 @@ static __always_inline __u64 end_of_acl(__u64 acl)
 /* A directory's default ACL, or 0 if it has none or the kernel has not read it yet. */
 static __always_inline __u64 default_acl(const struct inode *directory)
 {
-	__u64 acl = address_of(directory->i_default_acl);
+	__u64 acl = address_of(UNTRUSTED(inode, directory)->i_default_acl);
 
 	return acl & 1 ? 0 : acl;
 }
 
 static __always_inline __u32 current_umask(void)
 {
-	return PEEK(fs_struct, PEEK(task_struct, bpf_get_current_task(), fs), umask);
+	return PEEK(task_struct, bpf_get_current_task(), fs, umask);
 }
 
 /* The hooks see a new file's mode before the umask, or the default ACL that replaces it, is applied. */
@@ -55,34 +56,23 @@ static __always_inline __u32 created_mode(const struct inode *directory, __u32 r
 	return requested & (acl ? ~7 | other_permissions(end_of_acl(acl)) : ~current_umask());
 }
 
-static __always_inline void describe_modes(struct check *check, __u32 old_mode, __u32 requested, __u32 new_mode)
+/* The gained bits that the policy might deny or audit. */
+static __always_inline __u64 watched_bits(const struct krsi_binding *binding, __u32 old_mode, __u32 new_mode)
 {
+	return gained_bits(old_mode, new_mode) & binding->filter.watched[KRSI_OP_SET_MODE];
+}
+
+/* For a check whose file has been matched. Each bit is judged alone, so that allowing one lets no other through. */
+static __always_inline __u32 judge_modes(struct check *check, const struct krsi_binding *binding, __u64 bits,
+					 __u32 old_mode, __u32 requested, __u32 new_mode)
+{
+	if (!bits)
+		return 0;
+	check->op = KRSI_OP_SET_MODE;
+	check->values_left = bits;
 	check->detail.file.old_mode = old_mode;
 	check->detail.file.requested_mode = requested;
 	check->detail.file.new_mode = new_mode;
 	check->detail.file.umask = current_umask();
-}
-
-/* Judges each gained bit alone, so that allowing one never lets another through. */
-__noinline __u32 judge_modes(struct check *check)
-{
-	struct krsi_policy *policy;
-	__u64 gained;
-
-	if (!check)
-		return 0;
-	gained = gained_bits(check->detail.file.old_mode, check->detail.file.new_mode);
-	policy = watching(check->slot, KRSI_OP_SET_MODE, gained);
-	if (!policy)
-		return 0;
-	check->op = KRSI_OP_SET_MODE;
-	place_file(check, policy, KRSI_OP_BIT(SET_MODE));
-
-#pragma unroll
-	for (__u32 bit = 0; bit < KRSI_MODE_COUNT; bit++) {
-		check->query.choices[0] = gained & policy->ops[KRSI_OP_SET_MODE].loud & KRSI_BIT(bit);
-		if (check->query.choices[0] && judge(check))
-			return check->error;
-	}
-	return 0;
+	return judge_file(check, binding);
 }

@@ -1,5 +1,6 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Finds the mount by which a namespace holds a file, for hooks that are given none, or one of the job's own.
+ * Finds the mount by which the job's namespace holds a file, for hooks that are given none, or one of the job's own.
  * Of several, it is the one whose root is nearest the file: Slurm's private /tmp, and not the disk that has it.
  *
  * It reads the namespace's own tree, so other jobs' mounts cost nothing. Each step from one mount of a file
@@ -9,7 +10,6 @@
 
 #include "check.h"
 
-#define MAX_STEPS (1 << 20)
 #define MAX_STARTS 8
 #define COVERED (1U << 30) /* added to a distance */
 
@@ -19,39 +19,38 @@
 
 enum search_stage { SEARCH_START, SEARCH_RECALL, SEARCH_DOWN, SEARCH_UP, SEARCH_MEASURE, SEARCH_DONE };
 
-static __always_inline __u64 cache_key(const struct mount_search *search)
-{
-	__u64 version =
-		krsi_mix(mount_namespace_id(search->namespace), 0) + PEEK(mnt_namespace, search->namespace, event);
+struct mount_search {
+	__u64 leaf, super, namespace;
+	__u64 key, event; /* of the namespace and file system, and of the namespace's last change */
+	__u64 best, candidate, cursor;
+	__u32 distance, best_distance;
+	__u8 stage, starts;
+	__u8 count; /* of candidates, up to 2 */
+};
 
-	return krsi_mix(krsi_mix(0, version), search->super);
-}
-
-static __always_inline struct cached_mount *cache_entry(__u64 question)
+static __always_inline __u64 question_of(const struct mount_search *search, __u64 after)
 {
-	return entry_at(&mount_cache, question % MOUNT_CACHE_SIZE);
+	return krsi_mix(search->key + search->event, after);
 }
 
 /* Other CPUs may be writing the entry, so it vouches for itself. An expiring mount can outlast its event. */
-static __always_inline bool recall(const struct mount_search *search, __u64 key, __u64 after, __u64 *mount)
+static __always_inline bool recall(const struct mount_search *search, __u64 after, __u64 *mount)
 {
-	__u64 question = krsi_mix(key, after);
-	volatile struct cached_mount *entry = cache_entry(question);
+	__u64 question = question_of(search, after);
+	volatile struct cached_mount *entry = &mount_cache[question % MOUNT_CACHE_SIZE];
 
-	if (!entry)
-		return false;
 	*mount = entry->mount;
 	return entry->stamp == krsi_mix(question, *mount) &&
 	       (!*mount || PEEK(mount, *mount, mnt_ns) == search->namespace);
 }
 
-static __always_inline void remember(__u64 key, __u64 after, __u64 mount)
+static __always_inline void remember(const struct mount_search *search, __u64 after, __u64 mount)
 {
-	__u64 question = krsi_mix(key, after);
-	struct cached_mount *entry = cache_entry(question);
+	__u64 question = question_of(search, after);
+	volatile struct cached_mount *entry = &mount_cache[question % MOUNT_CACHE_SIZE];
 
-	if (entry)
-		*entry = (struct cached_mount){mount, krsi_mix(question, mount)};
+	entry->mount = mount;
+	entry->stamp = krsi_mix(question, mount);
 }
 
 /* A mount that another lies directly on top of gives no name that the job could use. */
@@ -63,7 +62,7 @@ static __always_inline bool is_covered(__u64 mount, __u64 root)
 	       PEEK(mount, newest - OFFSET(mount, mnt_child), mnt_mountpoint) == root;
 }
 
-/* Climbs one dentry towards the candidate's root. */
+/* Goes one dentry towards the candidate's root. */
 static __always_inline void measure(struct mount_search *search)
 {
 	__u64 dentry = search->cursor, root = PEEK(mount, search->candidate, mnt.mnt_root);
@@ -82,85 +81,142 @@ static __always_inline void measure(struct mount_search *search)
 /* One step through the tree, parents first. Returns the mount that it comes to, or 0. */
 static __always_inline __u64 step_through_tree(struct mount_search *search)
 {
-	__u64 mount = search->cursor, top = PEEK(mnt_namespace, search->namespace, root), head, link;
+	__u64 mount = search->cursor, top = PEEK(mnt_namespace, search->namespace, root), from, link;
 
 	if (mount == START)
 		return top;
 	if (search->stage == SEARCH_DOWN) {
-		head = mount + OFFSET(mount, mnt_mounts);
-		link = PEEK(list_head, head, next);
+		from = mount + OFFSET(mount, mnt_mounts);
 	} else if (mount == top) {
 		search->stage = SEARCH_DONE;
 		return 0;
 	} else {
 		search->cursor = PEEK(mount, mount, mnt_parent);
-		head = search->cursor + OFFSET(mount, mnt_mounts);
-		link = PEEK(mount, mount, mnt_child.next);
+		from = mount + OFFSET(mount, mnt_child);
 	}
+	link = PEEK(list_head, from, next);
 	/* A mount that is removed under us links to itself. */
 	search->stage = !link || link == mount + OFFSET(mount, mnt_child) ? SEARCH_START : SEARCH_UP;
-	return link == head || search->stage == SEARCH_START ? 0 : link - OFFSET(mount, mnt_child);
+	return link == search->cursor + OFFSET(mount, mnt_mounts) || search->stage == SEARCH_START
+		       ? 0
+		       : link - OFFSET(mount, mnt_child);
 }
 
-static long search_step(__u32 index, struct mount_search **holder)
+/* Returns true at the end. */
+__noinline int search_mounts(struct mount_search *search)
 {
-	struct mount_search *search = *holder;
-	__u64 next;
+	__u64 next, event;
 
-	switch (search->stage) {
-	case SEARCH_START:
-		if (++search->starts > MAX_STARTS)
-			return 1;
-		search->key = cache_key(search);
+	if (!search)
+		return true;
+	event = PEEK(mnt_namespace, search->namespace, event);
+	if (search->stage == SEARCH_START || event != search->event) {
+		search->event = event;
 		search->candidate = START, search->best = search->count = 0, search->best_distance = ~0U;
 		search->stage = SEARCH_RECALL;
-		return 0;
-	case SEARCH_MEASURE:
+		return ++search->starts > MAX_STARTS;
+	}
+	if (search->stage == SEARCH_MEASURE) {
 		measure(search);
-		return 0;
-	case SEARCH_RECALL:
-		if (recall(search, search->key, search->candidate, &next))
-			break;
-		search->cursor = search->candidate;
-		search->stage = SEARCH_DOWN;
-		return 0;
-	default:
+		return false;
+	}
+	if (search->stage != SEARCH_RECALL) {
 		next = step_through_tree(search);
 		if (next)
 			search->cursor = next, search->stage = SEARCH_DOWN;
 		if (next ? PEEK(mount, next, mnt.mnt_sb) != search->super : search->stage != SEARCH_DONE)
-			return 0;
-		remember(search->key, search->candidate, next);
+			return false;
+		remember(search, search->candidate, next);
+	} else if (!recall(search, search->candidate, &next)) {
+		search->cursor = search->candidate;
+		search->stage = SEARCH_DOWN;
+		return false;
 	}
 
 	if (!next) {
-		search->stage = search->key == cache_key(search) ? SEARCH_DONE : SEARCH_START;
-		return search->stage == SEARCH_DONE;
+		search->stage = SEARCH_DONE;
+		return true;
 	}
 	search->candidate = next, search->cursor = search->leaf, search->distance = 0;
 	search->count = search->count ? 2 : 1;
 	search->stage = SEARCH_MEASURE;
-	return 0;
+	return false;
+}
+
+static long search_step(__u32 index, struct mount_search *search)
+{
+	return is_done(search_mounts(search));
+}
+
+/* Returns the namespace's address, and gives its id. */
+static __always_inline __u64 job_namespace(__u64 *id)
+{
+	__u64 task = bpf_get_current_task(), namespace = mount_namespace_of(task);
+	struct krsi_node *state;
+	struct mark *mark;
+
+	if (mount_namespace_id(namespace) == *id)
+		return namespace;
+	/* The id tells a freed namespace from one of the job's own at the same address. */
+	mark = mark_of(task);
+	if (mark && mount_namespace_id(mark->mount_namespace) == mark->namespace_id) {
+		*id = mark->namespace_id;
+		return mark->mount_namespace;
+	}
+	state = entry_at(&node, 0);
+	*id = state ? state->host_namespace_id : 0;
+	return state ? state->host_namespace : 0;
+}
+
+#define ROOT_EXEMPT KRSI_ROOT_COUNT /* a kernel object that only looks like a file */
+
+/* A file system with no mount in the job's namespace: a container's own, or one that root unmounted under the job. */
+static __always_inline __u32 root_of_unmounted(__u64 super, __u32 magic)
+{
+	if (PEEK(super_block, super, s_flags) & (SB_NOUSER | SB_KERNMOUNT))
+		return ROOT_EXEMPT;
+	switch (magic) {
+	case TMPFS_MAGIC:
+	case RAMFS_MAGIC:
+	case SQUASHFS_MAGIC:
+	case OVERLAYFS_SUPER_MAGIC:
+	case FUSE_SUPER_MAGIC:
+	case DEVPTS_SUPER_MAGIC:
+		return KRSI_ROOT_NAMELESS;
+	default:
+		return KRSI_ROOT_UNKNOWN;
+	}
+}
+
+static __always_inline bool is_mount(__u64 origin)
+{
+	return origin > ROOT_EXEMPT;
 }
 
 /*
- * Sets `best` to the namespace's mount for the leaf, or to 0. Returns false if that 0 is no proof that the
- * namespace has no mount of the file system.
+ * Returns where a file's name comes from: its mount in the job's namespace, or else a root of the dictionary.
+ * `mount` is the one that it was reached by, or 0. `namespace_id` is the binding's.
  */
-static __always_inline bool find_mount(struct mount_search *search, __u64 namespace, __u64 super)
+__noinline __u64 find_origin(__u64 dentry, __u64 mount, __u64 namespace_id)
 {
-	__u64 only;
+	struct mount_search search = {.leaf = dentry, .namespace = job_namespace(&namespace_id)};
+	__u32 magic;
 
-	search->namespace = namespace, search->super = super;
-	if (recall(search, cache_key(search), ONLY, &only)) {
-		search->best = only;
-		return true;
+	if (mount && PEEK(mount, mount, mnt_ns) == search.namespace)
+		return mount;
+	search.super = PEEK(dentry, dentry, d_sb);
+	magic = PEEK(super_block, search.super, s_magic);
+	if (magic == PROC_SUPER_MAGIC || magic == SYSFS_MAGIC)
+		return magic == SYSFS_MAGIC ? KRSI_ROOT_SYS : KRSI_ROOT_PROC;
+
+	search.key = krsi_mix(krsi_mix(0, namespace_id), search.super);
+	search.event = PEEK(mnt_namespace, search.namespace, event);
+	if (!recall(&search, ONLY, &search.best)) {
+		bpf_loop(MAX_STEPS, search_step, &search, 0);
+		if (search.stage != SEARCH_DONE || (search.count && !search.best))
+			return KRSI_ROOT_UNKNOWN;
+		if (search.count <= 1)
+			remember(&search, ONLY, search.best);
 	}
-	search->starts = 0, search->stage = SEARCH_START;
-	bpf_loop(MAX_STEPS, search_step, &search, 0);
-	if (search->stage != SEARCH_DONE)
-		return search->best = 0;
-	if (search->count <= 1)
-		remember(search->key, ONLY, search->candidate);
-	return !search->count;
+	return search.best ? search.best : root_of_unmounted(search.super, magic);
 }

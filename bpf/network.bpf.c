@@ -1,18 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Making a socket, and sending from it: socket and connect. */
 #include "endpoints.h"
 
 /* A way to send that no hook can follow: any connect rule that could deny, does. */
 static __always_inline int on_hidden_route(__u32 slot, __u64 protocol)
 {
-	struct krsi_policy *policy = watching(slot, KRSI_OP_CONNECT, protocol);
+	struct krsi_binding *binding = watching(slot, KRSI_OP_CONNECT, protocol);
+	struct check check;
 
-	if (!policy)
+	if (!binding)
 		return 0;
-	CHECK(check);
-	begin_check(&check, slot, KRSI_OP_CONNECT, protocol);
-	check.place = policy->roots[KRSI_ROOT_UNKNOWN];
+	begin_check(&check, binding, slot, KRSI_OP_CONNECT, protocol);
+	match_root(&check, KRSI_ROOT_UNKNOWN);
 	check.query.port = KRSI_ANY_PORT;
-	return refuse_with(judge(&check));
+	return refuse_with(judge(&check, binding));
 }
 
 static __always_inline bool sets_route(int level, int name)
@@ -44,24 +45,23 @@ static long scan_control(__u32 index, struct control_scan *scan)
 
 __noinline int controls_route(__u64 message)
 {
-	struct control_scan scan = {.next = PEEK(msghdr, message, msg_control)};
+	struct control_scan scan = {PEEK(msghdr, message, msg_control), .sets_route = unknown_zero(&message)};
 
 	scan.end = scan.next + PEEK(msghdr, message, msg_controllen);
-	FORGET_FROM(scan, sets_route);
 	bpf_loop(MAX_CONTROL_MESSAGES, scan_control, &scan, 0);
 	return scan.sets_route;
 }
 
 /* A datagram socket's connect() sends nothing; programs use it to learn their own address. */
-SEC("lsm/socket_connect")
-int BPF_PROG(krsi_connect, struct socket *socket, struct sockaddr *address)
+HOOK(krsi_connect, socket_connect, ("int(socket*, sockaddr*, int)", OP(CONNECT)), struct socket *socket,
+     struct sockaddr *address)
 {
 	__u32 slot = current_slot();
-	struct krsi_binding *binding = minding_connects(slot);
+	struct krsi_binding *binding = binding_needing(slot, OP(CONNECT));
 	struct endpoint endpoint = {};
 	struct sock *sk;
 
-	if (!binding || (socket->type != SOCK_STREAM && socket->type != SOCK_SEQPACKET) || !(sk = socket->sk))
+	if (!binding || (socket->type != SOCK_STREAM && socket->type != SOCK_SEQPACKET) || !(sk = sock_of(socket)))
 		return 0;
 	if (address->sa_family == AF_INET)
 		bpf_probe_read_kernel(&endpoint, IPV4_ENDPOINT_SIZE, address);
@@ -72,12 +72,13 @@ int BPF_PROG(krsi_connect, struct socket *socket, struct sockaddr *address)
 	return on_endpoint(binding, slot, sk, &endpoint);
 }
 
-SEC("lsm/socket_sendmsg")
-int BPF_PROG(krsi_send, struct socket *socket, struct msghdr *message)
+HOOK(krsi_send, socket_sendmsg, ("int(socket*, msghdr*, int)", OP(CONNECT)), struct socket *socket,
+     struct msghdr *message)
 {
 	struct endpoint endpoint = {};
 	struct krsi_binding *binding;
 	struct sock *sk;
+	const void *name;
 	bool addressed;
 	__u16 family;
 	__u32 slot;
@@ -85,7 +86,7 @@ int BPF_PROG(krsi_send, struct socket *socket, struct msghdr *message)
 	if (socket->type == SOCK_STREAM && !(message->msg_flags & MSG_FASTOPEN))
 		return 0;
 	slot = current_slot();
-	if (!(binding = minding_connects(slot)) || !(sk = socket->sk))
+	if (!(binding = binding_needing(slot, OP(CONNECT))) || !(sk = sock_of(socket)))
 		return 0;
 	family = sk->__sk_common.skc_family;
 	if (family != AF_INET && family != AF_INET6)
@@ -93,14 +94,15 @@ int BPF_PROG(krsi_send, struct socket *socket, struct msghdr *message)
 	if (message->msg_controllen && is_users_ip_socket(sk) && controls_route(address_of(message)))
 		return on_hidden_route(slot, protocol_of(sk));
 
-	addressed = message->msg_name && message->msg_namelen;
+	name = UNTRUSTED(msghdr, message)->msg_name;
+	addressed = name && message->msg_namelen;
 	/* To UDP over IPv6, an address of AF_UNSPEC means the connected peer. */
 	if (addressed && family == AF_INET6 && protocol_of(sk) == KRSI_BIT(KRSI_PROTOCOL_UDP)) {
-		bpf_probe_read_kernel(&endpoint.family, sizeof(endpoint.family), message->msg_name);
+		bpf_probe_read_kernel(&endpoint.family, sizeof(endpoint.family), name);
 		addressed = endpoint.family != AF_UNSPEC;
 	}
 	if (addressed)
-		read_endpoint(&endpoint, family, message->msg_name);
+		read_endpoint(&endpoint, family, name);
 	else if (is_connected(sk))
 		read_peer(&endpoint, sk);
 	else if (protocol_of(sk) == KRSI_BIT(KRSI_PROTOCOL_UDP) && PEEK(udp_sock, address_of(sk), pending))
@@ -111,17 +113,21 @@ int BPF_PROG(krsi_send, struct socket *socket, struct msghdr *message)
 }
 
 /* Until 6.5, sendfile() and splice() to a connected UDP socket pass no send hook. */
-SEC("lsm/file_permission")
-int BPF_PROG(krsi_splice, struct file *file, int mask)
+HOOK(krsi_splice, file_permission, ("int(file*, int)", OP(CONNECT), .only_with = "proto_ops.sendpage"),
+     struct file *file, int mask)
 {
 	struct endpoint endpoint = {.family = AF_INET};
+	struct krsi_binding *binding;
 	__u64 socket, sk, protocol;
+	struct check check;
 	__u32 slot;
 
-	if (!(mask & MAY_WRITE) || (file->f_inode->i_mode & S_IFMT) != S_IFSOCK || !(slot = current_slot()))
+	if (!(mask & MAY_WRITE) || (UNTRUSTED(file, file)->f_inode->i_mode & S_IFMT) != S_IFSOCK ||
+	    !(slot = current_slot()))
 		return 0;
 	socket = PEEK(file, address_of(file), private_data);
-	if (PEEK(socket, socket, type) == SOCK_STREAM || !watching(slot, KRSI_OP_CONNECT, KRSI_BIT(KRSI_PROTOCOL_UDP)))
+	if (PEEK(socket, socket, type) == SOCK_STREAM ||
+	    !(binding = watching(slot, KRSI_OP_CONNECT, KRSI_BIT(KRSI_PROTOCOL_UDP))))
 		return 0;
 	sk = PEEK(socket, socket, sk);
 	protocol = PEEK(sock, sk, sk_protocol);
@@ -132,18 +138,16 @@ int BPF_PROG(krsi_splice, struct file *file, int mask)
 	endpoint.port = PEEK(sock, sk, __sk_common.skc_dport);
 	endpoint.ipv4 = PEEK(sock, sk, __sk_common.skc_daddr);
 
-	CHECK(check);
-	begin_check(&check, slot, KRSI_OP_CONNECT, KRSI_BIT(KRSI_PROTOCOL_UDP));
+	begin_check(&check, binding, slot, KRSI_OP_CONNECT, KRSI_BIT(KRSI_PROTOCOL_UDP));
 	check.only_denials = true; /* write() comes this way too, and then to the send hook */
-	return refuse_with(judge_endpoint(&check, &endpoint));
+	return refuse_with(judge_endpoint(&check, binding, &endpoint));
 }
 
-SEC("lsm/socket_setsockopt")
-int BPF_PROG(krsi_route, struct socket *socket, int level, int name)
+HOOK(krsi_route, socket_setsockopt, ("int(socket*, int, int)", OP(CONNECT)), struct socket *socket, int level, int name)
 {
 	struct sock *sk;
 
-	if (!sets_route(level, name) || !(sk = socket->sk) || !is_users_ip_socket(sk))
+	if (!sets_route(level, name) || !(sk = sock_of(socket)) || !is_users_ip_socket(sk))
 		return 0;
 	return on_hidden_route(current_slot(), protocol_of(sk));
 }
@@ -157,24 +161,25 @@ static __always_inline bool hides_route(int family, int type, int protocol)
 	return family == AF_RDS || family == AF_SMC || family == AF_TIPC || family == AF_RXRPC;
 }
 
-SEC("lsm/socket_create")
-int BPF_PROG(krsi_socket, int family, int type, int protocol, int for_kernel)
+static __always_inline int on_socket(__u32 slot, int family)
 {
-	__u32 slot = current_slot();
-	__u64 choice = KRSI_BIT(family & 63);
-	struct krsi_policy *policy;
+	struct krsi_binding *binding = watching(slot, KRSI_OP_SOCKET, KRSI_BIT(family & 63));
+	struct check check;
 
-	if (!slot || for_kernel)
+	if (!binding)
 		return 0;
-	policy = watching(slot, KRSI_OP_SOCKET, choice);
-	if (policy) {
-		CHECK(check);
-		begin_check(&check, slot, KRSI_OP_SOCKET, choice);
-		if (judge_placeless(&check, policy))
-			return refuse_with(check.error);
-	}
-	if (!hides_route(family, type, protocol))
-		return 0;
+	begin_check(&check, binding, slot, KRSI_OP_SOCKET, KRSI_BIT(family & 63));
+	return refuse_with(judge_nameless(&check, binding));
+}
+
+HOOK(krsi_socket, socket_create, ("int(int, int, int, int)", OP(CONNECT) | OP(SOCKET)), int family, int type,
+     int protocol, int for_kernel)
+{
+	__u32 slot = for_kernel ? 0 : current_slot();
+	int result = on_socket(slot, family);
+
+	if (result || !slot || !hides_route(family, type, protocol))
+		return refuse_with(-result);
 	return on_hidden_route(slot, KRSI_BIT(family == AF_SMC || protocol == IPPROTO_SMC || protocol == IPPROTO_MPTCP
 						      ? KRSI_PROTOCOL_TCP
 						      : KRSI_PROTOCOL_OTHER));

@@ -1,51 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* One process acting on another: the actor's rules, then those of the job that is acted on. */
 #pragma once
 
-#include "judge.h"
+#include "verdict.h"
 
-struct encounter {
-	__u64 signal; /* as a second-lane bit */
+/* Addresses of tasks, and their slots. */
+struct peers {
+	__u64 actor; /* 0 if it is not known */
+	__u64 target;
 	__u32 actor_slot, target_slot;
-	__u32 target_pid, target_uid;
-	__u8 doing, suffering; /* the operation for each side */
-	__u8 by_root;	       /* root outside any job, such as Slurm, is never stopped */
-	__u8 no_actor;
 };
 
-static __always_inline bool is_root(const struct cred *cred)
+static __always_inline bool is_root(__u64 task)
 {
-	return !cred->uid.val || !cred->euid.val;
+	return !PEEK(task_struct, task, real_cred, uid.val) || !PEEK(task_struct, task, real_cred, euid.val);
 }
 
-static __always_inline void set_target(struct encounter *encounter, const struct task_struct *target)
+static __always_inline __u32 judge_side(const struct peers *peers, __u32 slot, enum krsi_op op, __u64 signal)
 {
-	encounter->target_slot = slot_of(address_of(target));
-	encounter->target_pid = target->tgid;
-	encounter->target_uid = target->real_cred->uid.val;
-}
-
-static __always_inline __u32 judge_side(struct check *check, const struct encounter *encounter, __u32 slot, __u32 op)
-{
-	__u64 peer = KRSI_BIT(encounter->actor_slot == encounter->target_slot ? KRSI_PEER_JOB : KRSI_PEER_OUTSIDE);
-	struct krsi_policy *policy = watching(slot, op, peer);
-
-	if (!policy)
-		return 0;
-	*check = (struct check){};
-	begin_check(check, slot, op, peer);
-	check->query.choices[1] = encounter->signal;
-	check->detail.process.pid = encounter->target_pid;
-	check->detail.process.uid = encounter->target_uid;
-	check->no_actor = encounter->no_actor;
-	return judge_placeless(check, policy);
-}
-
-static __always_inline int judge_encounter(const struct encounter *encounter)
-{
+	__u64 peer = KRSI_BIT(peers->actor_slot == peers->target_slot ? KRSI_PEER_JOB : KRSI_PEER_OUTSIDE);
+	struct krsi_binding *binding = watching(slot, op, peer);
 	struct check check;
-	__u32 error = judge_side(&check, encounter, encounter->actor_slot, encounter->doing);
 
-	if (!error && (encounter->actor_slot || !encounter->by_root))
-		error = judge_side(&check, encounter, encounter->target_slot, encounter->suffering);
-	return refuse_with(error);
+	if (!binding)
+		return 0;
+	begin_check(&check, binding, slot, op, peer);
+	check.query.masks[1] = signal;
+	check.detail.process.pid = PEEK(task_struct, peers->target, tgid);
+	check.detail.process.uid = PEEK(task_struct, peers->target, real_cred, uid.val);
+	check.actor = peers->actor;
+	return judge_nameless(&check, binding);
+}
+
+/* `signal` is the second mask. Root outside any job, such as Slurm, is never stopped. */
+static __always_inline int judge_peers(const struct peers *peers, enum krsi_op doing, enum krsi_op suffering,
+				       __u64 signal, bool is_outside_root)
+{
+	return refuse_with(judge_side(peers, peers->actor_slot, doing, signal)
+				   ?: is_outside_root ? 0
+						      : judge_side(peers, peers->target_slot, suffering, signal));
 }

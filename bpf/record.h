@@ -1,4 +1,5 @@
-/* Folds a denied or audited check into its job's events. The count in the table does not depend on this. */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The last step of a check: counts a denial or audit, and then folds it into the job's events if there is room. */
 #pragma once
 
 #include "match.h"
@@ -7,191 +8,219 @@
 #define COMMON_EVENTS (KRSI_MAX_EVENTS * 3 / 4)
 #define RARE_RULE_COUNT 8
 
-struct spelling {
-	struct walk *walk;
-	struct krsi_event *event;
+struct path_copy {
+	struct walk walk;
 	__u64 end;
-	__u32 limit;
-	__u32 finished;
+	__u32 last_start; /* of a name */
+	__u32 result;
 };
 
-static long spell_step(__u32 index, struct spelling *spelling)
+struct copy_loop {
+	struct krsi_event *event;
+	struct path_copy copy;
+};
+
+/* Returns true at the end. */
+__noinline int advance_copy(struct krsi_event *event, struct path_copy *copy)
 {
-	__u64 dentry = spelling->walk->dentry, end = spelling->end;
-	enum climb result = climb(spelling->walk);
+	__u64 passed = 0, end;
 	long size;
 
-	if (result != CLIMB_PASSED_NAME)
-		return spelling->finished = result != CLIMB_PASSED_MOUNT;
+	if (!event || !copy)
+		return true;
+	end = copy->end;
+	copy->result = walk_up(&copy->walk, 0, false, &passed, 1, 1);
+	if (!passed)
+		return copy->result != WALK_GOES_ON;
 	barrier_var(end);
-	if (end > KRSI_NAMES_SPACE - KRSI_NAME_SPACE || end > spelling->limit)
+	if (end > KRSI_NAMES_SPACE - KRSI_NAME_SPACE || end > copy->last_start)
 		return 1;
-	size = bpf_probe_read_kernel_str(spelling->event->names + end, KRSI_NAME_SPACE,
-					 (void *)PEEK(dentry, dentry, d_name.name));
+	size = bpf_probe_read_kernel_str(event->names + end, KRSI_NAME_SPACE,
+					 (void *)PEEK(dentry, passed, d_name.name));
 	if (size <= 0)
 		return 1;
-	spelling->end = end + size;
+	copy->end = end + size;
 	return 0;
 }
 
-/* Writes the located walk's name into an event: as its exe, or after that as its target. */
-__noinline int spell(struct check *check, struct krsi_event *event, __u32 root, bool as_target)
+static long copy_step(__u32 index, struct copy_loop *loop)
 {
-	struct spelling spelling = {.event = event};
+	return is_done(advance_copy(loop->event, &loop->copy));
+}
+
+/* Writes a path into an event: as its exe, or after that as its target. Without a mount, it is still a help. */
+__noinline int copy_path(struct krsi_event *event, __u64 dentry, __u64 origin, bool as_target)
+{
+	struct copy_loop loop = {event, {.walk.limit = NO_LIMIT}};
+	struct path_copy *copy = &loop.copy;
 	struct krsi_event_name *name;
 
-	if (!check || !event)
+	if (!event)
 		return 0;
+	copy->end = event->exe.end;
+	copy->last_start = as_target ? KRSI_NAMES_SPACE : KRSI_EXE_SPACE - KRSI_NAME_SPACE;
+	begin_walk(&copy->walk, dentry, origin);
+	bpf_loop(KRSI_NAMES_SPACE, copy_step, &loop, 0);
 	name = as_target ? &event->target : &event->exe;
-	spelling.walk = &check->walk;
-	spelling.end = name->start = event->exe.end;
-	spelling.limit = as_target ? KRSI_NAMES_SPACE : KRSI_EXE_SPACE - KRSI_NAME_SPACE;
-	/* Without a name in home, its path inside its own file system is still a help. */
-	if (root != KRSI_ROOT_FILES)
-		check->walk.leaf_mount = 0;
-	begin_climb(&check->walk);
-	FORGET_FROM(spelling, end);
-	bpf_loop(KRSI_NAMES_SPACE, spell_step, &spelling, 0);
-	name->end = spelling.end;
-	name->root = root;
-	name->truncated = !spelling.finished;
+	name->start = event->exe.end;
+	name->end = copy->end;
+	name->root = copy->result == WALK_OFF_MOUNT ? KRSI_ROOT_UNKNOWN : is_mount(origin) ? KRSI_ROOT_FILES : origin;
+	name->truncated = copy->result == WALK_GOES_ON;
 	return 0;
 }
 
 static __always_inline void copy_text(const struct check *check, struct krsi_event *event)
 {
-	__u64 size = check->mount & (KRSI_NAME_SPACE - 1);
+	__u64 size = check->text.length & (KRSI_NAME_SPACE - 1);
 
-	bpf_probe_read_kernel(event->names + KRSI_EXE_SPACE, size, (void *)check->object);
+	bpf_probe_read_kernel(event->names + KRSI_EXE_SPACE, size, (void *)check->text.address);
 	event->target = (struct krsi_event_name){KRSI_EXE_SPACE, KRSI_EXE_SPACE + size, KRSI_ROOT_ABSTRACT};
 }
 
-/* Enough to tell one file from another without spelling out its path. */
-static __always_inline __u64 fold_file(__u64 key, __u64 dentry)
+/* Enough to tell one file from another without walking its path. */
+__noinline __u64 key_of_file(__u64 dentry)
 {
-	key = krsi_mix(key, PEEK(dentry, dentry, d_name.hash_len));
-	dentry = PEEK(dentry, dentry, d_parent);
-	key = krsi_mix(key, PEEK(inode, PEEK(dentry, dentry, d_inode), i_ino));
-	key = krsi_mix(key, PEEK(dentry, dentry, d_name.hash_len));
-	dentry = PEEK(dentry, dentry, d_parent);
-	return krsi_mix(key, PEEK(dentry, dentry, d_name.hash_len));
+	__u64 parent = PEEK(dentry, dentry, d_parent),
+	      key = krsi_mix(krsi_mix(0, PEEK(dentry, dentry, d_name.hash_len)), PEEK(dentry, parent, d_inode, i_ino));
+
+	return krsi_mix(krsi_mix(key, PEEK(dentry, parent, d_name.hash_len)),
+			PEEK(dentry, parent, d_parent, d_name.hash_len));
 }
 
-/* The state is the key so far, the text's address and the length left. */
-static long fold_word(__u32 index, __u64 *state)
-{
-	__u64 word = 0, size = state[2];
+struct text_hash {
+	__u64 key, address, left;
+};
 
+static long hash_word(__u32 index, struct text_hash *hash)
+{
+	__u64 word = 0, size = hash->left;
+
+	barrier_var(size);
 	if (size > sizeof(word))
 		size = sizeof(word);
-	bpf_probe_read_kernel(&word, size, (void *)state[1]);
-	state[0] = krsi_mix(state[0], word);
-	state[1] += size;
-	state[2] -= size;
-	return !state[2];
+	bpf_probe_read_kernel(&word, size, (void *)hash->address);
+	hash->key = krsi_mix(hash->key, word);
+	hash->address += size;
+	hash->left -= size;
+	return !hash->left;
+}
+
+__noinline __u64 key_of_text(__u64 address, __u64 length)
+{
+	struct text_hash hash = {length, address, length};
+
+	bpf_loop(KRSI_NAME_SPACE / 8, hash_word, &hash, 0);
+	return hash.key;
+}
+
+/* 6.1 leaves what follows the name as it was, so `comm` must be zeros. */
+static __always_inline void read_comm(void *comm, __u64 task)
+{
+	bpf_probe_read_kernel_str(comm, 16, (void *)task + OFFSET(task_struct, comm));
 }
 
 /* Checks with the same key are repeats. The pid is left out, so that a loop in a script folds too. */
-__noinline __u64 fold_key(struct check *check, __u32 rule)
+__noinline __u64 key_of_check(struct check *check, __u32 rule)
 {
-	__u64 key, state[3];
+	__u64 key, comm[2] = {};
 	struct mark *mark;
 
 	if (!check)
 		return 0;
-	key = krsi_mix(krsi_mix(rule << 8 | check->op, check->query.choices[0]), check->query.choices[1]);
+	key = krsi_mix(krsi_mix(0, (__u64)check->generation << 32 | rule), check->target_key);
+	key = krsi_mix(krsi_mix(key, check->query.masks[0]), check->query.masks[1]);
 	key = krsi_mix(krsi_mix(krsi_mix(key, check->detail.words[0]), check->detail.words[1]), check->detail.words[2]);
-	if (check->target == TARGET_FILE) {
-		key = fold_file(key, check->object);
-	} else if (check->target != TARGET_NONE) {
-		state[0] = key, state[1] = check->object, state[2] = check->mount;
-		bpf_loop(KRSI_NAME_SPACE / 8, fold_word, state, 0);
-		key = state[0];
-	}
-	if (check->no_actor)
+	if (!check->actor)
 		return key;
 
-	state[0] = state[1] = 0; /* 6.1 leaves what follows the name as it was */
-	bpf_get_current_comm(state, 16);
-	key = krsi_mix(krsi_mix(krsi_mix(key, state[0]), state[1]), bpf_get_current_uid_gid());
-	key = krsi_mix(key, PEEK(inode, PEEK(file, current_program(), f_inode), i_ino));
-	mark = mark_of(bpf_get_current_task());
+	read_comm(comm, check->actor);
+	key = krsi_mix(krsi_mix(key, comm[0]), comm[1]);
+	key = krsi_mix(key, PEEK(task_struct, check->actor, cred, uid.val) << 32 |
+				    PEEK(task_struct, check->actor, cred, gid.val));
+	key = krsi_mix(key, PEEK(task_struct, check->actor, mm, exe_file, f_inode, i_ino));
+	mark = bpf_map_lookup_elem(&marks, &check->actor);
 	return mark ? krsi_mix(key, *(__u64 *)mark->step) : key;
 }
 
-static __always_inline void describe_actor(struct check *check, struct krsi_event *event)
+static __always_inline void describe_actor(const struct check *check, const struct krsi_binding *binding,
+					   struct krsi_event *event)
 {
-	struct mark *mark = mark_of(bpf_get_current_task());
-	__u64 ids = bpf_get_current_uid_gid();
+	struct mark *mark = bpf_map_lookup_elem(&marks, &check->actor);
+	__u64 program = program_dentry(check->actor);
 
-	event->pid = bpf_get_current_pid_tgid() >> 32;
-	event->uid = ids;
-	event->gid = ids >> 32;
-	bpf_get_current_comm(event->comm, sizeof(event->comm));
+	event->pid = PEEK(task_struct, check->actor, tgid);
+	event->uid = PEEK(task_struct, check->actor, cred, uid.val);
+	event->gid = PEEK(task_struct, check->actor, cred, gid.val);
+	read_comm(event->comm, check->actor);
 	if (mark && (mark->identity & ~FILES_ONLY) == check->slot)
-		__builtin_memcpy(event->step, mark->step, sizeof(event->step));
-	if (aim_at_program(check))
-		spell(check, event, locate(check), false);
+		__builtin_memcpy(__builtin_assume_aligned(event->step, 4), __builtin_assume_aligned(mark->step, 4),
+				 sizeof(event->step));
+	if (program)
+		copy_path(event, program, program_origin(check, binding), false);
 }
 
-static __always_inline void describe(struct check *check, struct krsi_event *event, __u32 rule)
+static __always_inline void describe(const struct check *check, const struct krsi_binding *binding,
+				     struct krsi_event *event)
 {
 	event->op = check->op;
-	event->rule = rule;
-	event->choices[0] = check->query.choices[0];
-	event->choices[1] = check->query.choices[1];
+	event->generation = check->generation;
+	event->masks[0] = check->query.masks[0];
+	event->masks[1] = check->query.masks[1];
 	event->detail = check->detail;
-	if (!check->no_actor)
-		describe_actor(check, event);
-	if (check->target == TARGET_FILE) {
-		aim_at_target(check);
-		spell(check, event, locate(check), true);
-	} else if (check->target != TARGET_NONE) {
+	if (check->actor)
+		describe_actor(check, binding, event);
+	if (check->target_kind == TARGET_FILE)
+		copy_path(event, check->file.dentry,
+			  find_origin(check->file.dentry, check->file.mount, binding->head.namespace_id), true);
+	else if (check->target_kind == TARGET_TEXT)
 		copy_text(check, event);
-	}
 	__sync_lock_test_and_set(&event->boot_time, bpf_ktime_get_boot_ns());
 }
 
-static __always_inline bool has_room(const struct krsi_binding *binding, __u32 slot, __u32 rule)
+/* Returns the rule's new count. */
+static __always_inline __u64 count(const struct check *check, __u32 rule)
 {
-	krsi_table table;
+	void *map = entry_at(&counters, KRSI_POLICY_INDEX(check->slot, check->generation));
+	struct krsi_counters *page = map ? entry_at(map, (rule + 1) / KRSI_PAGE_COUNTERS) : 0;
 
-	if (binding->head.events < COMMON_EVENTS)
-		return true;
-	table = entry_at(&tables, slot);
-	return table && krsi_set_word(table, 0, rule) <= RARE_RULE_COUNT;
+	return page ? __sync_fetch_and_add(&page->words[within(rule + 1, KRSI_PAGE_COUNTERS)], 1) + 1 : 0;
 }
 
 __noinline int record(struct check *check, __u32 rule)
 {
-	__u64 key = fold_key(check, rule), count;
 	struct krsi_binding *binding;
 	struct krsi_event *event;
+	__u64 key, total;
 	void *folded;
 
-	if (!check || !(folded = entry_at(&events, check->slot)))
+	if (!check)
+		return 0;
+	total = count(check, rule);
+	key = key_of_check(check, rule);
+	if (!(folded = entry_at(&events, check->slot)))
 		return 0;
 	event = bpf_map_lookup_elem(folded, &key);
 	if (!event) {
-		bool ours;
+		bool is_ours;
 
 		binding = entry_at(&bindings, check->slot);
 		event = entry_at(&blank_event, 0);
-		if (!binding || !event || !has_room(binding, check->slot, rule))
+		if (!binding || !event || (binding->head.events >= COMMON_EVENTS && total > RARE_RULE_COUNT))
 			return 0;
-		ours = !bpf_map_update_elem(folded, &key, event, BPF_NOEXIST);
+		is_ours = !bpf_map_update_elem(folded, &key, event, BPF_NOEXIST);
 		event = bpf_map_lookup_elem(folded, &key);
 		if (!event)
 			return 0;
-		if (ours) {
+		if (is_ours) {
 			__sync_fetch_and_add(&binding->head.events, 1);
-			describe(check, event, rule);
+			event->rule = rule;
+			describe(check, binding, event);
 		}
 	}
 
 	/* The logger writes a repeat each time its count doubles. */
-	count = __sync_fetch_and_add(&event->count, 1) + 1;
-	if (!(count & (count - 1))) {
+	total = __sync_fetch_and_add(&event->count, 1) + 1;
+	if (!(total & (total - 1))) {
 		key = check->slot;
 		bpf_ringbuf_output(&wakeups, &key, sizeof(key), 0);
 	}

@@ -1,14 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Signals: signal and signalled, and the node logger's protection. The kernel's own pass no hook. */
 #include "peers.h"
 
 #define SIGIO 29
+#define SIGNALS (OP(SIGNAL) | OP(SIGNALLED) | KRSI_NEEDS_PROTECTION)
 
-static __always_inline void begin_signal(struct encounter *encounter, const struct task_struct *target, int signal)
+static __always_inline int judge_signal(const struct peers *peers, int signal, bool is_outside_root)
 {
-	encounter->doing = KRSI_OP_SIGNAL;
-	encounter->suffering = KRSI_OP_SIGNALLED;
-	encounter->signal = KRSI_BIT((signal - 1) & 63);
-	set_target(encounter, target);
+	return judge_peers(peers, KRSI_OP_SIGNAL, KRSI_OP_SIGNALLED, KRSI_BIT((signal - 1) & 63), is_outside_root);
 }
 
 static __always_inline bool refuses_for_logger(const struct task_struct *target, bool by_current)
@@ -25,26 +24,22 @@ static __always_inline bool refuses_for_logger(const struct task_struct *target,
 	return true;
 }
 
-SEC("lsm/task_kill")
-int BPF_PROG(krsi_signal, struct task_struct *target, void *information, int signal, const struct cred *for_device)
+HOOK(krsi_signal, task_kill, ("int(task_struct*, kernel_siginfo*, int, cred*)", SIGNALS), struct task_struct *target,
+     void *information, int signal, const struct cred *for_device)
 {
-	struct encounter encounter = {};
-	__u32 actor_slot, target_slot;
+	struct peers peers = {.target = address_of(target)};
 
 	/* Signal 0 only asks whether a process exists. */
 	if (!signal || address_of(for_device))
 		return 0;
 	if (refuses_for_logger(target, true))
 		return -EPERM;
-	actor_slot = current_slot();
-	target_slot = bpf_get_current_task() == address_of(target) ? actor_slot : slot_of(address_of(target));
-	if (actor_slot == target_slot && !watching(actor_slot, KRSI_OP_SIGNAL, KRSI_BIT(KRSI_PEER_JOB)) &&
-	    !watching(actor_slot, KRSI_OP_SIGNALLED, KRSI_BIT(KRSI_PEER_JOB)))
+	peers.actor = bpf_get_current_task();
+	peers.actor_slot = slot_of(peers.actor);
+	peers.target_slot = peers.actor == peers.target ? peers.actor_slot : slot_of(peers.target);
+	if (!(peers.actor_slot | peers.target_slot))
 		return 0;
-	encounter.actor_slot = actor_slot;
-	encounter.by_root = is_root(bpf_get_current_task_btf()->real_cred);
-	begin_signal(&encounter, target, signal);
-	return judge_encounter(&encounter);
+	return judge_signal(&peers, signal, !peers.actor_slot && is_root(peers.actor));
 }
 
 /*
@@ -52,8 +47,7 @@ int BPF_PROG(krsi_signal, struct task_struct *target, void *information, int sig
  * closed file is harmless, since the next file at its address passes here before it signals. If the map
  * is full, the job answers for all of its user's files without an entry.
  */
-SEC("lsm/file_set_fowner")
-int BPF_PROG(krsi_set_owner, struct file *file)
+HOOK(krsi_set_owner, file_set_fowner, ("void(file*)", SIGNALS), struct file *file)
 {
 	struct krsi_node *state = entry_at(&node, 0);
 	__u64 address = address_of(file);
@@ -81,15 +75,14 @@ static __always_inline __u32 slot_of_owner(const struct fown_struct *owner)
 	return binding && binding->head.uid == owner->uid.val ? spilled : 0;
 }
 
-SEC("lsm/file_send_sigiotask")
-int BPF_PROG(krsi_sigio, struct task_struct *target, struct fown_struct *owner, int signal)
+HOOK(krsi_sigio, file_send_sigiotask, ("int(task_struct*, fown_struct*, int)", SIGNALS), struct task_struct *target,
+     struct fown_struct *owner, int signal)
 {
-	struct encounter encounter = {.no_actor = true};
+	struct peers peers = {.target = address_of(target)};
 
 	if (refuses_for_logger(target, false))
 		return -EPERM;
-	encounter.actor_slot = slot_of_owner(owner);
-	encounter.by_root = !owner->uid.val || !owner->euid.val;
-	begin_signal(&encounter, target, signal ?: SIGIO);
-	return judge_encounter(&encounter);
+	peers.actor_slot = slot_of_owner(owner);
+	peers.target_slot = slot_of(peers.target);
+	return judge_signal(&peers, signal ?: SIGIO, !peers.actor_slot && (!owner->uid.val || !owner->euid.val));
 }

@@ -1,18 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * What the kernel and user space both keep track of. A new epilog collects from an old build's maps,
- * so these layouts are frozen: fields may be added to krsi_node, and a binding may change after its head.
+ * What the kernel and user space both keep track of. A new epilog collects from an old build's maps. So when a
+ * layout that it reads changes, raise KRSI_ABI, and teach enforce/abi.c the old one.
  */
 #pragma once
 
 #include "tables.h"
 
+#define KRSI_ABI 2
+
 #define KRSI_MAX_BINDINGS 1024 /* slots are numbered from 1 */
+#define KRSI_SLOTS (KRSI_MAX_BINDINGS + 1)
 #define KRSI_MAX_TASKS (1 << 18)
 #define KRSI_MAX_MANIFESTS 64
 #define KRSI_MAX_EVENTS 1024
 #define KRSI_FIRST_HUMAN_UID 1000
 #define KRSI_NOBODY_UID 65534
 #define KRSI_EXEMPT_SLOT 0
+_Static_assert(KRSI_MAX_MANIFESTS <= 64, "a policy's manifests are bytes, and the node's are one mask");
 
 /* The proof of enforcement: while `probing` is set, taking this saved uid fails with this error. */
 #define KRSI_PROBE_UID 0xfffffffdU
@@ -22,10 +27,11 @@
 
 /* What a build's attached programs serve. */
 struct krsi_attachment {
-	__u32 is_attached; /* those that every policy needs are */
-	__u32 needs;
+	__u64 is_attached; /* those that every policy needs are */
+	krsi_needs needs;
 };
 
+/* Every ABI has the fields up to `abi`, but for the first, which ends before it. */
 struct krsi_node {
 	__u32 probing;
 	__u32 user_bindings; /* bindings that go by uid, not by cgroup */
@@ -36,30 +42,47 @@ struct krsi_node {
 	__u64 host_namespace;
 	__u64 host_namespace_id;
 	__u32 spilled_owners[64]; /* see signals.bpf.c */
-	struct krsi_attachment attachment;
+	__u32 abi;
+	__u32 lacks_casts;   /* some programs were loaded in their slower form */
 	__u32 keeps_digests; /* a job has had some taken, which outlive it */
-	__u32 lacks_casts;   /* some programs were loaded in their slower build */
+	__u32 digest_epoch;  /* digests from before a time when nothing watched for writers are void */
+	struct krsi_attachment attachment;
 };
 
+/* Every ABI has these. */
 struct krsi_binding_head {
 	__u64 id; /* 0 in a free slot; never used twice */
 	__u64 tasks;
 	__u64 events;
 	__u64 namespace_id; /* of the mount namespace that Slurm gave the job */
 	__u32 uid;
-	__u32 barred; /* a refused job: no process may become its user */
+	__u32 is_refused; /* no process may become the job's user */
 	__u32 by_user;
 	__u32 protects;
-	__u32 needs;
-	__u32 unused;
 };
 
 #define KRSI_KNOWN_HOSTS 32
+#define KRSI_NO_HOST 0xffffULL /* an entry that can't be replaced, and watches every port */
 
+/* A job's identity on a node. enforce/generation.c says how its policy changes. */
 struct krsi_binding {
 	struct krsi_binding_head head;
+	__u32 generation; /* of the policy in force, from 1 */
+	__u32 unused;
+	__u64 manifests; /* the node's slots that its policy uses */
+	struct krsi_filter filter;
 	__u64 known_hosts[KRSI_KNOWN_HOSTS]; /* see endpoints.h */
-	struct krsi_policy policy;
+};
+
+/* Where a generation's policy and counters are. A binding has room for two, so that a check can finish under the old.
+ */
+#define KRSI_POLICY_INDEX(slot, generation) (2 * (slot) + ((generation) & 1))
+
+#define KRSI_PAGE_COUNTERS 16
+
+/* A generation's counters are an array of these. The first word is the generation, and rule N's is word N + 1. */
+struct krsi_counters {
+	__u64 words[KRSI_PAGE_COUNTERS];
 };
 
 #define KRSI_STEP_LENGTH 16
@@ -99,7 +122,7 @@ struct krsi_event_name {
 struct krsi_event {
 	__u64 count;
 	__u64 boot_time; /* in nanoseconds; set last, so 0 means not yet filled in */
-	__u64 choices[KRSI_LANES];
+	__u64 masks[KRSI_MASKS];
 	union krsi_detail detail;
 	__u32 op, rule;
 	__u32 pid, uid, gid;
@@ -107,6 +130,8 @@ struct krsi_event {
 	char comm[16];
 	char step[KRSI_STEP_LENGTH];
 	char names[KRSI_NAMES_SPACE];
+	__u32 generation; /* of the policy that has the rule */
+	__u32 unused;
 };
 
 /* A manifest in the kernel is an array of these, in increasing order of their bytes. */

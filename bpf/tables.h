@@ -1,58 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A compiled policy: what the compiler writes and decide.h reads. */
 #pragma once
 
 #include <linux/types.h>
 
-/* Stored in events, so new operations go at the end. */
-enum krsi_op {
-	KRSI_OP_SET_MODE,
-	KRSI_OP_EXEC_PRIVILEGED,
-	KRSI_OP_EXEC,
-	KRSI_OP_READ,
-	KRSI_OP_WRITE,
-	KRSI_OP_CONNECT,
-	KRSI_OP_LISTEN,
-	KRSI_OP_UNIX_CONNECT,
-	KRSI_OP_SIGNAL,
-	KRSI_OP_TRACE,
-	KRSI_OP_IPC,
-	KRSI_OP_SIGNALLED,
-	KRSI_OP_TRACED,
-	KRSI_OP_SOCKET,
-	KRSI_OP_KERNEL,
-	KRSI_OP_COUNT,
-};
+#include "operations.h"
 
+#define KRSI_BITS_OF(type) (8 * sizeof(type))
 #define KRSI_BIT(n) (1ULL << (n))
-#define KRSI_OP_BIT(name) (1U << KRSI_OP_##name)
+
+typedef __u32 krsi_op_set;
+#define KRSI_OP_BIT(name) ((krsi_op_set)1 << KRSI_OP_##name)
+#define KRSI_ALL_OPS (~(krsi_op_set)0)
+_Static_assert(KRSI_OP_COUNT <= KRSI_BITS_OF(krsi_op_set), "too many operations for krsi_op_set");
 
 /*
- * A selector with few values is a mask with one bit for each. An operation has at most two such
- * selectors, one in each lane. The values of the first lane follow; socket families use their own
- * numbers. The second lane holds signals (bit N - 1) or manifests.
+ * A selector with few values is a mask with one bit for each. An operation has at most two such selectors.
+ * The first mask holds the values of operations.h, or socket families by their numbers. The second holds
+ * signals (bit N - 1) or manifests.
  */
-#define KRSI_LANES 2
-#define KRSI_ALL_CHOICES (~0ULL)
-#define KRSI_NO_CHOICE KRSI_BIT(63) /* satisfies only rules without the selector */
+#define KRSI_MASKS 2
+#define KRSI_ALL_VALUES (~0ULL)
+#define KRSI_MAX_VALUES 63
+#define KRSI_NO_VALUE KRSI_BIT(KRSI_MAX_VALUES) /* satisfies only rules without the selector */
+#define KRSI_MAX_JOB_MANIFESTS 8
+_Static_assert(KRSI_PROTOCOL_COUNT <= KRSI_MAX_VALUES && KRSI_PEER_COUNT <= KRSI_MAX_VALUES &&
+		       KRSI_MAX_JOB_MANIFESTS <= KRSI_MAX_VALUES,
+	       "too many values for a mask");
 
-enum { KRSI_MODE_SETUID, KRSI_MODE_SETGID, KRSI_MODE_OTHER_WRITE, KRSI_MODE_OTHER_READ, KRSI_MODE_COUNT };
-enum { KRSI_CODE_ON_DISK, KRSI_CODE_FILELESS, KRSI_CODE_SCRIPT };
-enum { KRSI_PROTOCOL_TCP, KRSI_PROTOCOL_UDP, KRSI_PROTOCOL_ICMP, KRSI_PROTOCOL_OTHER };
-enum { KRSI_PEER_JOB, KRSI_PEER_OUTSIDE };
-enum {
-	KRSI_FEATURE_BPF,
-	KRSI_FEATURE_PERF,
-	KRSI_FEATURE_IO_URING,
-	KRSI_FEATURE_USERNS,
-	KRSI_FEATURE_MOUNT,
-	KRSI_FEATURE_MODULE,
-};
-
-/* What a policy needs attached: a bit for each operation, and these. */
-#define KRSI_NEEDS_FIXED_NAMES (1U << 20) /* an enforcing rule has a path */
-#define KRSI_NEEDS_DIGESTS (1U << 21)
-#define KRSI_NEEDS_PROTECTION (1U << 22)
-#define KRSI_NEEDS_FEATURE(feature) (1U << (24 + (feature)))
+/* What a policy needs attached: its operations, and these. */
+typedef __u64 krsi_needs;
+#define KRSI_NEEDS_FIXED_NAMES KRSI_BIT(KRSI_BITS_OF(krsi_op_set)) /* an enforcing rule has a path */
+#define KRSI_NEEDS_DIGESTS (KRSI_NEEDS_FIXED_NAMES << 1)
+#define KRSI_NEEDS_PROTECTION (KRSI_NEEDS_FIXED_NAMES << 2)
+#define KRSI_NEEDS_FEATURE(feature) KRSI_BIT(KRSI_BITS_OF(krsi_op_set) + 8 + (feature))
+#define KRSI_NEEDS_ALL (~(krsi_needs)0)
+_Static_assert(KRSI_BITS_OF(krsi_op_set) + 8 + KRSI_FEATURE_COUNT <= KRSI_BITS_OF(krsi_needs),
+	       "too many kernel features for krsi_needs");
 
 enum krsi_verdict {
 	KRSI_ALLOW,
@@ -63,24 +47,24 @@ enum krsi_verdict {
 
 /* One rule, for one operation and one port range. An operation's clauses are in rule order. */
 struct krsi_clause {
-	__u64 choices[KRSI_LANES];
+	__u64 masks[KRSI_MASKS];
 	__u32 resume; /* after a match: the next rule's first clause for an audit, else the next profile's */
-	__u16 rule;
+	__u32 rule;
 	__u16 first_port, last_port;
 	__u8 verdict;
 	__u8 error;
 };
 
-/* Where a path or address led in the dictionary. */
-struct krsi_place {
-	__u32 node; /* the parent of its entries; 0 if it has none */
-	__u32 set;  /* the first cell of a bit set: the clauses whose selector it satisfies */
-	__u32 kind; /* equal for two places when the same enforcing rules match both */
-	__u16 loud; /* the operations that might be denied or audited here... */
-	__u16 first_loud_port, last_loud_port; /* ...and, for connect, on which ports */
-	__u8 fixed;			       /* this name, or one beneath it, changes which enforcing rules match */
-	__u8 guards_entries;		       /* a rule that denies writes names something beneath it */
-	__u32 original_set;		       /* in a snapshot, the set of the file that it shows; else 0 */
+/* What the rules say of one path or address. */
+struct krsi_match {
+	__u32 node;		     /* the parent of its entries in the dictionary; 0 if it has none */
+	__u32 set;		     /* the first cell of a bit set: the clauses whose selector it satisfies */
+	__u32 original_set;	     /* in a snapshot, the set of the file that it shows; else 0 */
+	__u32 enforced_set : 30;     /* equal for two paths when the same enforcing rules match both */
+	__u32 is_fixed : 1;	     /* this name, or one beneath it, changes which enforcing rules match */
+	__u32 guards_entries : 1;    /* a rule that denies writes names something beneath it */
+	krsi_op_set watched;	     /* the operations that might be denied or audited here... */
+	__u16 first_port, last_port; /* ...and, for connect, on which ports */
 };
 
 #define KRSI_CHUNK 32
@@ -94,18 +78,22 @@ struct krsi_key {
 
 struct krsi_entry {
 	struct krsi_key key;
-	struct krsi_place place;
+	struct krsi_match match;
 };
 
 #define KRSI_CELL_WORDS 8
+#define KRSI_MAX_CELLS (4 << 20) /* 256 MiB */
+_Static_assert(KRSI_MAX_CELLS <= 1 << 30, "too many cells for enforced_set");
 
-/* A table is an array of these. It starts with one counter for each rule, in every build. */
 union krsi_cell {
 	__u64 words[KRSI_CELL_WORDS];
 	struct krsi_clause clause;
 	struct krsi_entry entry;
 };
 
+_Static_assert(sizeof(union krsi_cell) == KRSI_CELL_WORDS * sizeof(__u64), "a bit set's cells must have no gaps");
+
+/* Events hold these numbers. */
 enum krsi_root {
 	KRSI_ROOT_FILES,
 	KRSI_ROOT_PROC, /* a procfs or sysfs that the job mounted keeps its usual name */
@@ -119,25 +107,41 @@ enum krsi_root {
 	KRSI_ROOT_COUNT,
 };
 
-#define KRSI_MAX_JOB_MANIFESTS 8
+/* The little of a policy that most checks end at. A binding keeps a copy, to save them the look-up. */
+struct krsi_filter {
+	krsi_needs needs;
+	krsi_op_set target_ops;	 /* operations with a rule on a path or address */
+	krsi_op_set program_ops; /* operations with a rule on the program */
+	/* The first mask's values that might be denied or audited. A new operation doesn't change the layout. */
+	__u64 watched[KRSI_BITS_OF(krsi_op_set)];
+};
 
 struct krsi_policy {
-	__u32 needs;
-	__u16 target_ops;  /* operations with a rule on a path or address */
-	__u16 program_ops; /* operations with a rule on the program */
-	struct {
-		__u64 loud; /* the first-lane values that might be denied or audited */
-		__u32 first, end;
-	} ops[KRSI_OP_COUNT];
+	__u64 seed;
 	__u32 clauses;	  /* the first cell of each... */
 	__u32 dictionary; /* ...and a cuckoo hash table, so a look-up reads at most two cells */
 	__u32 dictionary_mask;
+	__u32 generation;
+	struct krsi_match roots[KRSI_ROOT_COUNT];
+	struct krsi_filter filter;
+	struct {
+		__u32 first, end;
+	} clauses_of[KRSI_OP_COUNT];
 	__u32 manifest_count;
-	__u64 seed;
-	struct krsi_place roots[KRSI_ROOT_COUNT];
-	__u8 manifests[KRSI_MAX_JOB_MANIFESTS]; /* second-lane bit -> the node's manifest slot */
+	__u8 manifests[KRSI_MAX_JOB_MANIFESTS]; /* the second mask's bit -> the node's manifest slot */
 	struct {
 		__u8 count;
 		__u8 lengths[128]; /* longest first */
 	} prefixes[2];		   /* IPv4, IPv6 */
 };
+
+#define KRSI_PAGE_CELLS 32
+
+/* A policy's map is an array of these. The first is its header, and cells are numbered from the map's start. */
+union krsi_page {
+	struct krsi_policy policy;
+	union krsi_cell cells[KRSI_PAGE_CELLS];
+};
+
+_Static_assert(sizeof(union krsi_page) == KRSI_PAGE_CELLS * sizeof(union krsi_cell),
+	       "the header has outgrown its page");

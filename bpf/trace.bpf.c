@@ -1,27 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Looking into another process: trace and traced. */
 #include "peers.h"
 
 #define PTRACE_MODE_NOAUDIT 0x04
+#define TRACING (OP(TRACE) | OP(TRACED))
 
-static __always_inline int on_trace(const struct task_struct *tracer, const struct task_struct *target)
+static __always_inline int on_trace(__u64 tracer, __u64 target)
 {
-	struct encounter encounter = {.doing = KRSI_OP_TRACE, .suffering = KRSI_OP_TRACED, .signal = KRSI_NO_CHOICE};
+	struct peers peers = {bpf_get_current_task(), target, slot_of(tracer), slot_of(target)};
 
-	encounter.actor_slot = slot_of(address_of(tracer));
-	encounter.by_root = is_root(tracer->real_cred);
-	set_target(&encounter, target);
-	return judge_encounter(&encounter);
+	return judge_peers(&peers, KRSI_OP_TRACE, KRSI_OP_TRACED, KRSI_NO_VALUE,
+			   !peers.actor_slot && (!peers.target_slot || is_root(tracer)));
 }
 
-/* The quiet checks only blank a few addresses in /proc/PID/stat; `ps` makes hundreds. */
-SEC("lsm/ptrace_access_check")
-int BPF_PROG(krsi_trace, struct task_struct *target, unsigned int mode)
+/* The checks that ask for no audit only blank a few addresses in /proc/PID/stat; `ps` makes hundreds. */
+HOOK(krsi_trace, ptrace_access_check, ("int(task_struct*, int)", TRACING), struct task_struct *target,
+     unsigned int mode)
 {
-	return mode & PTRACE_MODE_NOAUDIT ? 0 : on_trace(bpf_get_current_task_btf(), target);
+	return mode & PTRACE_MODE_NOAUDIT ? 0 : on_trace(bpf_get_current_task(), address_of(target));
 }
 
-SEC("lsm/ptrace_traceme")
-int BPF_PROG(krsi_trace_me, struct task_struct *parent)
+HOOK(krsi_trace_me, ptrace_traceme, ("int(task_struct*)", TRACING), struct task_struct *parent)
 {
-	return on_trace(parent, bpf_get_current_task_btf());
+	return on_trace(address_of(parent), bpf_get_current_task());
 }

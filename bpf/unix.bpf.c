@@ -1,65 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Unix sockets: unix-connect. A socket is the job's if one of the job's tasks bound it. */
-#include "files.h"
+#include "verdict.h"
 
-static __always_inline int on_reach(struct sock *sk, struct sock *other)
+/* Only the hook's own pointer to the other end reaches its storage. */
+static __always_inline int on_reach(const struct krsi_binding *binding, __u32 slot, const struct sock *sk,
+				    struct sock *other)
 {
-	__u32 slot = current_slot();
-	struct krsi_policy *policy;
 	__u64 address, peer, *maker;
+	struct check check;
 
-	if (!slot_needs(slot, KRSI_OP_BIT(UNIX_CONNECT)) || !sk || !other || BPF_CORE_READ_BITFIELD(sk, sk_kern_sock))
+	if (!sk || !other || BPF_CORE_READ_BITFIELD(sk, sk_kern_sock))
 		return 0;
 	/* The other end of a socketpair() has no address, and is reached only by a descriptor already open. */
 	address = PEEK(unix_sock, address_of(other), addr);
 	if (!address)
 		return 0;
 	maker = bpf_sk_storage_get(&socket_makers, other, 0, 0);
-	peer = KRSI_BIT(maker && *maker == binding_id(slot) ? KRSI_PEER_JOB : KRSI_PEER_OUTSIDE);
-	policy = watching(slot, KRSI_OP_UNIX_CONNECT, peer);
-	if (!policy)
+	peer = KRSI_BIT(maker && *maker == binding->head.id ? KRSI_PEER_JOB : KRSI_PEER_OUTSIDE);
+	if (!(binding->filter.watched[KRSI_OP_UNIX_CONNECT] & peer))
 		return 0;
 
-	CHECK(check);
-	begin_check(&check, slot, KRSI_OP_UNIX_CONNECT, peer);
-	check.object = PEEK(unix_sock, address_of(other), path.dentry);
-	if (check.object) {
-		check.mount = mount_of(PEEK(unix_sock, address_of(other), path.mnt));
-		place_file(&check, policy, KRSI_OP_BIT(UNIX_CONNECT));
-	} else {
-		/* The name follows the family and a NUL. */
-		check.target = TARGET_ABSTRACT;
-		check.object = address + OFFSET(unix_address, name) + 3;
-		check.mount = PEEK(unix_address, address, len) - 3;
-		descend(&check, KRSI_ROOT_ABSTRACT, AS_WRITTEN);
+	begin_check(&check, binding, slot, KRSI_OP_UNIX_CONNECT, peer);
+	check.file.dentry = PEEK(unix_sock, address_of(other), path.dentry);
+	if (check.file.dentry) {
+		check.file.mount = mount_of(PEEK(unix_sock, address_of(other), path.mnt));
+		match_file(&check, binding, 0, OP(UNIX_CONNECT));
+		return refuse_with(judge_file(&check, binding));
 	}
-	return refuse_with(judge(&check));
+	/* The name follows the family and a NUL. */
+	set_text(&check, address + OFFSET(unix_address, name) + 3, PEEK(unix_address, address, len) - 3);
+	match_path(&check, 0, KRSI_ROOT_ABSTRACT, PATH_AS_WRITTEN);
+	return refuse_with(judge(&check, binding));
 }
 
-SEC("lsm/unix_stream_connect")
-int BPF_PROG(krsi_unix, struct sock *sk, struct sock *other)
+HOOK(krsi_unix, unix_stream_connect, ("int(sock*, sock*, sock*)", OP(UNIX_CONNECT)), struct sock *sk,
+     struct sock *other)
 {
-	return on_reach(sk, other);
+	__u32 slot = current_slot();
+	struct krsi_binding *binding = binding_needing(slot, OP(UNIX_CONNECT));
+
+	return binding ? on_reach(binding, slot, sk, other) : 0;
 }
 
-SEC("lsm/unix_may_send")
-int BPF_PROG(krsi_unix_send, struct socket *socket, struct socket *other)
+HOOK(krsi_unix_send, unix_may_send, ("int(socket*, socket*)", OP(UNIX_CONNECT)), struct socket *socket,
+     struct socket *other)
 {
-	return on_reach(socket->sk, other->sk);
+	__u32 slot = current_slot();
+	struct krsi_binding *binding = binding_needing(slot, OP(UNIX_CONNECT));
+
+	return binding ? on_reach(binding, slot, sock_of(socket), other->sk) : 0;
 }
 
 /* Tagging at creation would put a hook on the path of every TCP connection. */
-SEC("lsm/socket_bind")
-int BPF_PROG(krsi_unix_bind, struct socket *socket)
+HOOK(krsi_unix_bind, socket_bind, ("int(socket*, sockaddr*, int)", OP(UNIX_CONNECT)), struct socket *socket)
 {
 	__u32 slot = current_slot();
+	struct krsi_binding *binding = slot ? entry_at(&bindings, slot) : 0;
 	struct sock *sk;
 	__u64 id;
 
-	if (!slot_needs(slot, KRSI_OP_BIT(UNIX_CONNECT)) || !(sk = socket->sk) || sk->__sk_common.skc_family != AF_UNIX)
+	if (!binding || !(sk = socket->sk) || sk->__sk_common.skc_family != AF_UNIX)
 		return 0;
 	/* A bind that is going to fail must not claim a socket that the job was only handed. */
 	if (PEEK(unix_sock, address_of(sk), addr))
 		return 0;
-	id = binding_id(slot);
+	id = binding->head.id;
 	return bpf_sk_storage_get(&socket_makers, sk, &id, BPF_LOCAL_STORAGE_GET_F_CREATE) ? 0 : -ENOMEM;
 }

@@ -1,6 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What runs after a job's code has: as a step ends, and when the job leaves a node. */
 #include <stdlib.h>
 
+#include "enforce/unload.h"
 #include "job/land.h"
 #include "job/leave.h"
 #include "job/stage.h"
@@ -36,14 +38,20 @@ static void leave(strings arguments)
 	struct node node;
 
 	node_configure(&node, arguments, false);
-	if (!job_leave(job_directory(variable_number(ENV_JOB), name ? name : node_name()),
-		       node.site.keep_loaded == SET_ON))
+	if (!job_leave(job_directory(variable_number(ENV_JOB), name ? name : node_name())))
 		alert("%s", last_error());
+	hooks_unload_later(node.site.keep_loaded == SET_ON);
+}
+
+static void unload(strings arguments)
+{
+	if (!hooks_unload(kept_by_site(contains(arguments, UNLOAD_OLD_ONLY))))
+		alert("can't unload the programs that no job needs: %s", last_error());
 }
 
 int main(int count, char **arguments)
 {
-	static const struct stage stages[] = {{STAGE_SUMMARY, summarise}, {STAGE_LEAVE, leave}};
+	static const struct stage stages[] = {{STAGE_SUMMARY, summarise}, {STAGE_LEAVE, leave}, {STAGE_UNLOAD, unload}};
 
 	return stage_main(stages, COUNT_OF(stages), count, arguments);
 }

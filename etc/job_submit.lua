@@ -1,3 +1,4 @@
+-- SPDX-License-Identifier: GPL-2.0-or-later
 -- Rejects the jobs that krsi can't confine from their first instruction. Copy this beside slurm.conf on
 -- the controller and set JobSubmitPlugins=lua, or call krsi_check() from the script that you have.
 

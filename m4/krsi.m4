@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # KRSI_MISSING(what, Debian package, RHEL package): notes it, so that one run names them all.
 AC_DEFUN([KRSI_MISSING], [krsi_missing="$krsi_missing
   $1 (Debian: $2; RHEL: $3)"])
@@ -5,11 +6,8 @@ AC_DEFUN([KRSI_MISSING], [krsi_missing="$krsi_missing
 AC_DEFUN([KRSI_REPORT_MISSING],
 	[AS_IF([test -n "$krsi_missing"], [AC_MSG_ERROR([install these, and run configure again:$krsi_missing])])])
 
-# KRSI_LIBRARY(VARIABLE, description, library, header, function, Debian package, RHEL package)
-AC_DEFUN([KRSI_LIBRARY], [
-	AC_CHECK_HEADER([$4], [AC_CHECK_LIB([$3], [$5], [AC_SUBST([$1_LIBS], [-l$3])])])
-	AS_IF([test -z "$$1_LIBS"], [KRSI_MISSING([$2], [$6], [$7])])
-])
+# KRSI_LIBRARY(VARIABLE, pkg-config's module, Debian package, RHEL package)
+AC_DEFUN([KRSI_LIBRARY], [PKG_CHECK_MODULES([$1], [$2], [], [KRSI_MISSING([$2], [$3], [$4])])])
 
 AC_DEFUN([KRSI_SLURM], [
 	AC_ARG_WITH([slurm], [AS_HELP_STRING([--with-slurm=PREFIX], [where Slurm is installed @<:@/usr@:>@])],

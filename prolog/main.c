@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What runs before a job's code does: at submission, when the job lands on a node, and as each step starts. */
 #include <inttypes.h>
 #include <stdlib.h>
@@ -6,7 +7,6 @@
 #include "job/land.h"
 #include "job/stage.h"
 #include "job/step.h"
-#include "records/collect.h"
 #include "records/syslog.h"
 #include "util/files.h"
 
@@ -17,8 +17,8 @@ static void list_choices(const struct site *site, strings choices)
 	struct profile profile;
 
 	FOR_EACH(name, choices) {
-		const char *description =
-			library_read(site, *name, &profile) ? profile.description : "(broken; see krsi check)";
+		const char *description = library_read(&site->library, *name, &profile) ? profile.description
+											: "(broken; see krsi check)";
 
 		say(SAY_TELL, format("%-12s %s", *name, description ? description : ""));
 	}
@@ -33,18 +33,18 @@ static void choose(strings arguments)
 	strings choices;
 	bool configured = node_configure(&node, arguments, false);
 
-	node.site.skips_owner_checks = true;
+	node.site.library.skips_owner_checks = true;
 	if (same(choice, "list")) {
-		list_choices(&node.site, library_choices(&node.site));
+		list_choices(&node.site, library_choices(&node.site.library));
 		return;
 	}
 	/* Where this host can't tell, the node will. */
 	if (!choice || same(choice, "none") || !configured ||
-	    (exists(node.site.policy_dir) && access(node.site.policy_dir, R_OK | X_OK) < 0))
+	    (exists(node.site.library.policy_dir) && access(node.site.library.policy_dir, R_OK | X_OK) < 0))
 		return;
-	if (library_read(&node.site, choice, &profile) ? !profile.is_block : profile.file != NULL)
+	if (library_read(&node.site.library, choice, &profile) ? !profile.is_block : profile.file != NULL)
 		return;
-	choices = library_choices(&node.site);
+	choices = library_choices(&node.site.library);
 	if (!contains(choices, choice))
 		say(SAY_REFUSE, format("%s; choose from: %s",
 				       profile.is_block ? format("'%s' is a block for profiles to include", choice)
@@ -73,16 +73,6 @@ static struct job_facts facts_from_slurm(void)
 	return facts;
 }
 
-static bool audits_only(const struct site *site, selection profiles)
-{
-	struct profile profile;
-
-	FOR_EACH(chosen, profiles)
-		if (!chosen->softened && (!library_read(site, chosen->name, &profile) || profile.audit_mode != SET_ON))
-			return false;
-	return true;
-}
-
 static void land_or_abandon(strings arguments, bool abandon)
 {
 	struct node node;
@@ -99,14 +89,18 @@ static void land_or_abandon(strings arguments, bool abandon)
 	landing.restart = variable_number("SLURM_JOB_RESTART_COUNT");
 	if (!site_select(&node.site, &landing.facts, landing.choice, &landing.profiles))
 		landing.refusal = format("%s", last_error());
-	else if (abandon && !audits_only(&node.site, landing.profiles))
+	else if (abandon && selection_enforces(selection_read_modes(&node.site, landing.profiles)))
 		landing.refusal = "the prolog was killed before it could confine the job; submit it again";
 
-	if (!job_land(&landing, &job)) {
+	if (job_land(&landing, &job)) {
+		if (job.phase == JOB_REFUSED)
+			complain("job %" PRId64 " is refused: %s", job.id, job.reason);
+	} else if (last_error_code() == ERROR_TIMED_OUT) {
+		/* A step holds the lock under its job's limits, so a user could bring this about. */
+		alert("job %" PRId64 " has no policy, and is refused if it needs one: %s", job.id, last_error());
+	} else {
 		alert("this node can't confine jobs: %s", last_error());
 		say(SAY_DRAIN, "draining the node; krsi doctor has the details");
-	} else if (job.phase == JOB_REFUSED) {
-		complain("job %" PRId64 " is refused: %s", job.id, job.reason);
 	}
 }
 
@@ -127,9 +121,7 @@ static void start_step(strings arguments)
 			    variable(ENV_ALIAS),      arguments};
 	bool is_batch = same(step.name, "batch");
 	struct reading reading;
-	json_t *warning;
 	struct job job;
-	size_t index;
 
 	if (!step_admit(&step, &job)) {
 		say(SAY_REFUSE, last_error());
@@ -139,16 +131,16 @@ static void start_step(strings arguments)
 		say(SAY_INHERIT, job.choice);
 	/* Once a job is enough. */
 	if (is_batch || (!job.has_batch && same(step.name, "0") && !variable_number(ENV_NODE_INDEX)))
-		json_array_foreach(job.warnings, index, warning)
-			say(SAY_TELL, format("warning: %s", json_string_value(warning)));
+		FOR_EACH(warning, job.warnings)
+			say(SAY_TELL, format("warning: %s", *warning));
 	if (job.phase != JOB_CONFINED)
 		return;
-	say(SAY_POLICY, profile_names(job.profiles));
+	say(SAY_POLICY, selection_names(job.profiles));
 	/* The batch step speaks for the steps on its node. */
 	if (is_batch)
 		say(SAY_COUNTS, "0 0");
 	else if (!job.has_batch && !same(step.name, "extern") && reading_take_now(&reading, &job))
-		say(SAY_COUNTS, format("%lld %lld", reading.denied, reading.audited));
+		say(SAY_COUNTS, format("%" PRId64 " %" PRId64, reading.counts.denied, reading.counts.audited));
 }
 
 int main(int count, char **arguments)

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Programs that the bats suites run. `make test-programs` builds them.
 test_programs = tests/programs/as-root tests/programs/kill-at tests/programs/fail-bpf
 EXTRA_PROGRAMS = $(test_programs)
@@ -12,9 +13,9 @@ test-programs: $(test_programs)
 if HAVE_CMOCKA
 check_PROGRAMS = tests/unit/parsers tests/unit/decisions tests/unit/totals
 TESTS = $(check_PROGRAMS)
-tests_unit_parsers_LDADD = $(LDADD) -lcmocka
-tests_unit_decisions_LDADD = $(LDADD) -lcmocka
-tests_unit_totals_LDADD = $(LDADD) -lcmocka
+tests_unit_parsers_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_decisions_LDADD = $(LDADD) $(CMOCKA_LIBS)
+tests_unit_totals_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
 if FUZZING

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 """Runs every workload under every configuration, and writes the results."""
 
 import argparse

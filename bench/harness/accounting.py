@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 """How far one accounting service scales. This measures time, on this machine's loopback."""
 
 import argparse

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 """The table of configurations. A new row joins every run."""
 
 from dataclasses import dataclass

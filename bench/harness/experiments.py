@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 """Measurements that are not a workload under a configuration. Each returns named figures."""
 
 import json
@@ -23,7 +24,12 @@ step() {
         stage $1 prolog step; [ $2 = extern ] || stage $1 epilog summary)
 }
 arrive() { stage $1 prolog land; step $1 extern; step $1 batch; krsi status | grep -q "^ *$KRSI_JOB .*confined"; }
-depart() { stage $1 epilog leave; find /sys/fs/cgroup/bench/job_$KRSI_JOB -depth -type d -delete; }
+depart() {
+    arguments="$arguments keep_loaded=yes" stage $1 epilog leave
+    find /sys/fs/cgroup/bench/job_$KRSI_JOB -depth -type d -delete
+}
+# The epilog would leave this to a process whose time we can't see.
+unload() { arguments= stage $1 epilog unload; }
 """
 
 MEMORY = """used() {
@@ -36,8 +42,8 @@ MEMORY = """used() {
 def job_lifecycle(node: Node) -> Figures:
     found = node.samples(
         f"""{JOB}
-        export KRSI_JOB=101; arrive warm; depart warm
-        arrive first; KRSI_JOB=102; arrive later; depart later; KRSI_JOB=101; depart first
+        export KRSI_JOB=101; arrive warm; depart warm; unload warm
+        arrive first; KRSI_JOB=102; arrive later; depart later; KRSI_JOB=101; depart first; unload first
         rmdir /sys/fs/cgroup/bench"""
     )
     return {"first job": sum(found["first"]), "later job": sum(found["later"])}

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 """The machine that is measured: a guest that counts instructions, or this one."""
 
 import shlex

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 """Results as Markdown tables and as a heat map."""
 
 import math

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 """What a run measured, and the targets that it is held to."""
 
 import math

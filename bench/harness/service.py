@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 """A private munged and krsi-acctd on loopback, and nodes that talk to them. The host suite uses this too."""
 
 import ctypes

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 """The table of workloads. Each script prints its name and what each repetition cost. A new row joins every run."""
 
 import shlex

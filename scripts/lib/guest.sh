@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
 # Booting, reaching and stopping guests. A node's run-time files live in $KRSI_RUN/NODE.
 

@@ -1,10 +1,11 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
 # Builds for this machine, each under a prefix of its own in the cache.
 
 # shellcheck disable=SC2034 # for the scripts that build
 HOST_PACKAGES=(
 	gcc make autoconf automake clang llvm libbpf-dev libjansson-dev libslurm-dev libmunge-dev libsqlite3-dev
-	libssl-dev libcmocka-dev rsync jq munge openssl python3
+	libssl-dev libcmocka-dev bpftool pkgconf rsync jq munge openssl python3
 )
 
 # shellcheck disable=SC2034

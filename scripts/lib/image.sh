@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
 # A guest's root tree, which is also the chroot that builds for it, and its disk image.
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
 # The kernels of Debian 13's backports, each unpacked in $CACHE/kernels/RELEASE to boot Debian 13's image.
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* krsi-acctd: gathers the nodes' records, answers for them, and keeps sacct up to date. */
 #include <grp.h>
 #include <malloc.h>
@@ -9,7 +10,7 @@
 
 #include "accounting/comment.h"
 #include "accounting/service.h"
-#include "policy/plugstack.h"
+#include "site/plugstack.h"
 #include "util/clock.h"
 #include "util/files.h"
 #include "util/options.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Answers queries, each in a thread, so that a long one or a slow reader delays nobody else. */
 #include <grp.h>
 #include <pthread.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "accounting/client.h"
 
 #include <errno.h>
@@ -6,8 +7,8 @@
 #include <unistd.h>
 
 #include "accounting/message.h"
-#include "policy/site.h"
 #include "records/journal.h"
+#include "site/site.h"
 #include "util/clock.h"
 #include "util/digest.h"
 #include "util/files.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Talking to the accounting service, at an address as plugstack.conf gives it. */
 #pragma once
 

@@ -1,7 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "accounting/comment.h"
 
 #include "records/job.h"
-#include "util/errand.h"
+#include "records/journal.h"
+#include "site/controller.h"
 
 #define MARK "krsi:v="
 #define FIELD_END "\x1f"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "accounting/message.h"
 
 #include <endian.h>
@@ -135,4 +136,12 @@ bool message_receive(int socket, struct message *message, int64_t deadline)
 		return false;
 	credential = allocate(length + 1);
 	return transfer(socket, credential, length, POLLIN, deadline) && message_open(credential, message);
+}
+
+json_t *reply_head(json_int_t nonce, json_int_t part, bool more, const char *error)
+{
+	json_t *head = json_pack("{ss sI sI sb}", "kind", "reply", "nonce", nonce, "part", part, "more", more);
+
+	set_text(head, "error", error);
+	return head;
 }

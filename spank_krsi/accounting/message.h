@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * The wire format. A frame is "KRS", a version byte, a big-endian length and a munge credential, whose
  * payload is a line of JSON and then records. A connection carries one request and its replies.
@@ -31,6 +32,9 @@ char *message_seal(const json_t *head, const char *records, uid_t reader, size_t
 bool message_open(const char *credential, struct message *message);
 /* The part of message_open() that follows munge. */
 bool message_parse(const char *payload, size_t size, struct message *message);
+
+/* The head of one part of the service's reply. `error` may be NULL. */
+json_t *reply_head(json_int_t nonce, json_int_t part, bool more, const char *error);
 
 /* These take a non-blocking socket. */
 bool message_send(int socket, const json_t *head, const char *records, uid_t reader, int64_t deadline);

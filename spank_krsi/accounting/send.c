@@ -1,12 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* krsi-send: empties the spool into the accounting service, however long that takes, and exits. */
 #include <unistd.h>
 
 #include "accounting/client.h"
 #include "accounting/message.h"
 #include "accounting/spool.h"
-#include "policy/slurm_conf.h"
 #include "records/journal.h"
 #include "records/syslog.h"
+#include "site/slurm_conf.h"
 #include "util/clock.h"
 #include "util/digest.h"
 #include "util/files.h"
@@ -80,7 +81,7 @@ int main(void)
 	munge_socket = slurm_conf_munge_socket(&conf);
 	/* Looking again without the lock catches a file that was added as we gave it up. */
 	while (has_work()) {
-		CLOSED int lock = lock_file(SPOOL_LOCK, false);
+		CLOSED int lock = lock_file(SPOOL_LOCK, LOCK_EX, 0);
 
 		if (lock < 0)
 			return 0;

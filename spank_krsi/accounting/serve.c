@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The service's one network loop. It reads whole requests without blocking, and commits them in groups. */
 #include <errno.h>
 #include <netdb.h>
@@ -120,14 +121,6 @@ static enum progress read_request(struct server *server, struct connection *conn
 	if (!(length = frame_length((unsigned char *)connection->bytes)))
 		return BROKEN;
 	return connection->size >= FRAME_HEADER_SIZE + length ? COMPLETE : WAITING;
-}
-
-json_t *reply_head(json_int_t nonce, json_int_t part, bool more, const char *error)
-{
-	json_t *head = json_pack("{ss sI sI sb}", "kind", "reply", "nonce", nonce, "part", part, "more", more);
-
-	set_text(head, "error", error);
-	return head;
 }
 
 static bool take_submission(const struct server *server, const struct message *request)

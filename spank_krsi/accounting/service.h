@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The parts of krsi-acctd. */
 #pragma once
 
@@ -15,4 +16,3 @@ struct service {
 void service_serve(const struct service *service, const struct store *store);
 /* Answers a query in a thread of its own, which then owns the socket. */
 bool service_answer(const struct service *service, int socket, const struct message *request);
-json_t *reply_head(json_int_t nonce, json_int_t part, bool more, const char *error);

@@ -1,10 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "accounting/spool.h"
 
 #include <unistd.h>
 
 #include "records/journal.h"
-#include "util/errand.h"
 #include "util/files.h"
+#include "util/subprocess.h"
 
 /* The newest job's address serves for all, so correcting it frees what is waiting. */
 static bool note_service(const char *address)
@@ -26,7 +27,7 @@ bool spool_add(const struct job *job)
 
 void spool_flush(void)
 {
-	int lock = spool_depth() ? lock_file(SPOOL_LOCK, false) : -1;
+	int lock = spool_depth() ? lock_file(SPOOL_LOCK, LOCK_EX, 0) : -1;
 
 	if (lock < 0)
 		return;

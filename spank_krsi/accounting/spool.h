@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Records on their way to the accounting service. They wait on disk, so no prolog or epilog waits at all. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The service's SQLite database. Each thread opens its own. */
 #pragma once
 

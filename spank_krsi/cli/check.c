@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -6,7 +7,7 @@
 #include "cli/findings.h"
 #include "policy/library.h"
 #include "policy/lint.h"
-#include "policy/plugstack.h"
+#include "site/plugstack.h"
 #include "trust/manifest.h"
 #include "util/files.h"
 
@@ -20,7 +21,7 @@ static bool is_in_use(const struct site *site, const struct profile *profile)
 	FOR_EACH(requirement, site->requirements)
 		if (same(requirement->profile, profile->name))
 			return true;
-	return same(site->default_profile, profile->name) || !path_beneath(profile->file, site->shipped_dir);
+	return same(site->default_profile, profile->name) || !path_beneath(profile->file, site->library.shipped_dir);
 }
 
 static void check_manifests(const struct site *site, const struct profile *profile, struct findings *findings)
@@ -36,8 +37,9 @@ static void check_manifests(const struct site *site, const struct profile *profi
 		APPEND(findings->errors, format("%s: it names %zu manifests, and the limit is %d; sign more into each",
 						profile->file, names.count, KRSI_MAX_JOB_MANIFESTS));
 	FOR_EACH(name, names)
-		if (!manifest_read(trust_directory(site->policy_dir), *name, !site->skips_owner_checks, &manifest))
-			add_once(site->skips_owner_checks ? &findings->warnings : &findings->errors,
+		if (!manifest_read(trust_directory(site->library.policy_dir), *name, !site->library.skips_owner_checks,
+				   &manifest))
+			add_once(site->library.skips_owner_checks ? &findings->warnings : &findings->errors,
 				 format("%s: %s", profile->file, last_error()));
 }
 
@@ -47,7 +49,7 @@ static void check_profile(const struct site *site, struct profile *profile, bool
 	strings warnings;
 
 	findings->profiles++;
-	if (!is_read || !library_flatten(site, profile)) {
+	if (!is_read || !library_flatten(&site->library, profile)) {
 		note_error(findings);
 		return;
 	}
@@ -58,17 +60,18 @@ static void check_profile(const struct site *site, struct profile *profile, bool
 		check_manifests(site, profile, findings);
 }
 
-static void check_reference(const struct site *site, const char *name, const char *argument, struct findings *findings)
+static void check_named_profile(const struct site *site, const char *name, const char *argument,
+				struct findings *findings)
 {
 	struct profile profile;
 
-	if (!library_load_choice(site, name, &profile) && (!profile.file || profile.is_block))
+	if (!library_load_choice(&site->library, name, &profile) && (!profile.file || profile.is_block))
 		add_once(&findings->errors, format("%s: argument '%s': %s", site->origin, argument, last_error()));
 }
 
 static void check_file_names(const struct site *site, struct findings *findings)
 {
-	strings files = list_directory(site->policy_dir);
+	strings files = list_directory(site->library.policy_dir);
 
 	FOR_EACH(file, files) {
 		const char *stem = split(*file, '.').items[0];
@@ -78,7 +81,7 @@ static void check_file_names(const struct site *site, struct findings *findings)
 		     same(stem, "list")))
 			APPEND(findings->warnings,
 			       format("%s/%s: no job can choose this; name it NAME.json, in a-z, 0-9, '_' and '-', and not none or list",
-				      site->policy_dir, *file));
+				      site->library.policy_dir, *file));
 	}
 }
 
@@ -96,13 +99,13 @@ static void check_line(const struct node *node, const struct plugstack_line *lin
 	else if (!line->is_required)
 		APPEND(findings->errors,
 		       format("%s: Slurm ignores an optional plugin's refusals; write 'required'", line->origin));
-	if (line->origin && !site->skips_owner_checks &&
+	if (line->origin && !site->library.skips_owner_checks &&
 	    !check_trusted(copy_text(line->origin, (size_t)(strrchr(line->origin, ':') - line->origin))))
 		note_error(findings);
 	if (site->default_profile)
-		check_reference(site, site->default_profile, format("default=%s", site->default_profile), findings);
+		check_named_profile(site, site->default_profile, format("default=%s", site->default_profile), findings);
 	FOR_EACH(requirement, site->requirements)
-		check_reference(site, requirement->profile, requirement->argument, findings);
+		check_named_profile(site, requirement->profile, requirement->argument, findings);
 }
 
 void check_site(struct node *node, const char *plugstack, struct findings *findings)
@@ -118,12 +121,12 @@ void check_site(struct node *node, const char *plugstack, struct findings *findi
 	if (!site_parse(&node->site, line.arguments, plugstack, line.origin))
 		note_error(findings);
 	/* A user's draft is nobody's configuration yet. */
-	node->site.skips_owner_checks = geteuid() != 0 && !same(plugstack, slurm_conf_plugstack(&node->conf));
+	node->site.library.skips_owner_checks = geteuid() != 0 && !same(plugstack, slurm_conf_plugstack(&node->conf));
 	check_line(node, &line, plugstack, findings);
 	check_file_names(&node->site, findings);
-	names = library_names(&node->site);
+	names = library_names(&node->site.library);
 	FOR_EACH(name, names)
-		check_profile(&node->site, &profile, library_read(&node->site, *name, &profile), findings);
+		check_profile(&node->site, &profile, library_read(&node->site.library, *name, &profile), findings);
 }
 
 static void check_draft(struct node *node, const char *path, struct findings *findings)
@@ -132,12 +135,12 @@ static void check_draft(struct node *node, const char *path, struct findings *fi
 	struct profile profile;
 
 	node_configure_from_file(node);
-	if (!node->site.policy_dir)
+	if (!node->site.library.policy_dir)
 		site_parse(&node->site, (strings){0}, slurm_conf_plugstack(&node->conf), "");
-	if (real && path_beneath(real, node->site.policy_dir) && !check_trusted(path))
+	if (real && path_beneath(real, node->site.library.policy_dir) && !check_trusted(path))
 		note_error(findings);
 	free(real);
-	node->site.skips_owner_checks = true;
+	node->site.library.skips_owner_checks = true;
 	check_profile(&node->site, &profile, library_read_file(path, &profile), findings);
 }
 

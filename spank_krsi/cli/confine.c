@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -7,7 +8,7 @@
 
 typedef LIST(uint32_t) uids;
 
-static bool bind_users(struct job *job, const struct build *build, uint32_t slot, void *context)
+static bool bind_users(struct job *job, const struct pinned *pinned, uint32_t slot, void *context)
 {
 	const uids *spared = context;
 	jobs all = jobs_load();
@@ -15,10 +16,10 @@ static bool bind_users(struct job *job, const struct build *build, uint32_t slot
 	FOR_EACH(other, all)
 		if (other->phase == JOB_CONFINED && other->kind == job->kind && other->uid == job->uid)
 			return fail("%s is already confined by %s; run krsi release first",
-				    job->user ? job->user : "everyone", profile_names(other->profiles));
+				    job->user ? job->user : "everyone", selection_names(other->profiles));
 	if (job->kind == JOB_USER)
-		return binding_add_user(build, slot, (uint32_t)job->uid);
-	return binding_add_everyone(build, slot, spared->items, spared->count);
+		return binding_add_user(pinned, slot, (uint32_t)job->uid);
+	return binding_add_everyone(pinned, slot, spared->items, spared->count);
 }
 
 static bool confine(struct landing landing, const char *profiles, const char *whom)

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include <slurm/slurm_version.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -8,12 +9,15 @@
 #include "cli/side_doors.h"
 #include "enforce/cgroup.h"
 #include "enforce/hooks.h"
+#include "enforce/load.h"
+#include "enforce/locks.h"
 #include "enforce/probe.h"
+#include "enforce/unload.h"
 #include "plugin/protocol.h"
-#include "policy/plugstack.h"
 #include "records/log_file.h"
+#include "site/controller.h"
+#include "site/plugstack.h"
 #include "trust/keys.h"
-#include "util/errand.h"
 #include "util/files.h"
 
 #define SLURM_TIMEOUT (10LL * SECOND)
@@ -24,32 +28,29 @@ static struct findings findings;
 
 static bool check_kernel(const struct node *node)
 {
-	struct btf *kernel = btf__load_vmlinux_btf();
-	bool built = check_lsm_built(kernel);
+	KERNEL_BTF struct kernel_btf kernel;
 
 	(void)node;
-	btf__free(kernel);
-	return built;
+	return kernel_btf_open(&kernel);
 }
 
 static bool check_hooks(const struct node *node)
 {
-	struct btf *kernel = btf__load_vmlinux_btf();
-	bool built = check_lsm_built(kernel);
+	KERNEL_BTF struct kernel_btf kernel;
+	bool built = kernel_btf_open(&kernel);
 	strings problems = {0};
 
 	(void)node;
 	for (const struct hook *hook = hooks; built && hook < hooks + hook_count; hook++)
-		if (hook_use(hook, kernel) == HOOK_UNUSABLE)
+		if (hook_use(hook, &kernel) == HOOK_UNUSABLE)
 			add_once(&problems, format("%s", last_error()));
-	btf__free(kernel);
 	return built && (!problems.count || fail("%s; jobs that need %s are refused, so install a newer spank_krsi",
 						 join(problems, "; "), problems.count > 1 ? "these" : "it"));
 }
 
 static bool check_attached(const struct node *node)
 {
-	strings detached = detached_hooks();
+	strings detached = hooks_detached();
 
 	(void)node;
 	return !detached.count ||
@@ -143,19 +144,27 @@ static bool check_configuration(const struct node *node)
 	       fail("%s%s", findings.errors.items[0], findings.errors.count > 1 ? " (krsi check has more)" : "");
 }
 
-static bool try_in_kernel(const struct node *node, uint32_t needs, bool (*prove)(const struct build *))
+static bool load_and_prove(krsi_needs needs, bool (*prove)(const struct pinned *))
 {
-	CLOSED int lock = geteuid() == 0 ? node_lock() : -1;
-	struct krsi_attachment before = build_attachment();
-	struct build build = {0};
-	bool proved = lock >= 0 && build_load(&build, needs) == LOADED && prove(&build);
-	const char *problem =
-		format("%s", geteuid() == 0 ? last_error() : "only root can try this; run krsi doctor as root");
+	CLOSED int hold = hooks_hold();
+	PINNED struct pinned pinned = {0};
+	CLOSED int lock = hold >= 0 && hooks_load(&pinned, needs) ? node_lock() : -1;
 
-	build_close(&build);
-	if (lock >= 0)
-		builds_trim_to(node->site.keep_loaded == SET_ON ? before : (struct krsi_attachment){0});
-	return proved || fail("%s", problem);
+	return lock >= 0 && prove(&pinned);
+}
+
+static bool try_in_kernel(const struct node *node, krsi_needs needs, bool (*prove)(const struct pinned *))
+{
+	struct krsi_attachment before = hooks_attachment();
+	struct error error;
+	bool is_proved;
+
+	if (geteuid() != 0)
+		return fail("only root can try this; run krsi doctor as root");
+	is_proved = load_and_prove(needs, prove);
+	error = save_error();
+	hooks_unload(node->site.keep_loaded == SET_ON ? before : KEEP_NOTHING);
+	return is_proved || fail_again(error);
 }
 
 static bool check_denial(const struct node *node)
@@ -176,8 +185,8 @@ static bool check_signatures(const struct node *node)
 
 static bool check_missed_runs(const struct node *node)
 {
-	OPEN_BUILD struct build build;
-	uint64_t missed = build_open(&build, this_build) ? build_usage(&build).missed_runs : 0;
+	PINNED struct pinned pinned;
+	uint64_t missed = pinned_open(&pinned, this_build_id) ? pinned_usage(&pinned).missed_runs : 0;
 
 	(void)node;
 	return !missed ||

@@ -1,4 +1,5 @@
-#include "policy/explain.h"
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "compile/explain.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -6,9 +7,9 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "compile/hosts.h"
+#include "compile/paths.h"
 #include "job/plan.h"
-#include "policy/hosts.h"
-#include "policy/paths.h"
 #include "util/files.h"
 
 static const char *const defaults[SELECTOR_COUNT] = {[SELECTOR_FILELESS] = "false",
@@ -67,12 +68,12 @@ static bool set_signers(struct inquiry *inquiry, const char *named)
 	bool is_hashed = file >= 0 && manifests.count && digest_descriptor(file, &digest);
 
 	for (size_t i = 0; i < manifests.count; i++) {
-		if (is_hashed && !manifest_read(trust_directory(inquiry->node.site.policy_dir), manifests.items[i],
-						false, &manifest))
+		if (is_hashed && !manifest_read(trust_directory(inquiry->node.site.library.policy_dir),
+						manifests.items[i], false, &manifest))
 			return false;
 		if (is_hashed ? manifest_has(&manifest, &digest)
 			      : named && contains(split(named, ','), manifests.items[i]))
-			inquiry->question.choices[1] |= KRSI_BIT(i);
+			inquiry->question.masks[1] |= KRSI_BIT(i);
 	}
 	return true;
 }
@@ -94,7 +95,7 @@ static bool set_selector(struct inquiry *inquiry, enum selector_id id, const cha
 	}
 	if ((bit = find_choice(id, value)) < 0)
 		return false;
-	question->choices[selectors[id].lane] = KRSI_BIT(bit);
+	question->masks[selectors[id].mask] = KRSI_BIT(bit);
 	return true;
 }
 
@@ -104,14 +105,14 @@ static bool make_question(struct inquiry *inquiry, const char *operation, const 
 
 	if (op < 0)
 		return false;
-	inquiry->question = (struct question){.op = (unsigned)op, .choices = {KRSI_NO_CHOICE, KRSI_NO_CHOICE}};
+	inquiry->question = (struct question){.op = op, .masks = {KRSI_NO_VALUE, KRSI_NO_VALUE}};
 	inquiry->values[operations[op].main_selector] = target;
 	for (int id = 0; id < SELECTOR_COUNT; id++) {
 		const char *value = inquiry->values[id];
 
-		if (!operation_takes((unsigned)op, id) && value)
+		if (!operation_takes(op, id) && value)
 			return fail("%s has no %s", operations[op].name, selectors[id].key);
-		if (operation_takes((unsigned)op, id) && !set_selector(inquiry, id, value ? value : defaults[id]))
+		if (operation_takes(op, id) && !set_selector(inquiry, id, value ? value : defaults[id]))
 			return false;
 	}
 	return true;
@@ -127,9 +128,8 @@ static bool load_policy(struct inquiry *inquiry, const char *list)
 	FOR_EACH(name, names)
 		if (!load_named_or_file(&inquiry->node.site, *name, &profile) ||
 		    !policy_add(&inquiry->policy, &profile, &inquiry->facts, &inquiry->node.conf))
-			return strstr(last_error(), "has no account")
-				       ? fail("%s; give one with --account", last_error())
-				       : false;
+			return last_error_code() == ERROR_NO_ACCOUNT ? fail("%s; give one with --account", last_error())
+								     : false;
 	FOR_EACH(warning, inquiry->policy.warnings)
 		complain("warning: %s", *warning);
 	return true;
@@ -137,13 +137,14 @@ static bool load_policy(struct inquiry *inquiry, const char *list)
 
 static json_t *describe_answer(const struct policy *policy, const struct answer *answer)
 {
-	static const char *const outcomes[] = {"allow", "deny", "audit", "would-deny"};
-	json_t *object = json_pack("{ss s[]}", "verdict", answer->error ? "deny" : "allow", "rules");
+	json_t *object =
+		json_pack("{ss s[]}", "verdict", verdicts[answer->error ? KRSI_DENY : KRSI_ALLOW].name, "rules");
 
 	set_text(object, "errno", answer->error ? errno_name(answer->error) : NULL);
 	FOR_EACH(index, answer->rules) {
 		const struct resolved_rule *resolved = &policy->rules.items[*index];
-		json_t *rule = json_pack("{ss ss}", "verdict", outcomes[resolved->verdict], "rule", resolved->rule->id);
+		json_t *rule =
+			json_pack("{ss ss}", "verdict", verdicts[resolved->verdict].name, "rule", resolved->rule->id);
 
 		set_text(rule, "profile", policy->profiles.items[resolved->profile].name);
 		set_text(rule, "origin", resolved->rule->origin);
@@ -213,7 +214,7 @@ int command_explain(const char *about, int count, char **arguments)
 	answer = explain(&table, &inquiry.question);
 	object = describe_answer(&inquiry.policy, &answer);
 	if (from && inquiry.question.path && explain_crosses_rules(&table, real_path(from), inquiry.question.path)) {
-		set_text(object, "verdict", "deny");
+		set_text(object, "verdict", verdicts[KRSI_DENY].name);
 		set_text(object, "errno", "EXDEV");
 	}
 	(as_json ? print_json : print_answer)(object);

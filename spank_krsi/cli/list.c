@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include <stdio.h>
 
 #include "cli/cli.h"
@@ -40,10 +41,10 @@ int command_list(const char *about, int count, char **arguments)
 	parse_options(&(struct usage){"krsi list", "", about, 0, 0}, options, count, arguments);
 	if (!configure_to_look(&node))
 		return give_up();
-	names = library_names(&node.site);
+	names = library_names(&node.site.library);
 	FOR_EACH(name, names) {
 		struct profile profile;
-		bool is_valid = library_load(&node.site, *name, &profile);
+		bool is_valid = library_load(&node.site.library, *name, &profile);
 
 		if (all || !profile.is_block)
 			json_array_append_new(rows, describe(&node.site, *name, &profile, is_valid));

@@ -1,7 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/local.h"
 
 #include <sys/stat.h>
 
+#include "enforce/unload.h"
 #include "job/leave.h"
 
 bool set_confined_user(struct job_facts *facts, const char *name)
@@ -14,8 +16,6 @@ bool land_locally(struct landing *landing, const char *names, struct job *job)
 {
 	strings list = split(names, ',');
 	mode_t mask = umask(077);
-	json_t *warning;
-	size_t index;
 	bool landed;
 
 	if (list.count > MAX_PROFILES)
@@ -27,12 +27,17 @@ bool land_locally(struct landing *landing, const char *names, struct job *job)
 	*job = (struct job){0};
 	landed = job_land(landing, job);
 	umask(mask);
-	json_array_foreach(job->warnings, index, warning)
-		complain("warning: %s", json_string_value(warning));
+	FOR_EACH(warning, job->warnings)
+		complain("warning: %s", *warning);
 	if (landed && job->phase == JOB_CONFINED)
 		return true;
 	names = job->reason ? job->reason : landed ? "nothing could be audited" : format("%s", last_error());
 	if (job->directory)
-		job_leave(job->directory, job->keep_loaded);
+		leave_locally(job);
 	return fail("%s", names);
+}
+
+bool leave_locally(const struct job *job)
+{
+	return job_leave(job->directory) && hooks_unload(kept_by_site(job->keep_loaded));
 }

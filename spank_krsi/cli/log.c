@@ -1,9 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include <stdio.h>
 
+#include "cli/archive.h"
 #include "cli/cli.h"
-#include "cli/source.h"
 #include "records/event.h"
 #include "records/journal.h"
+#include "records/rules.h"
 #include "util/clock.h"
 
 #define FOLLOW_INTERVAL (SECOND / 2)
@@ -15,8 +17,7 @@ struct printing {
 static const char *describe(const json_t *record)
 {
 	if (is_type(record, "event"))
-		return format("%s %lld x %s (rule %s of %s)",
-			      get_flag(record, "would_deny") ? "would deny" : get_text_or(record, "action", "?"),
+		return format("%s %lld x %s (rule %s of %s)", join(words(verdicts[verdict_of(record)].name, "-"), " "),
 			      get_number(record, "count"), event_phrase(record), get_text_or(record, "rule", "?"),
 			      get_text_or(record, "profile", "?"));
 	if (is_type(record, "start"))
@@ -43,13 +44,13 @@ static bool print_record(const json_t *record, void *context)
 	return !ferror(stdout) || fail("can't write the output: %m");
 }
 
-static int follow(const struct record_source *source, struct printing *printing)
+static int follow(const struct archive *archive, struct printing *printing)
 {
 	log_positions *positions = json_object();
 
-	while (query_log_dir(source->node.site.log_dir, &source->query, positions, print_record, printing) &&
+	while (query_log_dir(archive->node.site.log_dir, &archive->query, positions, print_record, printing) &&
 	       fflush(stdout) == 0) {
-		if (source->query.jobs.count == 1 && printing->job_ended)
+		if (archive->query.jobs.count == 1 && printing->job_ended)
 			return EXIT_YES;
 		pause_for(FOLLOW_INTERVAL);
 	}
@@ -58,12 +59,12 @@ static int follow(const struct record_source *source, struct printing *printing)
 
 int command_log(const char *about, int count, char **arguments)
 {
-	struct record_source source = {0};
+	struct archive archive = {0};
 	struct printing printing = {0};
 	bool follows = false;
 	const struct option_spec options[] = {
-		FILTER_OPTIONS(source),
-		{"rule", 0, "ID", "Only the events of this rule", .value = &source.query.rule},
+		FILTER_OPTIONS(archive),
+		{"rule", 0, "ID", "Only the events of this rule", .value = &archive.query.rule},
 		{"follow", 'f', NULL, "Keep printing this node's records as they are written", .flag = &follows},
 		{"json", 0, NULL, "Print the records themselves, as JSON Lines", .flag = &printing.as_json},
 		{0},
@@ -71,15 +72,15 @@ int command_log(const char *about, int count, char **arguments)
 	strings operands =
 		parse_options(&(struct usage){"krsi log", "[JOB...]", about, 0, UNLIMITED}, options, count, arguments);
 
-	if (!source_prepare(&source, operands))
+	if (!archive_prepare(&archive, operands))
 		return give_up();
-	if (follows && !source.jobs.count && !source.query.since)
-		source.query.since = time_text(wall_time());
+	if (follows && !archive.jobs.count && !archive.query.since)
+		archive.query.since = time_text(wall_time());
 	if (follows)
-		return follow(&source, &printing);
-	if (source_lacks_totals(&source))
-		source_await_epilogs(&source);
-	if (!source_read(&source, print_record, &printing))
+		return follow(&archive, &printing);
+	if (archive_lacks_totals(&archive))
+		archive_await_epilogs(&archive);
+	if (!archive_read(&archive, print_record, &printing))
 		return give_up();
-	return printing.found ? EXIT_YES : source_found_nothing(&source);
+	return printing.found ? EXIT_YES : archive_found_nothing(&archive);
 }

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The krsi command. */
 #include <stdio.h>
 #include <unistd.h>
@@ -29,7 +30,7 @@ bool configure_to_look(struct node *node)
 		return false;
 	if (node->complaint)
 		complain("warning: %s", node->complaint);
-	node->site.skips_owner_checks = true;
+	node->site.library.skips_owner_checks = true;
 	return true;
 }
 
@@ -37,8 +38,8 @@ bool load_named_or_file(const struct site *site, const char *name, struct profil
 {
 	bool is_file = strchr(name, '/') || has_suffix(name, ".json");
 
-	return (is_file ? library_read_file(name, profile) : library_read(site, name, profile)) &&
-	       library_flatten(site, profile);
+	return (is_file ? library_read_file(name, profile) : library_read(&site->library, name, profile)) &&
+	       library_flatten(&site->library, profile);
 }
 
 static int print_help(FILE *stream, int status)

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include <stdio.h>
 
 #include "cli/cli.h"
@@ -50,7 +51,7 @@ static json_int_t sum(const json_t *rows, const char *key, const char *text)
 static void by_operation(struct metrics *metrics, const char *name, const char *help, const json_t *counts)
 {
 	begin(metrics, name, help);
-	FOR_EACH_OP(op, ~0U)
+	FOR_EACH_OP(op, KRSI_ALL_OPS)
 		sample(metrics, "op", operations[op].name, get_number(counts, operations[op].name));
 }
 

@@ -1,8 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "cli/cli.h"
-#include "job/leave.h"
+#include "cli/local.h"
 
 int command_release(const char *about, int count, char **arguments)
 {
@@ -26,10 +27,10 @@ int command_release(const char *about, int count, char **arguments)
 
 		if ((job->kind != JOB_USER && job->kind != JOB_EVERYONE) || ((user || everyone) && !is_named))
 			continue;
-		if (!job_leave(job->directory, job->keep_loaded))
+		if (!leave_locally(job))
 			return give_up();
 		printf("Released %s from %s (see: krsi why %" PRId64 ")\n",
-		       job->user ? printable(job->user) : "everyone", profile_names(job->profiles), job->id);
+		       job->user ? printable(job->user) : "everyone", selection_names(job->profiles), job->id);
 		status = EXIT_YES;
 	}
 	if (status == EXIT_NO)

@@ -1,10 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/report.h"
 
 #include <stdio.h>
 
+#include "cli/archive.h"
 #include "cli/cli.h"
 #include "cli/rows.h"
-#include "cli/source.h"
+#include "records/journal.h"
+#include "records/rules.h"
 #include "util/clock.h"
 
 #define JOB_COLUMNS " jobs clean incomplete refused denied audited"
@@ -64,8 +67,8 @@ static void count_rule(const struct totals *totals, const struct tally *tally, c
 	json_t *labels = json_pack("{ss ss ss}", "rule", get_text_or(rule, "rule", ""), "profile",
 				   get_text_or(rule, "profile", ""), "op", get_text_or(rule, "op", ""));
 	json_t *row = row_for(totals, BY_RULE, labels),
-	       *ranked = get_flag(rule, "would_deny") ? row_for(totals, WOULD_DENY, labels) : NULL;
-	json_int_t count = get_number(rule, "count"), denied = same(get_text(rule, "action"), "deny") ? count : 0;
+	       *ranked = verdict_of(rule) == KRSI_WOULD_DENY ? row_for(totals, WOULD_DENY, labels) : NULL;
+	json_int_t count = get_number(rule, "count"), denied = verdict_of(rule) == KRSI_DENY ? count : 0;
 	USING_POOL(totals->pool);
 
 	add_number(row, "jobs", 1);
@@ -86,7 +89,7 @@ static void count_profile(const struct totals *totals, const struct tally *tally
 
 	json_array_foreach(tally->rules, index, rule)
 		if (same(get_text(rule, "profile"), name))
-			*(same(get_text(rule, "action"), "deny") ? &denied : &audited) += get_number(rule, "count");
+			*(verdict_of(rule) == KRSI_DENY ? &denied : &audited) += get_number(rule, "count");
 	count_job(totals, row_for(totals, BY_PROFILE, json_pack("{ss}", "profile", name)), tally, denied, audited);
 }
 
@@ -135,7 +138,7 @@ static int by_jobs(const json_t *a, const json_t *b)
 	return compare_on(a, b, "jobs", "count", "denied");
 }
 
-static json_t *make_report(struct record_source *source)
+static json_t *make_report(struct archive *archive)
 {
 	struct totals totals = {.pool = pool_current(), .overall = json_object()};
 	json_t *report = json_pack("{ss}", "generated", time_text(wall_time()));
@@ -145,14 +148,14 @@ static json_t *make_report(struct record_source *source)
 		set_number(totals.overall, *key, 0);
 	for (int section = 0; section < SECTION_COUNT; section++)
 		totals.tables[section] = json_object();
-	if (!source_tally(source, add_tally, &totals))
+	if (!archive_tally(archive, add_tally, &totals))
 		return NULL;
-	set_text(report, "cluster", source->query.cluster);
-	set_text(report, "source",
-		 source->is_local ? format("%s on %s", source->node.site.log_dir, node_name())
-				  : "the accounting service");
-	set_text(report, "since", source->query.since);
-	set_text(report, "until", source->query.until);
+	set_text(report, "cluster", archive->query.cluster);
+	set_text(report, "archive",
+		 archive->is_local ? format("%s on %s", archive->node.site.log_dir, node_name())
+				   : "the accounting service");
+	set_text(report, "since", archive->query.since);
+	set_text(report, "until", archive->query.until);
 	json_object_set_new(report, "totals", totals.overall);
 	for (int section = 0; section < SECTION_COUNT; section++)
 		json_object_set_new(report, sections[section].key,
@@ -193,14 +196,14 @@ static int find_section(const char *by)
 
 int command_report(const char *about, int count, char **arguments)
 {
-	struct record_source source = {.query = {.by_start = true, .no_events = true}};
+	struct archive archive = {.query = {.by_start = true, .no_events = true}};
 	bool as_json = false, as_csv = false, as_html = false, would_deny = false, gaps = false;
 	const char *by = "user";
 	const struct option_spec options[] = {
 		{"by", 0, "WHAT", "Totals by user (default), account, profile or rule", .value = &by},
 		{"would-deny", 0, NULL, "Only what audit mode would have denied", .flag = &would_deny},
 		{"gaps", 0, NULL, "Only the jobs whose records are incomplete", .flag = &gaps},
-		FILTER_OPTIONS(source),
+		FILTER_OPTIONS(archive),
 		{"csv", 0, NULL, "Print the chosen table as CSV", .flag = &as_csv},
 		{"html", 0, NULL, "Print every table as one page, with charts", .flag = &as_html},
 		JSON_OPTION(as_json),
@@ -212,7 +215,7 @@ int command_report(const char *about, int count, char **arguments)
 	const json_t *report;
 
 	if (section < 0 || !(as_json + as_csv + as_html < 2 || fail("give only one of --csv, --html and --json")) ||
-	    !source_prepare(&source, operands) || !(report = make_report(&source)))
+	    !archive_prepare(&archive, operands) || !(report = make_report(&archive)))
 		return give_up();
 	if (as_json)
 		print_json(report);

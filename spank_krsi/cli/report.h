@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A report is one JSON object. These are its tables, for every style of output. */
 #pragma once
 

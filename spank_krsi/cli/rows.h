@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* An array of objects as a table. Whatever is in a value stays text, in each style. */
 #pragma once
 

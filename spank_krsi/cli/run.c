@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include <errno.h>
 #include <grp.h>
 #include <signal.h>
@@ -7,7 +8,6 @@
 
 #include "cli/cli.h"
 #include "cli/local.h"
-#include "job/leave.h"
 #include "job/runner.h"
 #include "job/step.h"
 
@@ -32,7 +32,7 @@ static bool become_confined(const struct job *job, const struct job_facts *facts
 		return false;
 	return (setenv("HOME", facts->home, 1) == 0 && setenv("USER", facts->user, 1) == 0 &&
 		setenv("LOGNAME", facts->user, 1) == 0 &&
-		setenv("SLURM_KRSI_POLICY", profile_names(job->profiles), 1) == 0) ||
+		setenv("SLURM_KRSI_POLICY", selection_names(job->profiles), 1) == 0) ||
 	       fail("%m");
 }
 
@@ -89,7 +89,7 @@ int command_run(const char *about, int count, char **arguments)
 	lines = summary_lines(&job, NULL, (struct counts){0}, true);
 	FOR_EACH(line, lines)
 		complain("%s", *line);
-	if (!job_leave(job.directory, job.keep_loaded))
+	if (!leave_locally(&job))
 		give_up();
 	return status;
 }

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -7,6 +8,8 @@
 #include "cli/cli.h"
 #include "cli/local.h"
 #include "cli/rows.h"
+#include "enforce/load.h"
+#include "enforce/unload.h"
 #include "job/leave.h"
 #include "selftest/trial.h"
 #include "util/files.h"
@@ -36,13 +39,13 @@ static size_t count_probes(const struct probe_group *group, const struct scratch
 	return count;
 }
 
-/* A terminal gets one line that changes, and a log a line for each place. */
-static void show_progress(const struct scratch *scratch, const struct probe_group *group, size_t done, size_t total)
+/* A terminal gets one line that changes, and a log a line for each operation. */
+static void show_progress(const struct probe_group *group, size_t done, size_t total)
 {
 	if (isatty(STDERR_FILENO))
 		fprintf(stderr, "\r\033[KTried %zu of %zu; now %s", done, total, operations[group->op].name);
-	else if (group == probe_groups)
-		fprintf(stderr, "Tried %zu of %zu; now: %s\n", done, total, title_of(scratch));
+	else if (group == probe_groups || group->op != group[-1].op)
+		fprintf(stderr, "Tried %zu of %zu; now %s\n", done, total, operations[group->op].name);
 }
 
 static json_t *describe(const struct probe_result *result)
@@ -57,58 +60,68 @@ static json_t *describe(const struct probe_result *result)
 	return row;
 }
 
-/* Adds the places to the report, and counts each status there. */
-static void try_everything(const struct node *node, scratches places, json_t *report)
+/* Returns the results by directory. A group is tried in them all before the next, so that its hooks load once. */
+static probe_results *try_everything(const struct node *node, scratches directories, struct krsi_attachment kept)
 {
-	json_t *rows = json_array(), *counts = get_or_add(report, "counts");
+	probe_results *results = allocate(directories.count * sizeof(*results));
 	size_t done = 0, total = 0;
 
-	for (size_t i = 0; i < COUNT_OF(status_names); i++)
-		set_number(counts, status_names[i], 0);
-	FOR_EACH(scratch, places)
+	FOR_EACH(scratch, directories)
 		for (size_t i = 0; i < probe_group_count; i++)
 			total += count_probes(&probe_groups[i], scratch);
-	FOR_EACH(scratch, places) {
-		json_t *place = json_object(), *probes = json_array();
-		probe_results results = {0};
-
-		for (size_t i = 0; i < probe_group_count && !selftest_stopping; i++) {
-			show_progress(scratch, &probe_groups[i], done + results.count, total);
-			if (count_probes(&probe_groups[i], scratch))
-				try_group(node, scratch, &probe_groups[i], &results);
+	for (const struct probe_group *group = probe_groups; group < probe_groups + probe_group_count; group++) {
+		FOR_EACH(scratch, directories) {
+			if (selftest_stopping || !count_probes(group, scratch))
+				continue;
+			if (scratch == directories.items)
+				show_progress(group, done, total);
+			try_group(node, scratch, group, kept, &results[scratch - directories.items]);
+			done += count_probes(group, scratch);
 		}
-		done += results.count;
-		FOR_EACH(result, results) {
-			json_array_append_new(probes, describe(result));
-			add_number(counts, status_names[result->status], 1);
-		}
-		set_text(place, "directory", scratch->folder);
-		set_text(place, "file_system", scratch->file_system);
-		json_object_set_new(place, "probes", probes);
-		json_array_append_new(rows, place);
 	}
 	if (isatty(STDERR_FILENO))
 		fputs("\r\033[K", stderr);
-	json_object_set_new(report, "places", rows);
+	return results;
 }
 
-static void print_report(const json_t *report, scratches places)
+static void add_results(json_t *report, scratches directories, const probe_results *results)
+{
+	json_t *rows = json_array(), *counts = get_or_add(report, "counts");
+
+	for (size_t i = 0; i < COUNT_OF(status_names); i++)
+		set_number(counts, status_names[i], 0);
+	FOR_EACH(scratch, directories) {
+		json_t *row = json_object(), *probes = json_array();
+
+		FOR_EACH(result, results[scratch - directories.items]) {
+			json_array_append_new(probes, describe(result));
+			add_number(counts, status_names[result->status], 1);
+		}
+		set_text(row, "directory", scratch->folder);
+		set_text(row, "file_system", scratch->file_system);
+		json_object_set_new(row, "probes", probes);
+		json_array_append_new(rows, row);
+	}
+	json_object_set_new(report, "directories", rows);
+}
+
+static void print_report(const json_t *report, scratches directories)
 {
 	const json_t *counts = json_object_get(report, "counts");
 	strings detached = get_strings(report, "detached_hooks"), wrong = {0};
-	json_t *place, *row;
+	json_t *directory, *row;
 	size_t index, line;
 
-	json_array_foreach(json_object_get(report, "places"), index, place) {
-		printf("%s:\n", title_of(&places.items[index]));
-		print_table(json_object_get(place, "probes"),
+	json_array_foreach(json_object_get(report, "directories"), index, directory) {
+		printf("%s:\n", title_of(&directories.items[index]));
+		print_table(json_object_get(directory, "probes"),
 			    "status operation route without_rule with_rule beside_rule");
 		putchar('\n');
-		json_array_foreach(json_object_get(place, "probes"), line, row)
+		json_array_foreach(json_object_get(directory, "probes"), line, row)
 			if (same(get_text(row, "status"), "wrong") || !get_text(row, "without_rule"))
 				APPEND(wrong, format("%s: %s, %s, in %s: %s", get_text(row, "status"),
 						     get_text(row, "operation"), get_text(row, "route"),
-						     get_text_or(place, "directory", "the private tmpfs"),
+						     get_text_or(directory, "directory", "the private tmpfs"),
 						     get_text(row, "message")));
 	}
 	FOR_EACH(hook, detached)
@@ -121,26 +134,26 @@ static void print_report(const json_t *report, scratches places)
 	       get_number(counts, "ok"), get_number(counts, "wrong"), get_number(counts, "untried"));
 }
 
-static bool make_places(scratches *places, const struct job_facts *user, strings folders)
+static bool make_directories(scratches *directories, const struct job_facts *user, strings folders)
 {
 	struct scratch scratch;
 
 	if (!scratch_make_private(&scratch, user))
 		return false;
-	APPEND(*places, scratch);
+	APPEND(*directories, scratch);
 	FOR_EACH(folder, folders) {
-		if (!scratch_make_in(&scratch, places->items, *folder))
+		if (!scratch_make_in(&scratch, directories->items, *folder))
 			return false;
-		APPEND(*places, scratch);
+		APPEND(*directories, scratch);
 	}
 	return true;
 }
 
-static bool remove_places(scratches places)
+static bool remove_directories(scratches directories)
 {
 	bool removed = true;
 
-	FOR_EACH(scratch, places) {
+	FOR_EACH(scratch, directories) {
 		if (scratch->folder && !scratch_remove(scratch)) {
 			removed = false;
 			give_up();
@@ -150,27 +163,18 @@ static bool remove_places(scratches places)
 }
 
 /* Leaves the kernel as it was found. */
-static bool test_kernel(const struct node *node, scratches places, json_t *report)
+static bool test_kernel(const struct node *node, scratches directories, json_t *report)
 {
-	int lock = node_lock();
-	struct krsi_attachment before = build_attachment();
-	strings detached = detached_hooks(), later;
-	jobs ended = {0};
+	struct krsi_attachment kept = node->site.keep_loaded == SET_ON ? hooks_attachment() : KEEP_NOTHING;
+	strings detached = hooks_detached(), later;
 
-	if (lock < 0)
-		return false;
-	close(lock);
-	try_everything(node, places, report);
-	if ((lock = node_lock()) < 0)
-		return false;
-	later = detached_hooks();
+	add_results(report, directories, try_everything(node, directories, kept));
+	later = hooks_detached();
 	FOR_EACH(hook, later)
 		add_once(&detached, *hook);
 	set_strings(report, "detached_hooks", detached);
-	jobs_sweep(NULL, &ended);
-	builds_trim_to(node->site.keep_loaded == SET_ON ? before : (struct krsi_attachment){0});
-	close(lock);
-	jobs_deliver(ended);
+	if (!job_leave(NULL) || !hooks_unload(kept))
+		return false;
 	set_flag(report, "ok", !detached.count && !get_number(json_object_get(report, "counts"), "wrong"));
 	return !selftest_stopping || fail("interrupted");
 }
@@ -189,7 +193,7 @@ int command_selftest(const char *about, int count, char **arguments)
 	const int signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGPIPE};
 	json_t *report = json_object();
 	struct job_facts user = {0};
-	scratches places = {0};
+	scratches directories = {0};
 	struct utsname system;
 	struct node node;
 
@@ -204,15 +208,15 @@ int command_selftest(const char *about, int count, char **arguments)
 	set_text(report, "kernel", system.release);
 	set_text(report, "user", user.user);
 
-	if (!(tested = make_places(&places, &user, folders) && test_kernel(&node, places, report)))
+	if (!(tested = make_directories(&directories, &user, folders) && test_kernel(&node, directories, report)))
 		give_up();
-	removed = remove_places(places);
+	removed = remove_directories(directories);
 	if (!tested)
 		return EXIT_ERROR;
 	if (as_json)
 		print_json(report);
 	else
-		print_report(report, places);
+		print_report(report, directories);
 	if (!get_flag(report, "ok"))
 		return EXIT_NO;
 	return removed ? EXIT_YES : EXIT_ERROR;

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -34,7 +35,7 @@ static void print_profile(const struct profile *profile)
 		FOR_EACH_OP(op, rule->ops)
 			APPEND(names, operations[op].name);
 		set_text(row, "rule", rule->id);
-		set_text(row, "verdict", verdict_names[rule->verdict]);
+		set_text(row, "verdict", verdicts[rule->verdict].name);
 		set_text(row, "operation", join(names, ","));
 		set_text(row, "when", selector_summary(rule));
 		json_array_append_new(rows, row);
@@ -64,15 +65,15 @@ static int show_profile(const struct node *node, const char *name, bool as_json)
 
 static int show_job(struct node *node, struct job_facts *facts, const char *choice, bool as_json)
 {
-	struct plan plan = {.profiles = json_array()};
+	struct plan plan = {0};
 	json_t *object = json_object();
 	selection chosen;
 	bool runs;
 
-	node->site.skips_owner_checks = false;
-	runs = site_select(&node->site, facts, choice, &chosen) && plan_make(&plan, node, facts, chosen, NULL);
+	node->site.library.skips_owner_checks = false;
+	runs = site_select(&node->site, facts, choice, &chosen) && plan_make(&plan, node, facts, chosen);
 	set_text(object, "refused", runs ? NULL : last_error());
-	json_object_set(object, "profiles", plan.profiles);
+	json_object_set_new(object, "profiles", selection_json(plan.profiles));
 	FOR_EACH(gap, plan.gaps)
 		APPEND(plan.policy.warnings, format("not audited: %s", *gap));
 	set_strings(object, "warnings", plan.policy.warnings);
@@ -80,8 +81,8 @@ static int show_job(struct node *node, struct job_facts *facts, const char *choi
 		print_json(object);
 		return runs ? EXIT_YES : EXIT_NO;
 	}
-	if (json_array_size(plan.profiles))
-		print_table(plan.profiles, "name mode reason");
+	if (plan.profiles.count)
+		print_table(json_object_get(object, "profiles"), "name mode reason");
 	FOR_EACH(warning, plan.policy.warnings)
 		printf("warning: %s\n", printable(*warning));
 	if (!runs)

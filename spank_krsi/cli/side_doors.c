@@ -1,10 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/side_doors.h"
 
 #include <sys/stat.h>
 
-#include "policy/mounts.h"
-#include "util/errand.h"
+#include "compile/mounts.h"
 #include "util/files.h"
+#include "util/subprocess.h"
 
 #define GPFS_DEVICE "/dev/ss0"
 #define SERVER_TIMEOUT (10LL * SECOND)
@@ -112,7 +113,7 @@ bool check_file_systems(const struct node *node)
 		return fail(
 			"GPFS takes requests through " GPFS_DEVICE
 			", where no path rule sees them; deny read and write of it in profiles that guard files there");
-	return errand_run(check_fid_folders, NULL, SERVER_TIMEOUT) || fail_within("%s", "Lustre");
+	return subprocess_run(check_fid_folders, NULL, SERVER_TIMEOUT) || fail_within("%s", "Lustre");
 }
 
 bool check_login_shell(const struct node *node)

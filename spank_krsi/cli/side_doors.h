@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Ways round a job's policy that depend on how a node is set up. Each fails with its fix if it is open. */
 #pragma once
 

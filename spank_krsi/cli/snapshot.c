@@ -1,57 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/snapshot.h"
 
 #include "accounting/spool.h"
+#include "enforce/locks.h"
 #include "enforce/probe.h"
 #include "job/node.h"
-#include "records/collect.h"
 #include "records/log_file.h"
 #include "records/logger.h"
+#include "records/totals.h"
 #include "util/clock.h"
 #include "util/files.h"
 
-static json_t *describe_job(const struct job *job, json_t *totals)
+static json_t *describe_job(const struct job *job, struct totals *totals)
 {
 	static const char *const kinds[] = {"slurm", "command", "user", "everyone", "selftest"};
 	static const char *const phases[] = {"preparing", "unconfined", "refused", "confined", "lingering"};
 	json_t *row = json_pack("{sI sI}", "job", (json_int_t)job->id, "uid", (json_int_t)job->uid);
 	struct reading reading = {0};
-	json_int_t detailed = 0;
 
 	set_text(row, "kind", kinds[(size_t)job->kind % COUNT_OF(kinds)]);
 	set_text(row, "state", phases[(size_t)job->phase % COUNT_OF(phases)]);
 	set_text(row, "user", job->user);
-	set_text(row, "policy", profile_names(job->profiles));
+	set_text(row, "policy", selection_names(job->profiles));
 	set_text(row, "started", time_text(job->started));
-	set_text(row, "build", job->build);
-	if (job->binding && job->kind != JOB_SELFTEST && reading_take_now(&reading, job)) {
-		FOR_EACH(folded, reading.evidence.events)
-			detailed += (json_int_t)folded->event.count;
-		totals_add(totals, reading_rules(&reading), reading.denied + reading.audited - detailed);
-	}
-	set_number(row, "denied", reading.denied);
-	set_number(row, "audited", reading.audited);
-	set_number(row, "events", (json_int_t)reading.evidence.events.count);
+	set_text(row, "build", job->build_id);
+	if (job->binding && job->kind != JOB_SELFTEST && reading_take_now(&reading, job))
+		totals_add(totals, &reading);
+	set_number(row, "denied", reading.counts.denied);
+	set_number(row, "audited", reading.counts.audited);
+	set_number(row, "events", (json_int_t)reading.events.count);
 	return row;
 }
 
 static json_t *describe_builds(void)
 {
-	strings ids = loaded_builds();
+	strings ids = pinned_build_ids();
 	json_t *rows = json_array();
 
 	FOR_EACH(id, ids) {
-		OPEN_BUILD struct build build;
-		struct build_usage usage;
+		PINNED struct pinned pinned;
+		struct pinned_usage usage;
 
-		if (!build_open(&build, *id))
+		if (!pinned_open(&pinned, *id)) {
+			if (last_error_code() != ERROR_NOT_LOADED)
+				complain("build %s: %s", *id, last_error());
 			continue;
-		usage = build_usage(&build);
-		json_array_append_new(
-			rows, json_pack("{ss sb sb sb si si sI sI sI}", "build", *id, "casts", !build.node->lacks_casts,
-					"current", same(*id, this_build), "enforcing", prove_enforcement(&build),
-					"programs", usage.programs, "bindings", usage.bindings, "tasks",
-					(json_int_t)usage.tasks, "missed_runs", (json_int_t)usage.missed_runs,
-					"refused_signals", (json_int_t)build.node->refused_signals));
+		}
+		usage = pinned_usage(&pinned);
+		/* One that is on its way in or out has no job to enforce anything for. */
+		if (!usage.bindings && !pinned_attachment(&pinned).is_attached)
+			continue;
+		json_array_append_new(rows,
+				      json_pack("{ss sb sb sb si si sI sI sI}", "build", *id, "casts",
+						pinned.abi == FIRST_ABI || !pinned.node->lacks_casts, "current",
+						same(*id, this_build_id), "enforcing", prove_enforcement(&pinned),
+						"programs", usage.programs, "bindings", usage.bindings, "tasks",
+						(json_int_t)usage.tasks, "missed_runs", (json_int_t)usage.missed_runs,
+						"refused_signals", (json_int_t)pinned.node->refused_signals));
 	}
 	return rows;
 }
@@ -59,15 +64,15 @@ static json_t *describe_builds(void)
 json_t *node_snapshot(void)
 {
 	CLOSED int lock = node_lock();
-	json_t *snapshot = json_object(), *totals = totals_read(), *rows = json_array();
+	json_t *snapshot = json_object(), *rows = json_array();
+	struct totals totals = totals_read();
 	jobs all = jobs_load();
 
 	if (lock < 0)
 		return NULL;
 	FOR_EACH(job, all)
 		if (job->phase != JOB_UNCONFINED && (job->phase != JOB_ENDED || job->binding))
-			json_array_append_new(rows, describe_job(job, totals));
-	json_object_del(totals, "v");
+			json_array_append_new(rows, describe_job(job, &totals));
 	set_text(snapshot, "node", node_name());
 	set_flag(snapshot, "lsm_active", check_lsm_active());
 	set_number(snapshot, "logger_pid", logger_pid());
@@ -75,6 +80,6 @@ json_t *node_snapshot(void)
 	set_number(snapshot, "unlogged", (json_int_t)list_directory(UNLOGGED_DIR).count);
 	json_object_set_new(snapshot, "builds", describe_builds());
 	json_object_set_new(snapshot, "jobs", rows);
-	json_object_set_new(snapshot, "totals", totals);
+	json_object_set_new(snapshot, "totals", totals_json(&totals));
 	return snapshot;
 }

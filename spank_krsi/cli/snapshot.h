@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* This node as it is now, for `status` and `metrics`. */
 #pragma once
 

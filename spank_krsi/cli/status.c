@@ -1,8 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include <stdio.h>
 
 #include "cli/cli.h"
 #include "cli/rows.h"
 #include "cli/snapshot.h"
+#include "enforce/unload.h"
 #include "job/leave.h"
 
 static void print_status(const json_t *snapshot)
@@ -44,7 +46,8 @@ int command_status(const char *about, int count, char **arguments)
 	const json_t *snapshot;
 
 	parse_options(&(struct usage){"krsi status", "", about, 0, 0}, options, count, arguments);
-	if (!need_root("status") || (sweep && !job_leave(NULL, false)) || !(snapshot = node_snapshot()))
+	if (!need_root("status") || (sweep && !(job_leave(NULL) && hooks_unload(KEEP_NOTHING))) ||
+	    !(snapshot = node_snapshot()))
 		return give_up();
 	(as_json ? print_json : print_status)(snapshot);
 	return EXIT_YES;

@@ -1,10 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include <pwd.h>
 #include <stdio.h>
 
+#include "cli/archive.h"
 #include "cli/cli.h"
-#include "cli/source.h"
-#include "policy/generalise.h"
+#include "cli/generalise.h"
 #include "records/event.h"
+#include "records/rules.h"
 
 struct suggesting {
 	struct pool *pool;
@@ -78,7 +80,7 @@ static void add_tally(const struct tally *tally, void *context)
 		     format("job %s has denials without details, or nodes that haven't reported; run it again under the new profile, in audit mode",
 			    job_label(about)));
 	json_array_foreach(rules, i, rule) {
-		if (!same(get_text(rule, "action"), "deny") && !get_flag(rule, "would_deny"))
+		if (verdict_of(rule) == KRSI_AUDIT)
 			continue;
 		add_profile(work, tally, get_text_or(rule, "profile", ""));
 		json_array_foreach(json_object_get(rule, "events"), j, event)
@@ -89,18 +91,18 @@ static void add_tally(const struct tally *tally, void *context)
 int command_suggest(const char *about, int count, char **arguments)
 {
 	struct suggesting work = {.pool = pool_current()};
-	struct record_source source = {0};
+	struct archive archive = {0};
 	bool as_json = true;
 	const struct option_spec options[] = {
-		LOCAL_OPTION(source), {"json", 0, NULL, "A profile is JSON already", .flag = &as_json}, {0}};
+		LOCAL_OPTION(archive), {"json", 0, NULL, "A profile is JSON already", .flag = &as_json}, {0}};
 	strings operands = parse_options(&(struct usage){"krsi suggest", "JOB...", about, 1, UNLIMITED}, options, count,
 					 arguments);
 	json_t *profile = json_pack("{si}", "version", PROFILE_VERSION);
 
-	if (!source_prepare(&source, operands) || !source_tally(&source, add_tally, &work))
+	if (!archive_prepare(&archive, operands) || !archive_tally(&archive, add_tally, &work))
 		return give_up();
 	if (!work.jobs.count)
-		return source_found_nothing(&source);
+		return archive_found_nothing(&archive);
 	FOR_EACH(text, work.notes)
 		complain("note: %s", *text);
 	if (!work.needs.count) {

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -14,7 +15,7 @@ struct trusted {
 
 static bool load_manifests(const struct site *site, strings wanted, struct trusted *trusted)
 {
-	const char *directory = trust_directory(site->policy_dir);
+	const char *directory = trust_directory(site->library.policy_dir);
 	strings names = wanted.count ? wanted : manifest_names(directory);
 	struct manifest manifest;
 

@@ -1,7 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include <stdio.h>
 
+#include "cli/archive.h"
 #include "cli/cli.h"
-#include "cli/source.h"
+#include "records/journal.h"
+#include "records/rules.h"
 
 #define MAX_EVENTS_SHOWN 10
 
@@ -36,9 +39,7 @@ static void keep_tally(const struct tally *tally, void *context)
 
 static void print_rule(const json_t *rule, bool all)
 {
-	const char *verb = get_flag(rule, "would_deny")		    ? "would have denied"
-			   : same(get_text(rule, "action"), "deny") ? "denied"
-								    : "audited";
+	const char *verb = verdicts[verdict_of(rule)].past;
 	const json_t *events = json_object_get(rule, "events");
 	json_int_t unlisted = get_number(rule, "count");
 	json_t *event;
@@ -105,26 +106,26 @@ static void print_answer(const json_t *answer, bool all, bool is_local)
 int command_why(const char *about, int count, char **arguments)
 {
 	struct answering answering = {.pool = pool_current()};
-	struct record_source source = {0};
+	struct archive archive = {0};
 	bool as_json = false, all = false;
 	const struct option_spec options[] = {{"all", 'a', NULL, "List every event of each rule", .flag = &all},
-					      LOCAL_OPTION(source),
+					      LOCAL_OPTION(archive),
 					      JSON_OPTION(as_json),
 					      {0}};
 	strings operands = parse_options(&(struct usage){"krsi why", "JOB", about, 1, 1}, options, count, arguments);
 
-	if (!source_prepare(&source, operands) ||
-	    !(source.query.jobs.count == 1 || fail("give one job; krsi report adds up many")) ||
-	    !source_tally(&source, keep_tally, &answering))
+	if (!archive_prepare(&archive, operands) ||
+	    !(archive.query.jobs.count == 1 || fail("give one job; krsi report adds up many")) ||
+	    !archive_tally(&archive, keep_tally, &answering))
 		return give_up();
-	if (answering.latest && !get_flag(answering.latest, "complete") && source_await_epilogs(&source) &&
-	    !source_tally(&source, keep_tally, &answering))
+	if (answering.latest && !get_flag(answering.latest, "complete") && archive_await_epilogs(&archive) &&
+	    !archive_tally(&archive, keep_tally, &answering))
 		return give_up();
 	if (!answering.latest)
-		return source_found_nothing(&source);
+		return archive_found_nothing(&archive);
 	if (as_json)
 		print_json(answering.latest);
 	else
-		print_answer(answering.latest, all, source.is_local);
+		print_answer(answering.latest, all, archive.is_local);
 	return EXIT_YES;
 }

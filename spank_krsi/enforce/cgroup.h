@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Finding a job's cgroup. Its name changes with Slurm's release and settings, so only its shape is used. */
 #pragma once
 

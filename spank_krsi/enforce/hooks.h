@@ -1,29 +1,32 @@
-/* Which kernel programs a policy needs. */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Our programs, the hooks that they are for, and which policies need them. The rows are the HOOK()s in bpf/. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
-
-#include "enforce/shapes.h"
+#include "enforce/kernel_btf.h"
+#include "tables.h"
 
 struct hook {
 	const char *program;
-	const char *name;   /* the kernel's, for the hook */
-	uint32_t needed_by; /* bits of a policy's `needs`; 0 for every policy */
+	size_t skeleton_offset;
+	const char *name; /* the kernel's, for the hook */
+
+	/* The prototypes that the program was written for, with " or " between. See hook_shape(). */
+	const char *shapes;
+	krsi_needs needed_by; /* 0 for every policy */
 
 	/* Which kernels have a use for the program. Vendors mix eras, so these are for kernel_has(). */
 	const char *only_with, *only_without;
-	int arguments; /* if the hook has a program for each count */
 
-	bool runs_first;    /* so it is attached after any other program of ours on its hook */
-	bool voids_digests; /* so it stays for as long as any are kept */
+	bool runs_first;      /* so it is attached after any other program of ours on its hook */
+	bool voids_digests;   /* so it stays for as long as any are kept */
+	bool reads_registers; /* so it is only for the architectures that compat.h knows */
 };
 
 /* In the order in which they are attached. */
 extern const struct hook hooks[];
 extern const size_t hook_count;
 
-bool hook_is_needed(const struct hook *hook, uint32_t needs);
+bool hook_is_needed(const struct hook *hook, krsi_needs needs);
 
 enum hook_use {
 	HOOK_USED,
@@ -31,4 +34,4 @@ enum hook_use {
 	HOOK_UNUSABLE, /* it has, but the program can't be trusted on it; the error says why */
 };
 
-enum hook_use hook_use(const struct hook *hook, const struct btf *kernel);
+enum hook_use hook_use(const struct hook *hook, const struct kernel_btf *kernel);

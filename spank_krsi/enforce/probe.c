@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "enforce/probe.h"
 
 #include <errno.h>
@@ -5,16 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "enforce/shapes.h"
 #include "util/files.h"
-
-bool check_lsm_built(const struct btf *kernel)
-{
-	if (!kernel)
-		return fail("this kernel is not built with BTF; install one with CONFIG_DEBUG_INFO_BTF=y");
-	return kernel_has(kernel, "file_open") ||
-	       fail("this kernel is not built with the BPF LSM; install one with CONFIG_BPF_LSM=y");
-}
 
 bool check_lsm_active(void)
 {
@@ -26,13 +18,13 @@ bool check_lsm_active(void)
 		    join(active, ","));
 }
 
-bool prove_enforcement(const struct build *build)
+bool prove_enforcement(const struct pinned *pinned)
 {
 	bool denied;
 
-	build->node->probing = 1;
+	pinned->node->probing = 1;
 	denied = syscall(SYS_setresuid, -1, -1, KRSI_PROBE_UID) < 0 && errno == KRSI_PROBE_ERROR;
-	build->node->probing = 0;
+	pinned->node->probing = 0;
 	if (denied)
 		return true;
 	syscall(SYS_setresuid, -1, -1, 0);
@@ -40,22 +32,22 @@ bool prove_enforcement(const struct build *build)
 	       fail("the programs are attached but denied nothing; check that bpf is in /sys/kernel/security/lsm");
 }
 
-bool prove_hashing(const struct build *build)
+bool prove_hashing(const struct pinned *pinned)
 {
 	CLOSED int file = memfd_create("krsi-probe", MFD_CLOEXEC);
 	void *mapping;
 
 	if (file < 0 || !write_all(file, "", 1))
 		return fail("can't make a file to hash: %m");
-	build->node->hash_result = -1;
-	build->node->probing = 1;
+	pinned->node->hash_result = -1;
+	pinned->node->probing = 1;
 	mapping = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, file, 0);
-	build->node->probing = 0;
+	pinned->node->probing = 0;
 	if (mapping != MAP_FAILED)
 		munmap(mapping, 1);
-	if (build->node->hash_result < 0)
+	if (pinned->node->hash_result < 0)
 		return fail(
 			"this kernel can't hash files for signed_by; it needs CONFIG_IMA=y, and ima in any lsm= list");
-	return build->node->hash_result == KRSI_HASH_SHA256 ||
+	return pinned->node->hash_result == KRSI_HASH_SHA256 ||
 	       fail("this kernel doesn't hash files with SHA-256, which signed_by needs; add ima_hash=sha256 to its command line and reboot");
 }

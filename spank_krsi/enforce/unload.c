@@ -1,90 +1,133 @@
-/* Detaching programs, and removing builds. */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The kernel takes a while over each link, and attaches nothing meanwhile. So links go one at a time, and a job that
+ * lands waits for at most one, and keeps the rest.
+ */
+#include "enforce/unload.h"
+
 #include <bpf/bpf.h>
-#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "enforce/build.h"
 #include "enforce/hooks.h"
-#include "util/clock.h"
+#include "enforce/locks.h"
+#include "plugin/protocol.h"
 #include "util/files.h"
+#include "util/subprocess.h"
 
 #define DETACH_TIMEOUT (10LL * SECOND)
+#define GIVE_WAY_TIMEOUT (600LL * SECOND)
 
-typedef LIST(uint32_t) link_ids;
-
-static void detach(const char *pin, link_ids *leaving)
+struct krsi_attachment kept_by_site(bool keep_loaded)
 {
-	CLOSED int link = bpf_obj_get(pin);
-	struct bpf_link_info info = {0};
-	__u32 size = sizeof(info);
-
-	if (link >= 0 && bpf_obj_get_info_by_fd(link, &info, &size) == 0)
-		APPEND(*leaving, info.id);
-	remove(pin);
+	return keep_loaded ? (struct krsi_attachment){true, KRSI_NEEDS_ALL} : KEEP_NOTHING;
 }
 
-/* The kernel detaches a little later. A second copy that was attached before then would count twice. */
-static void await_detachment(link_ids leaving)
+static struct krsi_attachment find_needed(const struct pinned *pinned, struct krsi_attachment kept)
 {
-	int64_t deadline = deadline_in(DETACH_TIMEOUT);
-	__u32 next;
+	bool is_ours = same(pinned->build_id, this_build_id);
 
-	FOR_EACH(id, leaving)
-		while (bpf_link_get_next_id(*id - 1, &next) == 0 && next == *id && poll_again(deadline))
-			continue;
+	if (!is_ours)
+		kept = KEEP_NOTHING;
+	FOR_EACH_SLOT(slot, pinned) {
+		kept.is_attached = true;
+		/* Only a build's own code knows which of its programs serve what. */
+		kept.needs |= is_ours ? pinned_binding(pinned, slot)->filter.needs : KRSI_NEEDS_ALL;
+	}
+	return kept;
 }
 
-static void remove_build(const char *id, link_ids *leaving)
+/* Returns a link's pin, or the build's directory once that is all that is left, or NULL. */
+static const char *find_unneeded(const struct pinned *pinned, struct krsi_attachment needed)
 {
-	strings pins = list_directory(build_pin(id, ""));
+	strings pins = needed.is_attached ? (strings){0} : list_directory(pin_path(pinned->build_id, ""));
 
 	/* Links go first: a loader takes a link as proof that its maps are pinned. */
 	FOR_EACH(pin, pins)
-		if (after_prefix(*pin, "krsi_"))
-			detach(build_pin(id, *pin), leaving);
-	remove_directory(build_pin(id, ""));
+		if (after_prefix(*pin, LINK_PREFIX))
+			return pin_path(pinned->build_id, *pin);
+	if (!needed.is_attached)
+		return pin_path(pinned->build_id, "");
+	for (const struct hook *hook = hooks + hook_count; pinned->node && hook-- > hooks;)
+		if (!hook_is_needed(hook, needed.needs) && !(hook->voids_digests && pinned->node->keeps_digests) &&
+		    exists(pin_path(pinned->build_id, hook->program)))
+			return pin_path(pinned->build_id, hook->program);
+	return NULL;
 }
 
-static void trim(const char *id, struct krsi_attachment kept, link_ids *leaving)
+/* With `gives_up`, under every lock, the build stops claiming to serve what is not needed. */
+static const char *next_to_go(struct krsi_attachment kept, bool gives_up)
 {
-	OPEN_BUILD struct build build;
-	/* Only a build's own code knows which of its programs serve what. */
-	bool is_ours = same(id, this_build);
+	strings ids = pinned_build_ids();
 
-	if (!build_open(&build, id) && errno != ENOENT)
-		return;
-	if (build.node) {
-		FOR_EACH_SLOT(slot, &build)
-		{
-			kept.is_attached = true;
-			kept.needs |= build_slot(&build, slot)->head.needs;
+	FOR_EACH(id, ids) {
+		PINNED struct pinned pinned;
+		struct krsi_attachment needed;
+		const char *path;
+
+		if (!pinned_open(&pinned, *id) && last_error_code() != ERROR_NOT_LOADED)
+			continue;
+		needed = find_needed(&pinned, kept);
+		if (!(path = find_unneeded(&pinned, needed)))
+			continue;
+		/* This comes first, so that an unloader that is killed doesn't look like a hook detached by hand. */
+		if (gives_up && pinned_attachment(&pinned).is_attached) {
+			pinned.node->attachment.is_attached = needed.is_attached;
+			pinned.node->attachment.needs &= needed.needs;
 		}
+		return path;
 	}
-	/* This comes first, so that a trim that is killed doesn't look like a hook detached by hand. */
-	if (build.node && is_ours) {
-		build.node->attachment.is_attached &= kept.is_attached;
-		build.node->attachment.needs &= kept.needs;
-	}
-	if (!kept.is_attached)
-		remove_build(id, leaving);
-	for (size_t i = hook_count; kept.is_attached && build.node && is_ours && i-- > 0;)
-		if (!hook_is_needed(&hooks[i], kept.needs) && !(hooks[i].voids_digests && build.node->keeps_digests))
-			detach(build_pin(id, hooks[i].program), leaving);
+	return NULL;
 }
 
-void builds_trim_to(struct krsi_attachment kept)
-{
-	strings builds = loaded_builds();
-	link_ids leaving = {0};
+enum progress { REMOVED_ONE, NONE_LEFT, GAVE_WAY, FAILED };
 
-	FOR_EACH(id, builds)
-		trim(*id, same(*id, this_build) ? kept : (struct krsi_attachment){0}, &leaving);
-	rmdir(PIN_ROOT);
-	await_detachment(leaving);
+static enum progress remove_one(struct krsi_attachment kept, uint32_t *program)
+{
+	CLOSED int claim = hooks_claim();
+	CLOSED int lock = claim < 0 ? -1 : node_lock();
+	const char *path;
+
+	if (lock < 0)
+		return claim < 0 && last_error_code() == ERROR_TIMED_OUT ? GAVE_WAY : FAILED;
+	if (!(path = next_to_go(kept, true))) {
+		rmdir(PIN_ROOT);
+		return NONE_LEFT;
+	}
+	*program = program_of_link(path);
+	if (has_suffix(path, "/"))
+		remove_directory(path);
+	else
+		remove(path);
+	return !exists(path) || fail("can't remove %s", path) ? REMOVED_ONE : FAILED;
 }
 
-void builds_trim(bool keep_this_one)
+static enum progress detach_one(struct krsi_attachment kept)
 {
-	builds_trim_to(keep_this_one ? (struct krsi_attachment){true, ~0U} : (struct krsi_attachment){0});
+	CLOSED int lock = load_lock();
+	uint32_t program = 0, next;
+	enum progress progress = lock < 0 ? FAILED : remove_one(kept, &program);
+	int64_t deadline = deadline_in(DETACH_TIMEOUT);
+
+	/* The kernel detaches a little later. A second copy that was attached before then would count twice. */
+	while (program && bpf_prog_get_next_id(program - 1, &next) == 0 && next == program && poll_again(deadline))
+		continue;
+	return progress;
+}
+
+bool hooks_unload(struct krsi_attachment kept)
+{
+	int64_t deadline = deadline_in(GIVE_WAY_TIMEOUT);
+	enum progress progress;
+
+	while ((progress = detach_one(kept)) == REMOVED_ONE || (progress == GAVE_WAY && poll_again(deadline)))
+		continue;
+	return progress == NONE_LEFT;
+}
+
+void hooks_unload_later(bool keep_loaded)
+{
+	if (next_to_go(kept_by_site(keep_loaded), false))
+		start_detached(
+			(const char *[]){EPILOG_PROGRAM, STAGE_UNLOAD, keep_loaded ? UNLOAD_OLD_ONLY : NULL, NULL});
 }

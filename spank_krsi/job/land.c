@@ -1,13 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "job/land.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "enforce/cgroup.h"
+#include "enforce/binding.h"
+#include "enforce/locks.h"
 #include "enforce/probe.h"
+#include "enforce/unload.h"
 #include "job/leave.h"
+#include "job/policy.h"
+#include "job/sweep.h"
 #include "records/collect.h"
 #include "records/logger.h"
+#include "site/hostlist.h"
 #include "util/clock.h"
 #include "util/files.h"
 
@@ -20,9 +26,8 @@ const char *job_directory(int64_t id, const char *node)
 }
 
 /* A step may name a profile that it will have in full, or none if the job chose none. */
-static json_t *step_choices(const struct landing *landing)
+static strings step_choices(const struct landing *landing)
 {
-	json_t *holder = json_object();
 	strings names = {0};
 	bool chose = false;
 
@@ -33,8 +38,7 @@ static json_t *step_choices(const struct landing *landing)
 	}
 	if (!chose)
 		APPEND(names, "none");
-	set_strings(holder, "names", names);
-	return json_object_get(holder, "names");
+	return names;
 }
 
 static void describe_job(const struct landing *landing, struct job *job)
@@ -73,107 +77,75 @@ static bool take_local_id(struct job_facts *facts)
 	       write_state(LAST_LOCAL_ID, json_pack("{sI}", "id", id), 0644);
 }
 
-/*
- * Only the programs that every policy needs speak of the node: a user's choice must not drain it. Nor does
- * a hook that we can't use, or one kernel update would drain the cluster.
- */
-static bool load_and_prove(const struct job *job, struct build *build, uint32_t needs, bool *node_is_faulty)
-{
-	enum load_result (*load)(struct build *, uint32_t) = job->kind == JOB_SELFTEST ? build_extend : build_load;
-	enum load_result result, core;
-	const char *problem;
-
-	*node_is_faulty = !check_cgroup_v2() || !check_lsm_active();
-	if (*node_is_faulty)
-		return false;
-	result = load(build, needs);
-	problem = format("%s", last_error());
-	core = result == LOADED ? LOADED : load(build, 0);
-	*node_is_faulty = core == LOAD_FAILED || (core == LOADED && !prove_enforcement(build));
-	return !*node_is_faulty && (result == LOADED || fail("%s", problem));
-}
-
-static bool share_manifests(const struct build *build, struct plan *plan)
-{
-	struct krsi_policy *policy = &plan->table.policy;
-
-	if (!(policy->needs & KRSI_NEEDS_DIGESTS))
-		return true;
-	if (!prove_hashing(build))
-		return false;
-	FOR_EACH(manifest, plan->manifests) {
-		struct krsi_manifest description = {.count = manifest->count};
-		int slot;
-
-		memcpy(&description.identity, &manifest->identity, sizeof(description.identity));
-		if ((slot = manifest_share(build, &description, manifest->digests)) < 0)
-			return false;
-		policy->manifests[policy->manifest_count++] = (__u8)slot;
-	}
-	return true;
-}
-
 /* The record names the binding before the binding exists, so whatever is left half-made can be found. */
-static bool reserve_binding(struct job *job)
+static uint32_t create_binding(struct job *job, const struct pinned *pinned, struct krsi_binding_head head)
 {
-	job->build = this_build;
-	job->binding = (int64_t)random_id();
-	return job_save(job);
+	if (!prove_enforcement(pinned))
+		return fail_as(ERROR_NODE_FAULT, "%s", last_error());
+	job->build_id = this_build_id;
+	job->binding = (int64_t)(head.id = random_id());
+	return job_save(job) ? binding_create(pinned, &head) : 0;
 }
 
-static bool put_in_force(const struct landing *landing, struct job *job, struct plan *plan, bool *node_is_faulty)
+static bool bind_job(const struct landing *landing, struct job *job, const struct pinned *pinned, struct plan *plan)
 {
-	struct krsi_binding_head head = {.uid = landing->facts.uid, .needs = plan->table.policy.needs};
-	OPEN_BUILD struct build build = {0};
-	uint32_t slot;
+	struct krsi_binding_head head = {.uid = landing->facts.uid,
+					 .is_refused = job->reason != NULL,
+					 .by_user = job->kind == JOB_USER || job->kind == JOB_EVERYONE,
+					 .protects = landing->node->site.protect == SET_ON};
+	uint32_t slot = create_binding(job, pinned, head);
 
-	head.by_user = job->kind == JOB_USER || job->kind == JOB_EVERYONE;
-	head.barred = job->reason != NULL;
-	head.protects = landing->node->site.protect == SET_ON;
-	head.needs |= head.protects ? KRSI_NEEDS_PROTECTION : 0;
-	if (!reserve_binding(job) || !job_save_rules(job, plan_rules(plan)) ||
-	    !load_and_prove(job, &build, head.needs, node_is_faulty))
+	if (!slot || !policy_put_in_force(job, pinned, slot, plan))
 		return false;
-	head.id = (uint64_t)job->binding;
-	if (!share_manifests(&build, plan) || !(slot = binding_create(&build, &head, &plan->table)))
-		return false;
-	build.node->keeps_digests |= (head.needs & KRSI_NEEDS_DIGESTS) && job->kind != JOB_SELFTEST;
 	if (head.protects)
-		logger_protect(&build, logger_pid());
-	return !landing->bind || landing->bind(job, &build, slot, landing->context);
+		logger_protect(pinned, logger_pid());
+	return !landing->bind || landing->bind(job, pinned, slot, landing->context);
 }
 
-bool job_bar(struct job *job)
+static bool has_binding(const struct job *job)
 {
-	OPEN_BUILD struct build build = {0};
-	bool node_is_faulty;
+	PINNED struct pinned pinned;
 
-	if (job->binding && build_open(&build, job->build) && binding_find(&build, (uint64_t)job->binding))
-		return true;
-	return reserve_binding(job) && load_and_prove(job, &build, 0, &node_is_faulty) &&
-	       binding_create(&build, &(struct krsi_binding_head){.id = (uint64_t)job->binding, .barred = 1}, NULL);
+	return binding_open(&pinned, job->build_id, (uint64_t)job->binding);
+}
+
+static bool bind_refused_under_lock(struct job *job, const struct pinned *pinned)
+{
+	CLOSED int lock = node_lock();
+
+	return lock >= 0 && job_load(job, job->directory) &&
+	       (has_binding(job) || create_binding(job, pinned, (struct krsi_binding_head){.is_refused = true}));
+}
+
+bool job_bind_refused(struct job *job)
+{
+	CLOSED int hold = hooks_hold();
+	PINNED struct pinned pinned = {0};
+
+	return has_binding(job) ||
+	       (hold >= 0 && policy_load_hooks(&pinned, job, 0) && bind_refused_under_lock(job, &pinned));
 }
 
 static bool write_first_records(const struct job *job, strings gaps)
 {
 	OPEN_JOURNAL struct journal journal;
 
-	if (!journal_open(&journal, job))
+	/* Nobody else writes to it before the job's phase is saved. */
+	if (!journal_open(&journal, job, 0))
 		return false;
 	if (job->kind == JOB_SELFTEST)
 		return true;
 	if (job->phase == JOB_REFUSED)
 		set_text(journal_add_overview(&journal, "refused"), "reason", job->reason);
 	if (job->phase == JOB_CONFINED)
-		json_object_set(journal_add_overview(&journal, "start"), "warnings", job->warnings);
+		set_strings(journal_add_overview(&journal, "start"), "warnings", job->warnings);
 	FOR_EACH(gap, gaps)
 		set_text(journal_add_overview(&journal, "gap"), "reason", *gap);
 	return journal_save(&journal);
 }
 
-static void set_warnings(struct job *job, const struct landing *landing, const struct plan *plan)
+static strings warnings_of(const struct landing *landing, const struct plan *plan)
 {
-	json_t *holder = json_object();
 	strings warnings = {0};
 
 	if (landing->node->complaint)
@@ -183,108 +155,132 @@ static void set_warnings(struct job *job, const struct landing *landing, const s
 			APPEND(warnings, *warning);
 	FOR_EACH(gap, plan->gaps)
 		APPEND(warnings, format("not audited: %s", *gap));
-	set_strings(holder, "warnings", warnings);
-	job->warnings = json_object_get(holder, "warnings");
+	return warnings;
 }
 
-enum outcome { LANDED, KERNEL_REFUSED, NODE_FAULT };
+/* After KERNEL_REFUSED the job has no record yet, and may land again with a smaller plan. */
+enum outcome { LANDED, KERNEL_REFUSED, NO_RECORD };
 
-/* After KERNEL_REFUSED, the job has no records yet, and may land again with a smaller plan. */
-static enum outcome land_under_lock(const struct landing *landing, struct job *job, struct plan *plan, jobs *ended,
-				    bool *node_is_faulty)
+static enum outcome land_under_lock(const struct landing *landing, struct job *job, const struct pinned *pinned,
+				    struct plan *plan, struct sweep *sweep)
 {
 	CLOSED int lock = node_lock();
 
-	if (lock < 0)
-		return NODE_FAULT;
-	job->directory = job_directory(job->id, job->node);
-	jobs_sweep(job->directory, ended);
+	if (lock < 0 || !make_trusted_directory(JOBS_DIR, 0700))
+		return NO_RECORD;
+	sweep_run(sweep);
+	job->directory = sweep->directory;
 	if (mkdir(job->directory, 0700) < 0) {
 		set_error("can't make %s: %m", job->directory);
-		return NODE_FAULT;
+		return NO_RECORD;
 	}
-	if (plan->policy.profiles.count && !put_in_force(landing, job, plan, node_is_faulty)) {
-		const char *problem = format("%s", last_error());
+	if (plan->policy.profiles.count && !bind_job(landing, job, pinned, plan)) {
+		struct error error = save_error();
 
 		job_unbind(job);
 		remove_directory(job->directory);
-		set_error("%s", problem);
+		(void)fail_again(error);
 		return KERNEL_REFUSED;
 	}
 	job->phase = job->reason ? JOB_REFUSED : job->binding ? JOB_CONFINED : JOB_UNCONFINED;
-	set_warnings(job, landing, plan);
-	if (ended->count || !job->binding)
-		builds_trim(job->keep_loaded);
-	return write_first_records(job, plan->gaps) && job_save(job) ? LANDED : NODE_FAULT;
+	job->warnings = warnings_of(landing, plan);
+	return write_first_records(job, plan->gaps) && job_save(job) ? LANDED : NO_RECORD;
 }
 
-/* slurmstepd opens a refused job's output files too, so the site's profiles must still judge them. */
-static void plan_refusal(struct landing *landing, struct plan *plan)
+static enum outcome land(const struct landing *landing, struct job *job, struct plan *plan, struct sweep *sweep)
+{
+	krsi_needs needs = plan->table.policy.filter.needs;
+	CLOSED int hold = plan->policy.profiles.count ? hooks_hold() : -1;
+	PINNED struct pinned pinned = {0};
+
+	needs |= landing->node->site.protect == SET_ON ? KRSI_NEEDS_PROTECTION : 0;
+	if (plan->policy.profiles.count && (hold < 0 || !policy_load_hooks(&pinned, job, needs)))
+		return KERNEL_REFUSED;
+	return land_under_lock(landing, job, &pinned, plan, sweep);
+}
+
+/* Of a job that is refused before its profiles are read, only the site's are. */
+static selection required_of(selection profiles)
 {
 	selection required = {0};
 
-	FOR_EACH(profile, landing->profiles)
+	FOR_EACH(profile, profiles)
 		if (profile->is_required && !profile->softened && required.count < MAX_PROFILES)
 			APPEND(required, *profile);
-	if (!plan_make(plan, landing->node, &landing->facts, required, NULL))
-		*plan = (struct plan){0};
+	return required;
 }
 
-static void make_plan(struct landing *landing, struct job *job, struct plan *plan, const char *why_no_audits)
+static void plan_job(struct landing *landing, struct job *job, struct plan *plan)
 {
-	*plan = (struct plan){.profiles = json_array()};
-	if (!job->reason && !plan_make(plan, landing->node, &landing->facts, landing->profiles, why_no_audits))
-		job->reason = format("%s", last_error());
-	job->profiles = plan->profiles;
+	bool is_made = plan_make(plan, landing->node, &landing->facts,
+				 landing->refusal ? required_of(landing->profiles) : landing->profiles);
+
+	job->reason = landing->refusal ?: is_made ? NULL : save_error().message;
+	job->profiles = landing->refusal ? (selection){0} : plan->profiles;
 	if (job->reason)
-		plan_refusal(landing, plan);
+		plan_keep_required(plan);
+}
+
+/* The kernel has refused the plan. Tries each smaller one in turn, and gives the reason that the last was refused. */
+static enum outcome land_less(const struct landing *landing, struct job *job, struct plan *plan, struct sweep *sweep,
+			      struct error *refusal)
+{
+	enum outcome outcome;
+
+	*refusal = save_error();
+	if (!job->reason && job->kind == JOB_SLURM && plan_drop_audits(plan, refusal->message)) {
+		if ((outcome = land(landing, job, plan, sweep)) != KERNEL_REFUSED)
+			return outcome;
+		*refusal = save_error();
+	}
+	if (!job->reason) {
+		job->reason = refusal->message;
+		plan_keep_required(plan);
+		if (refusal->code != ERROR_NODE_FAULT && (outcome = land(landing, job, plan, sweep)) != KERNEL_REFUSED)
+			return outcome;
+	}
+	plan_keep_nothing(plan);
+	return land(landing, job, plan, sweep);
 }
 
 bool job_land(struct landing *landing, struct job *job)
 {
-	bool node_is_faulty = false;
-	const char *problem = NULL;
+	struct error error = {0};
 	enum outcome outcome;
+	struct sweep sweep;
 	struct plan plan;
-	jobs ended = {0};
 
 	if (landing->kind != JOB_SLURM && !take_local_id(&landing->facts))
 		return false;
 	describe_job(landing, job);
-	job->reason = landing->refusal;
-	make_plan(landing, job, &plan, NULL);
-	while ((outcome = land_under_lock(landing, job, &plan, &ended, &node_is_faulty)) == KERNEL_REFUSED) {
-		bool audits_may_go = !problem && !job->reason && landing->kind == JOB_SLURM && plan.audits;
+	plan_job(landing, job, &plan);
+	sweep = sweep_prepare(job_directory(job->id, job->node));
+	if ((outcome = land(landing, job, &plan, &sweep)) == KERNEL_REFUSED)
+		outcome = land_less(landing, job, &plan, &sweep, &error);
+	if (outcome == NO_RECORD)
+		error = save_error();
 
-		problem = format("%s", last_error());
-		if (audits_may_go) {
-			make_plan(landing, job, &plan, problem);
-		} else if (job->reason || node_is_faulty) {
-			job->reason = job->reason ? job->reason : problem;
-			plan = (struct plan){0};
-		} else {
-			job->reason = problem;
-			plan_refusal(landing, &plan);
-		}
-	}
-	problem = outcome == NODE_FAULT ? format("%s", last_error()) : node_is_faulty && job->reason ? problem : NULL;
+	if (sweep.ended.count || !job->binding)
+		hooks_unload_later(job->keep_loaded);
 	if (job->directory)
-		APPEND(ended, *job);
-	jobs_deliver(ended);
-	return !problem || fail("%s", problem);
+		APPEND(sweep.ended, *job);
+	jobs_deliver(sweep.ended);
+	/* A job that was only to be audited runs even on a faulty node. */
+	return (outcome == LANDED && !(job->reason && error.code == ERROR_NODE_FAULT)) || fail_again(error);
 }
 
 bool job_land_planned(const struct landing *landing, struct job *job, struct plan *plan)
 {
-	bool node_is_faulty, landed;
-	const char *problem;
-	jobs ended = {0};
+	struct sweep sweep = {0};
+	struct error error;
+	bool has_landed;
 
 	describe_job(landing, job);
 	job->keep_loaded = true;
 	job->profiles = plan->profiles;
-	landed = land_under_lock(landing, job, plan, &ended, &node_is_faulty) == LANDED;
-	problem = format("%s", last_error());
-	jobs_deliver(ended);
-	return landed || fail("%s", problem);
+	sweep.directory = job_directory(job->id, job->node);
+	has_landed = land(landing, job, plan, &sweep) == LANDED;
+	error = save_error();
+	jobs_deliver(sweep.ended);
+	return has_landed || fail_again(error);
 }

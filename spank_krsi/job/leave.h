@@ -1,17 +1,13 @@
-/* A job's departure: its summary, its binding and its record. Every step here can be repeated. */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A job's departure. The caller holds none of the node's locks. */
 #pragma once
 
 #include "records/job.h"
 
-/* Ends the job whose record is in this directory, if there is one, and sweeps. */
-bool job_leave(const char *directory, bool keep_loaded);
-
-/* Under the node's lock: ends the jobs that are plainly gone, and the one in `directory`. */
-void jobs_sweep(const char *directory, jobs *ended);
-/* Under the node's lock: takes a job that never ran out of the kernel. */
-void job_unbind(struct job *job);
-/* Outside the lock: copies records to log_dir and the spool, and removes what is finished. */
+/*
+ * Ends the job whose record is in this directory, if there is one, and sweeps. It detaches nothing; see
+ * enforce/unload.h. Fails only if it can't have the node's lock.
+ */
+bool job_leave(const char *directory);
+/* Copies records to log_dir and the spool, and removes what is finished. */
 void jobs_deliver(jobs list);
-
-/* `krsi run` holds a lock on this file of its job's, so the sweep can tell when it was killed. */
-#define RUNNER_LOCK "runner.lock"

@@ -1,19 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "job/node.h"
 
 #include <limits.h>
 #include <unistd.h>
 
-#include "policy/plugstack.h"
+#include "site/plugstack.h"
 #include "util/files.h"
 
 #define LAST_GOOD STATE_DIR "/last-good.json"
-
-int node_lock(void)
-{
-	return make_trusted_directory(RUN_DIR, 0755) && make_trusted_directory(JOBS_DIR, 0700)
-		       ? lock_file(RUN_DIR "/lock", true)
-		       : -1;
-}
 
 static void remember_line(strings arguments)
 {
@@ -67,22 +61,4 @@ const char *node_name(void)
 	gethostname(name, HOST_NAME_MAX);
 	name[strcspn(name, ".")] = 0;
 	return name;
-}
-
-void totals_add(json_t *totals, const json_t *rules, json_int_t undetailed)
-{
-	json_t *rule;
-	size_t index;
-
-	json_array_foreach(rules, index, rule)
-		add_number(get_or_add(totals, get_text_or(rule, "action", "?")), get_text_or(rule, "op", "?"),
-			   get_number(rule, "count"));
-	add_number(totals, "undetailed", undetailed);
-}
-
-json_t *totals_read(void)
-{
-	json_t *totals = read_state(TOTALS_FILE);
-
-	return totals ? totals : json_object();
 }

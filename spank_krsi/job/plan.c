@@ -1,79 +1,124 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "job/plan.h"
 
-static bool add_profile(struct plan *plan, const struct node *node, struct job_facts *facts,
-			const struct profile *profile)
+static bool prepare(struct prepared_profile *prepared, struct profile *profile, const struct node *node,
+		    struct job_facts *facts)
 {
-	struct policy before = plan->policy;
-	size_t known = plan->manifests.count;
+	const struct library *library = &node->site.library;
 	struct manifest manifest;
 
-	if (!policy_add(&plan->policy, profile, facts, &node->conf))
+	profile->audit_mode = prepared->chosen.is_audit ? SET_ON : SET_OFF;
+	if (!profile_resolve(&prepared->resolved, profile, facts, &node->conf))
 		return false;
-	for (size_t i = known; i < plan->policy.manifests.count; i++) {
-		if (!manifest_read(trust_directory(node->site.policy_dir), plan->policy.manifests.items[i],
-				   !node->site.skips_owner_checks, &manifest)) {
-			plan->policy.profiles.count = before.profiles.count;
-			plan->policy.rules.count = before.rules.count;
-			plan->policy.manifests = before.manifests;
-			plan->manifests.count = known;
+	FOR_EACH(name, prepared->resolved.manifests) {
+		if (!manifest_read(trust_directory(library->policy_dir), *name, !library->skips_owner_checks,
+				   &manifest))
 			return false;
-		}
-		APPEND(plan->manifests, manifest);
+		APPEND(prepared->manifests, manifest);
 	}
 	return true;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): once, to drop the audit-mode profiles */
-bool plan_make(struct plan *plan, const struct node *node, struct job_facts *facts, selection chosen,
-	       const char *why_no_audits)
+static void add_gap(struct plan *plan, const struct chosen *chosen, const char *reason)
 {
-	*plan = (struct plan){.profiles = json_array()};
-	if (facts->look_up_error && node->site.audit_mode == SET_ON)
-		APPEND(plan->gaps, format("profiles required by user or group: %s", facts->look_up_error));
-	FOR_EACH(choice, chosen) {
-		struct profile profile;
-		bool loaded = library_load_choice(&node->site, choice->name, &profile);
-		bool audits = choice->softened || profile.audit_mode == SET_ON;
-		json_t *entry = json_object();
-
-		set_text(entry, "name", choice->name);
-		set_text(entry, "sha256", loaded ? profile_digest(&profile) : NULL);
-		set_text(entry, "mode", audits ? "audit" : "enforce");
-		set_text(entry, "reason", choice->reason);
-		json_array_append_new(plan->profiles, entry);
-		profile.audit_mode = audits ? SET_ON : SET_OFF;
-		plan->audits |= audits;
-		if (loaded && (!audits || !why_no_audits || fail("%s", why_no_audits)) &&
-		    add_profile(plan, node, facts, &profile))
-			continue;
-		if (!audits)
-			return profile.file ? fail_within("profile %s", choice->name) : false;
-		APPEND(plan->gaps, format("profile %s: %s", choice->name, last_error()));
-	}
-	if (!plan->policy.profiles.count || compile(&plan->policy, &plan->table))
-		return true;
-
-	return !why_no_audits && plan_make(plan, node, facts, chosen, format("%s", last_error()));
+	APPEND(plan->gaps, format("profile %s: %s", chosen->name, reason));
 }
 
-json_t *plan_rules(const struct plan *plan)
+static bool add_to_policy(struct plan *plan, const struct prepared_profile *prepared)
 {
-	json_t *rules = json_array();
+	if (!policy_add_resolved(&plan->policy, &prepared->resolved))
+		return false;
+	for (size_t i = 0; i < prepared->manifests.count; i++)
+		if (plan->manifests.count < plan->policy.manifests.count &&
+		    same(prepared->resolved.manifests.items[i], plan->policy.manifests.items[plan->manifests.count]))
+			APPEND(plan->manifests, prepared->manifests.items[i]);
+	return true;
+}
 
-	FOR_EACH(resolved, plan->policy.rules) {
-		json_t *rule = json_object();
+static bool add_profile(struct plan *plan, const struct node *node, struct job_facts *facts, struct chosen chosen)
+{
+	struct profile profile;
+	bool is_loaded = library_load_choice(&node->site.library, chosen.name, &profile);
+	struct prepared_profile prepared = {.chosen = chosen};
 
-		/* An allow is never counted, but keeps its place. */
-		if (resolved->verdict != KRSI_ALLOW) {
-			set_text(rule, "action", resolved->verdict == KRSI_DENY ? "deny" : "audit");
-			set_text(rule, "op", operations[resolved->op].name);
-			set_text(rule, "profile", plan->policy.profiles.items[resolved->profile].name);
-			set_text(rule, "rule", resolved->rule->id);
-			set_text(rule, "hint", resolved->rule->hint);
-		}
-		if (resolved->verdict == KRSI_WOULD_DENY)
-			set_flag(rule, "would_deny", true);
-		json_array_append_new(rules, rule);
-	}
+	prepared.chosen.sha256 = is_loaded ? profile_digest(&profile) : NULL;
+	chosen_set_mode(&prepared.chosen, &profile);
+	APPEND(plan->profiles, prepared.chosen);
+	if (is_loaded && prepare(&prepared, &profile, node, facts) && add_to_policy(plan, &prepared))
+		APPEND(plan->prepared, prepared);
+	else if (prepared.chosen.is_audit)
+		add_gap(plan, &chosen, last_error());
+	else
+		return profile.file ? fail_within("profile %s", chosen.name) : false;
+	return true;
+}
+
+static bool compile_plan(struct plan *plan)
+{
+	return !plan->policy.profiles.count || compile(&plan->policy, &plan->table);
+}
+
+bool plan_make(struct plan *plan, const struct node *node, struct job_facts *facts, selection chosen)
+{
+	*plan = (struct plan){0};
+	if (facts->look_up_error && node->site.audit_mode == SET_ON)
+		APPEND(plan->gaps, format("profiles required by user or group: %s", facts->look_up_error));
+	FOR_EACH(one, chosen)
+		if (!add_profile(plan, node, facts, *one))
+			return false;
+	return compile_plan(plan) || plan_drop_audits(plan, save_error().message);
+}
+
+static bool keep_only(struct plan *plan, bool (*is_kept)(const struct chosen *))
+{
+	struct plan smaller = {.profiles = plan->profiles, .gaps = plan->gaps};
+
+	/* They all fitted in one policy before. */
+	FOR_EACH(prepared, plan->prepared)
+		if (is_kept(&prepared->chosen) && add_to_policy(&smaller, prepared))
+			APPEND(smaller.prepared, *prepared);
+	*plan = smaller;
+	return compile_plan(plan);
+}
+
+static bool enforces(const struct chosen *chosen)
+{
+	return !chosen->is_audit;
+}
+
+bool plan_drop_audits(struct plan *plan, const char *reason)
+{
+	size_t gaps_before = plan->gaps.count;
+
+	FOR_EACH(prepared, plan->prepared)
+		if (prepared->chosen.is_audit)
+			add_gap(plan, &prepared->chosen, reason);
+	return plan->gaps.count > gaps_before ? keep_only(plan, enforces) : fail("%s", reason);
+}
+
+static bool is_required(const struct chosen *chosen)
+{
+	return chosen->is_required && !chosen->softened;
+}
+
+void plan_keep_required(struct plan *plan)
+{
+	plan->gaps = (strings){0};
+	if (!keep_only(plan, is_required))
+		plan_keep_nothing(plan);
+}
+
+void plan_keep_nothing(struct plan *plan)
+{
+	*plan = (struct plan){.profiles = plan->profiles};
+}
+
+counted_rules plan_rules(const struct plan *plan)
+{
+	counted_rules rules = {0};
+
+	FOR_EACH(resolved, plan->policy.rules)
+		APPEND(rules, {resolved->verdict, resolved->op, plan->policy.profiles.items[resolved->profile].name,
+			       resolved->rule->id, resolved->rule->hint, 0});
 	return rules;
 }

@@ -1,22 +1,42 @@
-/* All that can be worked out for a job before the node's lock is taken. */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* All that can be worked out for a job before any lock is taken. A plan is in the pool. */
 #pragma once
 
+#include "compile/resolve.h"
+#include "compile/table.h"
 #include "job/node.h"
-#include "policy/resolve.h"
-#include "policy/table.h"
+#include "records/rules.h"
 #include "trust/manifest.h"
 
-struct plan {
-	struct policy policy;
-	struct table table;
-	LIST(struct manifest) manifests; /* as in policy.manifests */
-	json_t *profiles;		 /* as in a start record */
-	strings gaps;			 /* why audit-mode profiles were left out */
-	bool audits;			 /* it has a profile in audit mode */
+typedef LIST(struct manifest) manifests;
+
+/* One profile, with everything that it asks of the node's files and name services. */
+struct prepared_profile {
+	struct chosen chosen;
+	struct resolved_profile resolved;
+	manifests manifests; /* as in resolved.manifests */
 };
 
-/* Fails if an enforcing profile can't be made ready. With `why_no_audits`, audit-mode ones become gaps. */
-bool plan_make(struct plan *plan, const struct node *node, struct job_facts *facts, selection chosen,
-	       const char *why_no_audits);
-/* For job_save_rules(). */
-json_t *plan_rules(const struct plan *plan);
+struct plan {
+	selection profiles; /* with their modes and hashes, even those that were left out */
+	strings gaps;	    /* why audit-mode profiles were left out */
+	LIST(struct prepared_profile) prepared;
+
+	struct policy policy; /* it has no profiles if there is nothing to put in the kernel */
+	struct table table;
+	manifests manifests; /* as in policy.manifests */
+};
+
+/* Fails if an enforcing profile can't be made ready. Either way, the plan can then be made smaller. */
+bool plan_make(struct plan *plan, const struct node *node, struct job_facts *facts, selection chosen);
+
+/* These ask nothing of the node again. */
+
+/* Makes gaps of the audit-mode profiles. Fails if there are none, or if the rest don't compile. */
+bool plan_drop_audits(struct plan *plan, const char *reason);
+/* For a refused job. slurmstepd still opens its output files, so the site's profiles must judge those. */
+void plan_keep_required(struct plan *plan);
+void plan_keep_nothing(struct plan *plan);
+
+/* By their counters. */
+counted_rules plan_rules(const struct plan *plan);

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "job/runner.h"
 
 #include <fcntl.h>
@@ -6,18 +7,18 @@
 
 #include "enforce/binding.h"
 #include "enforce/cgroup.h"
-#include "job/leave.h"
+#include "job/sweep.h"
 #include "util/files.h"
 
-bool runner_bind(struct job *job, const struct build *build, uint32_t slot, void *lock)
+bool runner_bind(struct job *job, const struct pinned *pinned, uint32_t slot, void *lock)
 {
 	const char *own = own_cgroup();
 
-	if (!own || (*(int *)lock = lock_file(job_file(job, RUNNER_LOCK), true)) < 0)
+	if (!own || (*(int *)lock = lock_file(job_file(job, RUNNER_LOCK), LOCK_EX, 0)) < 0)
 		return false;
 	job->cgroup = format("%s/krsi-%s", own, job->run);
 	return job_save(job) && (mkdir(job->cgroup, 0755) == 0 || fail("can't make the cgroup %s: %m", job->cgroup)) &&
-	       binding_add_cgroup(build, slot, cgroup_id(job->cgroup));
+	       binding_add_cgroup(pinned, slot, cgroup_id(job->cgroup));
 }
 
 static bool become_user(const struct job_facts *facts)
@@ -28,14 +29,14 @@ static bool become_user(const struct job_facts *facts)
 bool runner_become_user(const struct job *job, const struct job_facts *facts)
 {
 	CLOSED int members = job ? open(format("%s/cgroup.procs", job->cgroup), O_WRONLY | O_CLOEXEC) : -1;
-	OPEN_BUILD struct build build = {0};
+	PINNED struct pinned pinned = {0};
 	uint32_t slot;
 
 	if (!job)
 		return become_user(facts);
-	slot = build_open(&build, job->build) ? binding_find(&build, (uint64_t)job->binding) : 0;
+	slot = binding_open(&pinned, job->build_id, (uint64_t)job->binding);
 	if (!write_all(members, "0", 1))
 		return fail("can't join %s: %m", job->cgroup);
-	return become_user(facts) && ((slot && build_slot(&build, slot)->head.tasks) ||
+	return become_user(facts) && (binding_tasks(&pinned, slot) ||
 				      fail("the policy didn't take hold; is this shell already in a confined job?"));
 }

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The prolog and epilog programs' side of plugin/protocol.h. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "job/step.h"
 
 #include <errno.h>
@@ -6,8 +7,8 @@
 
 #include "enforce/binding.h"
 #include "enforce/cgroup.h"
+#include "enforce/locks.h"
 #include "job/land.h"
-#include "policy/library.h"
 #include "records/collect.h"
 #include "records/syslog.h"
 #include "util/files.h"
@@ -40,28 +41,13 @@ bool step_find_job(int64_t id, struct job *job)
 	return directory && job->phase != JOB_PREPARING && job->phase != JOB_ENDED;
 }
 
-static bool site_enforces(const struct site *site)
-{
-	struct profile profile;
-	strings names = {0};
-
-	if (site->default_profile)
-		APPEND(names, site->default_profile);
-	FOR_EACH(requirement, site->requirements)
-		add_once(&names, requirement->profile);
-	FOR_EACH(name, names)
-		if (site->audit_mode != SET_ON &&
-		    (!library_read(site, *name, &profile) || profile.audit_mode != SET_ON))
-			return true;
-	return false;
-}
-
 static bool admit_without_record(const struct step *step)
 {
 	struct node node;
 
 	if ((!step->choice || same(step->choice, "none")) &&
-	    (step->uid == 0 || (node_configure(&node, step->arguments, false) && !site_enforces(&node.site))))
+	    (step->uid == 0 || (node_configure(&node, step->arguments, false) &&
+				!selection_enforces(selection_read_modes(&node.site, site_impositions(&node.site))))))
 		return true;
 	return fail("job %" PRId64 " has no policy record on this node, so it can't be confined; submit it again. "
 		    "If this repeats, ask your administrators to run krsi doctor here",
@@ -70,48 +56,32 @@ static bool admit_without_record(const struct step *step)
 
 static bool check_choice(const struct step *step, const struct job *job)
 {
-	json_t *name;
-	size_t index;
-
-	if (!step->choice || same(step->choice, job->choice))
+	if (!step->choice || same(step->choice, job->choice) || contains(job->step_choices, step->choice))
 		return true;
-	json_array_foreach(job->step_choices, index, name)
-		if (same(json_string_value(name), step->choice))
-			return true;
 	return fail("this step asks for policy '%.80s', but job %" PRId64
 		    " has %s; a job has one policy, so give --krsi-policy to sbatch or salloc",
 		    step->choice, job->id,
-		    json_array_size(job->profiles) ? format("'%s'", profile_names(job->profiles)) : "none");
+		    job->profiles.count ? format("'%s'", selection_names(job->profiles)) : "none");
 }
 
 static bool bind_cgroup(const struct job *job, bool has_moved)
 {
-	OPEN_BUILD struct build build;
-	uint32_t slot = build_open(&build, job->build) ? binding_find(&build, (uint64_t)job->binding) : 0;
+	PINNED struct pinned pinned;
+	uint32_t slot = binding_open(&pinned, job->build_id, (uint64_t)job->binding);
 
 	/* Without an extern step, each step makes the job's cgroup anew. */
 	if (slot && has_moved)
-		binding_close(&build, slot);
-	return slot ? binding_add_cgroup(&build, slot, (uint64_t)job->cgroup_id)
-		    : fail("its policy is no longer in the kernel");
-}
-
-static bool enforces(const struct job *job)
-{
-	json_t *profile;
-	size_t index;
-
-	json_array_foreach(job->profiles, index, profile)
-		if (!same(get_text(profile, "mode"), "audit"))
-			return true;
-	return false;
+		binding_close(&pinned, slot);
+	if (!slot && last_error_code() == ERROR_NOT_LOADED)
+		return fail("its policy is no longer in the kernel");
+	return slot && binding_add_cgroup(&pinned, slot, (uint64_t)job->cgroup_id);
 }
 
 static void record_gap(const struct job *job, const char *reason)
 {
 	OPEN_JOURNAL struct journal journal;
 
-	if (journal_open(&journal, job) && !journal_last(&journal, "gap")) {
+	if (journal_open(&journal, job, JOURNAL_TIMEOUT) && !journal_last(&journal, "gap")) {
 		set_text(journal_add_overview(&journal, "gap"), "reason", reason);
 		journal_save(&journal);
 	}
@@ -135,9 +105,6 @@ static bool note_step(const struct step *step, struct job *job, const char *cgro
 	job->alias = job->alias ? job->alias : step->alias;
 	if (!is_known)
 		job_save(job);
-	/* No callback of ours sees the ssh sessions that the extern step adopts. */
-	if (job->phase == JOB_REFUSED && is_extern && !job_bar(job))
-		return false;
 	return !job->binding || bind_cgroup(job, has_moved);
 }
 
@@ -146,6 +113,7 @@ bool step_admit(const struct step *step, struct job *job)
 	struct step_cgroups cgroups;
 	const char *problem;
 	struct job found;
+	bool is_extern = same(step->name, "extern");
 
 	*job = (struct job){0};
 	if (!step_find_job(step->job_id, &found))
@@ -154,15 +122,17 @@ bool step_admit(const struct step *step, struct job *job)
 	if (found.uid != step->uid)
 		return admit_without_record(step);
 	*job = found;
-	problem = own_step_cgroups(&cgroups) && note_step(step, job, cgroups.job) ? NULL : format("%s", last_error());
+	/* No callback of ours sees the ssh sessions that the extern step adopts. */
+	problem = job->phase != JOB_REFUSED || !is_extern || job_bind_refused(job) ? NULL : save_error().message;
+	if (!own_step_cgroups(&cgroups) || !note_step(step, job, cgroups.job))
+		problem = save_error().message;
 	if (!job->run)
 		*job = found;
 	if (job->phase == JOB_REFUSED)
-		return (same(step->name, "extern") && !problem) ||
-		       fail("job %" PRId64 " is refused: %s", job->id, job->reason);
+		return (is_extern && !problem) || fail("job %" PRId64 " is refused: %s", job->id, job->reason);
 	if (problem && job->phase == JOB_CONFINED) {
 		alert("can't bind job %" PRId64 ": %s", job->id, problem);
-		if (enforces(job))
+		if (selection_enforces(job->profiles))
 			return fail("can't confine job %" PRId64 ": %s", job->id, problem);
 		record_gap(job, format("step %s was not audited: %s", step->name, problem));
 	}

@@ -1,7 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A step of a Slurm job: binding it at its start, and what it is told at its end. */
 #pragma once
 
 #include "job/node.h"
+#include "records/reading.h"
 
 struct step {
 	int64_t job_id;
@@ -16,10 +18,6 @@ struct step {
 bool step_admit(const struct step *step, struct job *job);
 /* Finds the record of the job whose slurmstepd started us. errno is ENOENT only if there is none. */
 bool step_find_job(int64_t id, struct job *job);
-
-struct counts {
-	json_int_t denied, audited;
-};
 
 /* Lines for the job's output about what happened since `before`. With a step's name, only its events. */
 strings summary_lines(const struct job *job, const char *step, struct counts before, bool with_details);

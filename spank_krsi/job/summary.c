@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The few lines that end a job's output when its policy denied or audited something. */
 #include <inttypes.h>
 
@@ -9,20 +10,20 @@
 
 static const char *headline(const struct job *job, struct counts counts)
 {
-	const char *what = format("denied %lld operation%s", counts.denied, plural(counts.denied));
+	const char *what = format("denied %" PRId64 " operation%s", counts.denied, plural(counts.denied));
 
 	if (!counts.denied)
-		what = format("denied nothing and audited %lld operation%s", counts.audited, plural(counts.audited));
+		what = format("denied nothing and audited %" PRId64 " operation%s", counts.audited,
+			      plural(counts.audited));
 	else if (counts.audited)
-		what = format("%s and audited %lld", what, counts.audited);
-	return format("policy %s %s on %s (see: krsi why %" PRId64 ")", profile_names(job->profiles), what, job->node,
+		what = format("%s and audited %" PRId64, what, counts.audited);
+	return format("policy %s %s on %s (see: krsi why %" PRId64 ")", selection_names(job->profiles), what, job->node,
 		      job->id);
 }
 
 strings summary_lines(const struct job *job, const char *step, struct counts before, bool with_details)
 {
 	json_t *folded = json_object(), *events, *event;
-	json_int_t detailed = 0;
 	struct reading reading;
 	strings lines = {0};
 	struct counts counts;
@@ -30,27 +31,26 @@ strings summary_lines(const struct job *job, const char *step, struct counts bef
 
 	if (!reading_take_now(&reading, job))
 		return lines;
-	FOR_EACH(item, reading.evidence.events) {
+	FOR_EACH(item, reading.events) {
 		event = json_object();
 		reading_fill_event(&reading, item, event);
 		set_number(event, "count", (json_int_t)item->event.count);
-		detailed += (json_int_t)item->event.count;
 		if (!step || same(split(get_text(event, "step"), '+').items[0], step))
 			fold_event(folded, event);
 	}
-	counts = (struct counts){reading.denied - before.denied, reading.audited - before.audited};
+	counts = (struct counts){reading.counts.denied - before.denied, reading.counts.audited - before.audited};
 	/* What was counted while this step ran may all be another step's. */
 	if (!(counts.denied + counts.audited) ||
-	    (!json_object_size(folded) && detailed == reading.denied + reading.audited))
+	    (!json_object_size(folded) && reading.detailed == reading.counts.denied + reading.counts.audited))
 		return lines;
 
 	APPEND(lines, headline(job, counts));
 	events = with_details ? sorted_values(folded, compare_by_weight) : NULL;
 	json_array_foreach(events, index, event)
 		if (index < MAX_DETAILS)
-			APPEND(lines, format("  %lld x %s (rule %s%s)", get_number(event, "count"),
-					     get_text(event, "what"), get_text(event, "rule"),
-					     same(get_text(event, "action"), "deny") ? "" : ", audited"));
+			APPEND(lines,
+			       format("  %lld x %s (rule %s%s)", get_number(event, "count"), get_text(event, "what"),
+				      get_text(event, "rule"), verdict_of(event) == KRSI_DENY ? "" : ", audited"));
 	if (json_array_size(events) > MAX_DETAILS)
 		APPEND(lines, format("  and %zu more", json_array_size(events) - MAX_DETAILS));
 	return lines;

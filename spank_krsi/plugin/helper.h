@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Runs the prolog or epilog program. Nothing here may end or block the Slurm process that we are in. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * How the plugin talks to the prolog and epilog programs. It runs `PROGRAM STAGE ARGUMENTS...` with its
  * plugstack arguments, gives the rest in the environment, and reads lines of "WORD text". A line that
@@ -14,6 +15,8 @@
 #define STAGE_STEP "step"	/* prolog program */
 #define STAGE_SUMMARY "summary" /* epilog program */
 #define STAGE_LEAVE "leave"	/* epilog program */
+#define STAGE_UNLOAD "unload"	/* epilog program, which we start ourselves and don't wait for */
+#define UNLOAD_OLD_ONLY "old"	/* its argument under keep_loaded */
 
 #define ENV_JOB "KRSI_JOB"
 #define ENV_UID "KRSI_UID"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The SPANK callbacks. They decide nothing: the prolog and epilog programs do. */
 #include <linux/capability.h>
 #include <pthread.h>

@@ -1,9 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "policy/endpoint.h"
 
 #include <arpa/inet.h>
 #include <endian.h>
 
-#include "policy/table.h"
+#include "compile/table.h"
 
 #define MAX_HOST_LENGTH 253
 #define MAPPED_PREFIX 96

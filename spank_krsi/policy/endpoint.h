@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The values of `to` and `on`: a network, host or group, with ports. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "policy/library.h"
 
 #include <errno.h>
@@ -8,14 +9,14 @@
 #define MAX_INCLUDE_DEPTH 32
 #define EXTENSION ".json"
 
-static strings search_path(const struct site *site, bool shipped_only)
+static strings search_path(const struct library *library, bool shipped_only)
 {
 	strings directories = {0};
 
 	if (!shipped_only)
-		APPEND(directories, site->policy_dir);
-	APPEND(directories, format("%s/profiles", site->shipped_dir));
-	APPEND(directories, format("%s/blocks", site->shipped_dir));
+		APPEND(directories, library->policy_dir);
+	APPEND(directories, format("%s/profiles", library->shipped_dir));
+	APPEND(directories, format("%s/blocks", library->shipped_dir));
 	return directories;
 }
 
@@ -24,11 +25,11 @@ static char *stem_of(const char *file)
 	return copy_text(file, strlen(file) - (has_suffix(file, EXTENSION) ? strlen(EXTENSION) : 0));
 }
 
-strings library_names(const struct site *site)
+strings library_names(const struct library *library)
 {
-	strings names = {0}, directories = search_path(site, false);
+	strings names = {0}, directories = search_path(library, false);
 
-	FOR_EACH(profile, site->profiles)
+	FOR_EACH(profile, library->line_profiles)
 		add_once(&names, profile->name);
 	FOR_EACH(directory, directories) {
 		strings files = list_directory(*directory);
@@ -49,9 +50,9 @@ static bool parse_file(const char *path, struct profile *profile)
 	return text && profile_parse(profile, path, text, size);
 }
 
-static bool read_from_directories(const struct site *site, bool shipped_only, struct profile *profile)
+static bool read_from_directories(const struct library *library, bool shipped_only, struct profile *profile)
 {
-	strings directories = search_path(site, shipped_only);
+	strings directories = search_path(library, shipped_only);
 
 	FOR_EACH(directory, directories) {
 		const char *path = format("%s/%s" EXTENSION, *directory, profile->name);
@@ -60,10 +61,10 @@ static bool read_from_directories(const struct site *site, bool shipped_only, st
 		if (!found && errno != ENOENT)
 			return fail("%s: %m", path);
 		/* Whoever can remove a site's profile can bring back the shipped one that it shadows. */
-		if (!site->skips_owner_checks && exists(*directory) && !check_trusted(*directory))
+		if (!library->skips_owner_checks && exists(*directory) && !check_trusted(*directory))
 			return false;
 		if (found)
-			return (site->skips_owner_checks || check_trusted(path)) && parse_file(path, profile);
+			return (library->skips_owner_checks || check_trusted(path)) && parse_file(path, profile);
 	}
 	return true;
 }
@@ -84,47 +85,47 @@ static void overlay(struct profile *profile, const struct profile *line)
 		APPEND(profile->includes, *include);
 	if (line->audit_mode)
 		profile->audit_mode = line->audit_mode;
-	FOR_EACH_OP(op, ~0U)
+	FOR_EACH_OP(op, KRSI_ALL_OPS)
 		if (line->otherwise_denies[op])
 			profile->otherwise_denies[op] = line->otherwise_denies[op];
 }
 
-static bool read_if_known(const struct site *site, const char *name, struct profile *profile)
+static bool read_if_known(const struct library *library, const char *name, struct profile *profile)
 {
 	const char *shipped = after_prefix(name, "shipped:");
 
 	*profile = (struct profile){.name = shipped ? shipped : name};
-	if (!check_name("profile", profile->name) || !read_from_directories(site, shipped, profile))
+	if (!check_name("profile", profile->name) || !read_from_directories(library, shipped, profile))
 		return false;
 	profile->name = name;
-	FOR_EACH(line, site->profiles) {
+	FOR_EACH(line, library->line_profiles) {
 		if (same(line->name, name)) {
 			overlay(profile, line);
-			profile->file = profile->file ? profile->file : site->origin;
+			profile->file = profile->file ? profile->file : library->line_origin;
 		}
 	}
 	return true;
 }
 
-bool library_read(const struct site *site, const char *name, struct profile *profile)
+bool library_read(const struct library *library, const char *name, struct profile *profile)
 {
-	return read_if_known(site, name, profile) &&
-	       (profile->file || fail("there is no profile '%s'%s", name, suggestion(name, library_names(site))));
+	return read_if_known(library, name, profile) &&
+	       (profile->file || fail("there is no profile '%s'%s", name, suggestion(name, library_names(library))));
 }
 
-strings library_choices(const struct site *site)
+strings library_choices(const struct library *library)
 {
-	strings names = library_names(site), choices = {0};
+	strings names = library_names(library), choices = {0};
 	struct profile profile;
 
 	FOR_EACH(name, names)
-		if (!library_read(site, *name, &profile) || !profile.is_block)
+		if (!library_read(library, *name, &profile) || !profile.is_block)
 			APPEND(choices, *name);
 	return choices;
 }
 
 struct flattening {
-	const struct site *site;
+	const struct library *library;
 	struct profile *whole;
 	strings chain, done;
 };
@@ -148,11 +149,11 @@ static bool add_includes(struct flattening *work, const struct profile *includin
 		if (contains(work->done, include->name))
 			continue;
 		APPEND(work->done, include->name);
-		if (!library_read(work->site, include->name, &part))
+		if (!library_read(work->library, include->name, &part))
 			return part.file ? false : fail_within("%s", include->origin);
 		FOR_EACH(rule, part.rules)
 			APPEND(work->whole->rules, *rule);
-		FOR_EACH_OP(op, ~0U)
+		FOR_EACH_OP(op, KRSI_ALL_OPS)
 			if (!work->whole->otherwise_denies[op])
 				work->whole->otherwise_denies[op] = part.otherwise_denies[op];
 		if (work->whole->rules.count <= MAX_RULES && !add_includes(work, &part))
@@ -181,11 +182,12 @@ static bool check_limits(const struct profile *profile)
 		    profile->file, profile->name, addresses, MAX_VALUES);
 }
 
-bool library_flatten(const struct site *site, struct profile *profile)
+bool library_flatten(const struct library *library, struct profile *profile)
 {
-	if (!add_includes(&(struct flattening){.site = site, .whole = profile}, profile) || !check_limits(profile))
+	if (!add_includes(&(struct flattening){.library = library, .whole = profile}, profile) ||
+	    !check_limits(profile))
 		return false;
-	FOR_EACH_OP(op, ~0U)
+	FOR_EACH_OP(op, KRSI_ALL_OPS)
 		if (profile->otherwise_denies[op] == SET_ON)
 			APPEND(profile->rules, {.id = format("otherwise-%s", operations[op].name),
 						.hint = operations[op].hint,
@@ -197,21 +199,21 @@ bool library_flatten(const struct site *site, struct profile *profile)
 	return true;
 }
 
-bool library_load(const struct site *site, const char *name, struct profile *profile)
+bool library_load(const struct library *library, const char *name, struct profile *profile)
 {
-	return library_read(site, name, profile) && library_flatten(site, profile);
+	return library_read(library, name, profile) && library_flatten(library, profile);
 }
 
-bool library_load_choice(const struct site *site, const char *name, struct profile *profile)
+bool library_load_choice(const struct library *library, const char *name, struct profile *profile)
 {
-	if (!read_if_known(site, name, profile))
+	if (!read_if_known(library, name, profile))
 		return false;
 	if (!profile->file)
-		return fail("there is no policy '%s'; choose from: %s", name, join(library_choices(site), ", "));
+		return fail("there is no policy '%s'; choose from: %s", name, join(library_choices(library), ", "));
 	if (profile->is_block)
 		return fail("'%s' is a block for profiles to include; choose from: %s", name,
-			    join(library_choices(site), ", "));
-	return library_flatten(site, profile);
+			    join(library_choices(library), ", "));
+	return library_flatten(library, profile);
 }
 
 bool library_read_file(const char *path, struct profile *profile)

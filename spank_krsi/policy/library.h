@@ -1,20 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Finds profiles by name: on the plugstack line, in the site's directory, and among the shipped ones. */
 #pragma once
 
-#include "policy/site.h"
+#include "policy/profile.h"
+
+struct library {
+	const char *policy_dir, *shipped_dir;
+	LIST(struct profile) line_profiles; /* what the plugstack line says of each */
+	const char *line_origin;
+	bool skips_owner_checks; /* only where nothing will be enforced */
+};
 
 /* Every profile and block, in order. */
-strings library_names(const struct site *site);
+strings library_names(const struct library *library);
 /* Those that a job may choose. A broken one is among them, so that choosing it shows its error. */
-strings library_choices(const struct site *site);
+strings library_choices(const struct library *library);
+
+/* The rest fail on a profile that is missing, malformed or not root's alone. Only a missing one leaves `file` NULL. */
 
 /* One profile's own part, with its includes only named. */
-bool library_read(const struct site *site, const char *name, struct profile *profile);
+bool library_read(const struct library *library, const char *name, struct profile *profile);
 /* Puts in the rules of its includes, in the order that they apply, and `otherwise` as the last rules. */
-bool library_flatten(const struct site *site, struct profile *profile);
+bool library_flatten(const struct library *library, struct profile *profile);
 /* Both. */
-bool library_load(const struct site *site, const char *name, struct profile *profile);
+bool library_load(const struct library *library, const char *name, struct profile *profile);
 /* The same for a profile that a job is to have, which can't be a block. */
-bool library_load_choice(const struct site *site, const char *name, struct profile *profile);
+bool library_load_choice(const struct library *library, const char *name, struct profile *profile);
 /* A draft's own part, from any file. */
 bool library_read_file(const char *path, struct profile *profile);

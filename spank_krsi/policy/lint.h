@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What is legal in a profile, but probably not what its author meant. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "policy/operations.h"
 
 #include <errno.h>
@@ -5,18 +6,19 @@
 #include <strings.h>
 
 #define WITH(name) (1U << SELECTOR_##name)
+#define TEXT(name, text) text,
 #define SIGNAL(name) [SIG##name - 1] = #name
 
 /* clang-format off */
 const struct selector selectors[SELECTOR_COUNT] = {
-	[SELECTOR_BITS] = {"bits", TAKES_CHOICES, 0, "bit", {"setuid", "setgid", "other-write", "other-read"}},
+	[SELECTOR_BITS] = {"bits", TAKES_CHOICES, 0, "bit", {KRSI_MODES(TEXT)}},
 	[SELECTOR_PATH] = {.key = "path", .kind = TAKES_PATHS},
-	[SELECTOR_SIGNED_BY] = {.key = "signed_by", .kind = TAKES_MANIFESTS, .lane = 1},
+	[SELECTOR_SIGNED_BY] = {.key = "signed_by", .kind = TAKES_MANIFESTS, .mask = 1},
 	[SELECTOR_FILELESS] = {"fileless", TAKES_BOOLEAN, 0, "fileless", {"false", "true"}},
 	[SELECTOR_TO] = {.key = "to", .kind = TAKES_ENDPOINTS},
 	[SELECTOR_ON] = {.key = "on", .kind = TAKES_ENDPOINTS},
-	[SELECTOR_PROTOCOL] = {"protocol", TAKES_CHOICES, 0, "protocol", {"tcp", "udp", "icmp", "other"}},
-	[SELECTOR_PEER] = {"peer", TAKES_CHOICES, 0, "peer", {"job", "outside"}},
+	[SELECTOR_PROTOCOL] = {"protocol", TAKES_CHOICES, 0, "protocol", {KRSI_PROTOCOLS(TEXT)}},
+	[SELECTOR_PEER] = {"peer", TAKES_CHOICES, 0, "peer", {KRSI_PEERS(TEXT)}},
 	[SELECTOR_SIGNALS] = {"signals", TAKES_CHOICES, 1, "signal", {
 		SIGNAL(HUP), SIGNAL(INT), SIGNAL(QUIT), SIGNAL(ILL), SIGNAL(TRAP), SIGNAL(ABRT), SIGNAL(BUS),
 		SIGNAL(FPE), SIGNAL(KILL), SIGNAL(USR1), SIGNAL(SEGV), SIGNAL(USR2), SIGNAL(PIPE), SIGNAL(ALRM),
@@ -28,43 +30,20 @@ const struct selector selectors[SELECTOR_COUNT] = {
 		"decnet", "netbeui", "security", "key", "netlink", "packet", "ash", "econet", "atmsvc", "rds", "sna",
 		"irda", "pppox", "wanpipe", "llc", "ib", "mpls", "can", "tipc", "bluetooth", "iucv", "rxrpc", "isdn",
 		"phonet", "ieee802154", "caif", "alg", "nfc", "vsock", "kcm", "qipcrtr", "smc", "xdp", "mctp"}},
-	[SELECTOR_FEATURE] = {"feature", TAKES_CHOICES, 0, "feature",
-		{"bpf", "perf", "io_uring", "userns", "mount", "module"}},
+	[SELECTOR_FEATURE] = {"feature", TAKES_CHOICES, 0, "feature", {KRSI_FEATURES(TEXT)}},
 	[SELECTOR_PROGRAM] = {.key = "program", .kind = TAKES_PATHS},
 };
 
-const struct operation operations[KRSI_OP_COUNT] = {
-	[KRSI_OP_SET_MODE] = {"set-mode", SELECTOR_BITS, WITH(PATH), DETAIL_MODES,
-		"set {bit}[ on {path}]", "Use a stricter mode, or share through a group."},
-	[KRSI_OP_EXEC_PRIVILEGED] = {"exec-privileged", SELECTOR_PATH, 0, DETAIL_INODE,
-		"run privileged {path}", "Do this outside the job, or ask your administrators to allow the program."},
-	[KRSI_OP_EXEC] = {"exec", SELECTOR_PATH, WITH(SIGNED_BY) | WITH(FILELESS), DETAIL_NONE,
-		"run {path}", "Only approved code runs here. Ask your administrators to sign or allow this file."},
-	[KRSI_OP_READ] = {"read", SELECTOR_PATH, 0, DETAIL_NONE,
-		"read {path}", "Copy the file to a place that the profile lists (krsi show) before you submit."},
-	[KRSI_OP_WRITE] = {"write", SELECTOR_PATH, 0, DETAIL_NONE,
-		"write {path}", "Write to a place that the profile lists (krsi show), such as your project or /tmp."},
-	[KRSI_OP_CONNECT] = {"connect", SELECTOR_TO, WITH(PROTOCOL), DETAIL_NETWORK,
-		"connect[ to {endpoint}][ over {protocol}][ by {route}]",
-		"Fetch what you need before you submit, or ask your administrators to allow this address."},
-	[KRSI_OP_LISTEN] = {"listen", SELECTOR_ON, WITH(PROTOCOL), DETAIL_NETWORK,
-		"listen on {endpoint}[ over {protocol}]", "Listen on an address and port that the profile lists (krsi show)."},
-	[KRSI_OP_UNIX_CONNECT] = {"unix-connect", SELECTOR_PATH, WITH(PEER), DETAIL_NONE,
-		"reach socket {path}", "Start the service inside the job."},
-	[KRSI_OP_SIGNAL] = {"signal", SELECTOR_PEER, WITH(SIGNALS), DETAIL_PROCESS,
-		"send signal {signal} to process {target_pid}", "Use scancel to signal another job."},
-	[KRSI_OP_TRACE] = {"trace", SELECTOR_PEER, 0, DETAIL_PROCESS,
-		"inspect process {target_pid}", "Run the debugger inside the job, with srun --jobid --overlap."},
-	[KRSI_OP_IPC] = {"ipc", SELECTOR_PEER, 0, DETAIL_IPC,
-		"use System V object {ipc_id}", "Create the object inside the job, under a key of its own."},
-	[KRSI_OP_SIGNALLED] = {"signalled", SELECTOR_PEER, WITH(SIGNALS), DETAIL_PROCESS,
-		"send signal {signal} to the job's process {target_pid}", "Use scancel to signal this job."},
-	[KRSI_OP_TRACED] = {"traced", SELECTOR_PEER, 0, DETAIL_PROCESS,
-		"inspect the job's process {target_pid}", "Run the debugger inside the job, with srun --jobid --overlap."},
-	[KRSI_OP_SOCKET] = {"socket", SELECTOR_FAMILY, 0, DETAIL_NONE,
-		"create a socket of family {family}", "Ask your administrators if your program needs this socket family."},
-	[KRSI_OP_KERNEL] = {"kernel", SELECTOR_FEATURE, 0, DETAIL_NONE,
-		"use kernel feature {feature}[ for {module}]", "Ask your administrators if your program needs this feature."},
+#define OPERATION(name, text, main, others, detail, phrase, hint) \
+	{text, SELECTOR_##main, others, DETAIL_##detail, phrase, hint},
+
+const struct operation operations[KRSI_OP_COUNT] = {KRSI_OPERATIONS(OPERATION)};
+
+const struct verdict verdicts[KRSI_WOULD_DENY + 1] = {
+	[KRSI_ALLOW] = {"allow", NULL, "allowed"},
+	[KRSI_DENY] = {"deny", "deny", "denied"},
+	[KRSI_AUDIT] = {"audit", "audit", "audited"},
+	[KRSI_WOULD_DENY] = {"would-deny", "audit", "would have denied"},
 };
 
 /* Errors after which callers give up. */
@@ -80,7 +59,7 @@ static const struct {
 };
 /* clang-format on */
 
-bool operation_takes(unsigned op, enum selector_id selector)
+bool operation_takes(enum krsi_op op, enum selector_id selector)
 {
 	return selector == SELECTOR_PROGRAM || selector == operations[op].main_selector ||
 	       ((operations[op].other_selectors >> selector) & 1);
@@ -90,7 +69,7 @@ strings operation_names(void)
 {
 	strings names = {0};
 
-	FOR_EACH_OP(op, ~0U)
+	FOR_EACH_OP(op, KRSI_ALL_OPS)
 		APPEND(names, operations[op].name);
 	return names;
 }

@@ -1,4 +1,5 @@
-/* Every operation and selector, described once for the parser, the compiler, records and help. */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Operations, selectors and verdicts, for the parser, the compiler, records and help. bpf/operations.h has the rows. */
 #pragma once
 
 #include "tables.h"
@@ -27,7 +28,7 @@ enum selector_kind { TAKES_CHOICES, TAKES_BOOLEAN, TAKES_PATHS, TAKES_ENDPOINTS,
 struct selector {
 	const char *key;
 	enum selector_kind kind;
-	int lane;
+	int mask;			  /* which of a clause's holds its values */
 	const char *field;		  /* of an event */
 	const char *choices[MAX_CHOICES]; /* by bit */
 };
@@ -37,23 +38,33 @@ enum detail { DETAIL_NONE, DETAIL_MODES, DETAIL_INODE, DETAIL_NETWORK, DETAIL_PR
 
 struct operation {
 	const char *name;
-	enum selector_id main_selector; /* the one that plugstack.conf and `krsi explain` give values for */
+	enum selector_id main_selector;
 	unsigned other_selectors;
 	enum detail detail;
-	/* For people. {FIELD} is an event's field; a [part] is left out if a field in it is missing. */
-	const char *phrase;
-	const char *hint; /* when `otherwise` denies */
+	const char *phrase, *hint;
 };
 
+_Static_assert(SELECTOR_COUNT <= KRSI_BITS_OF(unsigned), "too many selectors for other_selectors");
+
+struct verdict {
+	const char *name;   /* in profiles and `krsi explain` */
+	const char *action; /* in records, where a would-deny is an audit with a flag */
+	const char *past;   /* for people */
+};
+
+/* Those that a rule can name. */
+#define FOR_EACH_WRITTEN_VERDICT(verdict) for (enum krsi_verdict verdict = 0; verdict < KRSI_WOULD_DENY; verdict++)
+
+extern const struct verdict verdicts[KRSI_WOULD_DENY + 1];
 extern const struct selector selectors[SELECTOR_COUNT];
 extern const struct operation operations[KRSI_OP_COUNT];
 
-#define FOR_EACH_OP(op, mask) \
-	for (unsigned op = 0; op < KRSI_OP_COUNT; op++) \
-		if (((mask) >> op) & 1)
+#define FOR_EACH_OP(op, set) \
+	for (enum krsi_op op = 0; op < KRSI_OP_COUNT; op++) \
+		if (((set) >> op) & 1)
 
 strings operation_names(void);
-bool operation_takes(unsigned op, enum selector_id selector);
+bool operation_takes(enum krsi_op op, enum selector_id selector);
 
 /* These ignore letter case. They return -1 with an error that suggests what was meant. */
 int find_operation(const char *name);

@@ -1,14 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Reads a profile file. policies/profile.schema.json describes the same format. */
 #include <errno.h>
 
+#include "policy/json_file.h"
 #include "policy/profile.h"
-#include "policy/source.h"
 
 #define MAX_TEXT_LENGTH 1024
 
 /* A value, and where it stands. */
 struct item {
-	const struct source *source;
+	const struct json_file *json_file;
 	const char *key;
 	json_t *value;
 	const json_t *container;
@@ -17,13 +18,13 @@ struct item {
 
 typedef LIST(struct item) items;
 
-static const char *place_of(const struct item *item)
+static const char *position_of(const struct item *item)
 {
-	return source_place(item->source, item->container, item->position);
+	return json_file_position(item->json_file, item->container, item->position);
 }
 
-#define fail_at(item, ...) (set_error(__VA_ARGS__), fail_within("%s", place_of(item)))
-#define failed_at(item) fail_within("%s", place_of(item))
+#define fail_at(item, ...) (set_error(__VA_ARGS__), fail_within("%s", position_of(item)))
+#define failed_at(item) fail_within("%s", position_of(item))
 
 static const struct item *member_named(items members, const char *key)
 {
@@ -42,7 +43,7 @@ static bool read_members(const struct item *object, strings known, items *member
 	if (!json_is_object(object->value))
 		return fail_at(object, "%s must be an object, in { }", object->key);
 	json_object_foreach(object->value, key, value) {
-		struct item member = {object->source, lower_case(key), value, object->value, members->count};
+		struct item member = {object->json_file, lower_case(key), value, object->value, members->count};
 
 		if (!contains(known, member.key))
 			return fail_at(&member, "unknown key '%.80s'%s", key, suggestion(key, known));
@@ -75,7 +76,7 @@ static bool read_list(const struct item *list, items *elements)
 	if (!json_is_array(list->value))
 		APPEND(*elements, *list);
 	json_array_foreach(list->value, index, value)
-		APPEND(*elements, {list->source, list->key, value, list->value, index});
+		APPEND(*elements, {list->json_file, list->key, value, list->value, index});
 	return elements->count || fail_at(list, "'%s' is an empty list; give it a value, or remove the key", list->key);
 }
 
@@ -84,8 +85,8 @@ static bool read_verdict(const struct item *item, items members, struct rule *ru
 	const struct item *verdict = NULL;
 	items names = {0};
 
-	for (size_t i = 0; i < COUNT_OF(verdict_names); i++) {
-		const struct item *member = member_named(members, verdict_names[i]);
+	FOR_EACH_WRITTEN_VERDICT(i) {
+		const struct item *member = member_named(members, verdicts[i].name);
 
 		if (member && verdict)
 			return fail_at(member, "a rule has one verdict, not '%s' and '%s'; make it two rules",
@@ -113,7 +114,7 @@ static bool read_verdict(const struct item *item, items members, struct rule *ru
 	return true;
 }
 
-static const char *selectors_of(unsigned op)
+static const char *selectors_of(enum krsi_op op)
 {
 	strings keys = {0};
 
@@ -162,14 +163,14 @@ static bool read_id(const struct item *item, const struct profile *profile, stru
 			       rule->id, MAX_NAME_LENGTH);
 	FOR_EACH(earlier, profile->rules)
 		if (same(earlier->id, rule->id))
-			return fail_at(item, "the id '%s' is already used at %s; choose another", rule->id,
-				       earlier->origin);
+			return fail_as(ERROR_DUPLICATE_ID, "%s: the id '%s' is already used at %s; choose another",
+				       position_of(item), rule->id, earlier->origin);
 	return true;
 }
 
 static bool read_rule(const struct item *item, struct profile *profile)
 {
-	struct rule rule = {.origin = place_of(item), .error = EPERM};
+	struct rule rule = {.origin = position_of(item), .error = EPERM};
 	strings known = words("allow deny audit id comment hint errno", " ");
 	const struct item *member;
 	items members = {0};
@@ -235,7 +236,7 @@ static bool read_includes(const struct item *list, struct profile *profile)
 		bare = after_prefix(name, "shipped:");
 		if (!check_name("profile", bare ? bare : name))
 			return failed_at(item);
-		APPEND(profile->includes, {name, place_of(item)});
+		APPEND(profile->includes, {name, position_of(item)});
 	}
 	return true;
 }
@@ -287,12 +288,13 @@ static bool read_member(const struct item *item, struct profile *profile)
 bool profile_parse(struct profile *profile, const char *file, const char *text, size_t size)
 {
 	strings known = words("version description mode block include rules otherwise comment $schema", " ");
-	struct source source;
+	struct json_file json_file;
 	items members = {0};
 
 	profile->file = file;
-	if (!source_parse(&source, file, text, size) ||
-	    !read_members(&(struct item){.source = &source, .key = "a profile", .value = source.root}, known, &members))
+	if (!json_file_parse(&json_file, file, text, size) ||
+	    !read_members(&(struct item){.json_file = &json_file, .key = "a profile", .value = json_file.root}, known,
+			  &members))
 		return false;
 	FOR_EACH(member, members)
 		if (!read_member(member, profile))

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "policy/profile.h"
 
 #include <errno.h>
@@ -9,8 +10,6 @@
 #include "util/digest.h"
 
 #define MAX_ABSTRACT_NAME 107
-
-const char *const verdict_names[] = {[KRSI_ALLOW] = "allow", [KRSI_DENY] = "deny", [KRSI_AUDIT] = "audit"};
 
 bool check_name(const char *kind, const char *name)
 {
@@ -95,9 +94,9 @@ json_t *rule_json(const struct rule *rule)
 	FOR_EACH_OP(op, rule->ops)
 		APPEND(names, operations[op].name);
 	if (names.count == 1)
-		set_text(object, verdict_names[rule->verdict], names.items[0]);
+		set_text(object, verdicts[rule->verdict].name, names.items[0]);
 	else
-		set_strings(object, verdict_names[rule->verdict], names);
+		set_strings(object, verdicts[rule->verdict].name, names);
 	for (int selector = 0; selector < SELECTOR_COUNT; selector++) {
 		strings values = rule->values[selector];
 
@@ -123,7 +122,7 @@ json_t *profile_json(const struct profile *profile)
 			json_array_append_new(rules, rule_json(rule));
 	if (json_array_size(rules))
 		json_object_set_new(object, "rules", rules);
-	FOR_EACH_OP(op, ~0U)
+	FOR_EACH_OP(op, KRSI_ALL_OPS)
 		if (profile->otherwise_denies[op] == SET_ON)
 			set_text(get_or_add(object, "otherwise"), operations[op].name, "deny");
 	return object;

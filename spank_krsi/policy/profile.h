@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A profile as it was written, in a file or on the plugstack line. */
 #pragma once
 
@@ -15,7 +16,7 @@ struct rule {
 	const char *id, *hint;
 	const char *origin; /* "FILE:LINE" */
 	enum krsi_verdict verdict;
-	unsigned ops;
+	krsi_op_set ops;
 	int error;
 	bool is_otherwise;
 	strings values[SELECTOR_COUNT]; /* empty where the rule has no such selector */
@@ -35,8 +36,6 @@ struct profile {
 	LIST(struct rule) rules;
 	enum setting otherwise_denies[KRSI_OP_COUNT];
 };
-
-extern const char *const verdict_names[3];
 
 /* Profiles and manifests are named alike. */
 bool check_name(const char *kind, const char *name);

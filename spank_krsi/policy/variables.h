@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What is known of a job, and the ${...} values that stand for it in a rule. */
 #pragma once
 
@@ -23,8 +24,5 @@ struct job_facts {
 /* Stands in where a profile is checked for no job in particular. */
 extern const struct job_facts sample_job;
 
+/* Replaces `*value` with a copy that has none. Fails if the job lacks one; for ${account}, with ERROR_NO_ACCOUNT. */
 bool substitute(const char **value, const struct job_facts *job);
-/* Asks the name service about the job's uid, once and with a deadline. */
-bool look_up_user(struct job_facts *job);
-/* Sets the job's user and uid from a name or a number. */
-bool set_user(struct job_facts *job, const char *name);

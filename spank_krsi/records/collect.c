@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "records/collect.h"
 
 #include <inttypes.h>
@@ -5,51 +6,13 @@
 #include "records/event.h"
 #include "util/clock.h"
 
-bool reading_take(struct reading *reading, const struct job *job, const struct build *build)
-{
-	uint32_t slot = binding_find(build, (uint64_t)job->binding);
-	json_t *rule;
-	size_t index;
-
-	*reading = (struct reading){.rules = job_load_rules(job)};
-	if (!slot)
-		return fail("the job's binding is no longer in the kernel");
-	if (!reading->rules || !binding_read(build, slot, json_array_size(reading->rules), &reading->evidence))
-		return false;
-	json_array_foreach(reading->rules, index, rule)
-		*(same(get_text(rule, "action"), "deny") ? &reading->denied : &reading->audited) +=
-			(json_int_t)reading->evidence.counts[index];
-	return true;
-}
-
-bool reading_take_now(struct reading *reading, const struct job *job)
-{
-	OPEN_BUILD struct build build;
-
-	return build_open(&build, job->build) && reading_take(reading, job, &build);
-}
-
 void reading_fill_event(const struct reading *reading, const struct folded_event *folded, json_t *record)
 {
-	json_object_update(record, json_array_get(reading->rules, folded->event.rule));
-	json_object_del(record, "hint");
+	rule_fill(record, reading_rule_of(reading, &folded->event));
 	event_fill(record, &folded->event);
 	set_text(record, "id", format("%016" PRIx64, folded->key));
-}
-
-json_t *reading_rules(const struct reading *reading)
-{
-	json_t *matched = json_array(), *rule;
-	size_t index;
-
-	json_array_foreach(reading->rules, index, rule) {
-		if (reading->evidence.counts[index]) {
-			rule = json_copy(rule);
-			set_number(rule, "count", (json_int_t)reading->evidence.counts[index]);
-			json_array_append_new(matched, rule);
-		}
-	}
-	return matched;
+	if (folded->event.generation > 1)
+		set_number(record, "generation", folded->event.generation);
 }
 
 /* Event id -> the count that the journal has for it. The sum is under "". */
@@ -71,7 +34,7 @@ void journal_add_events(struct journal *journal, const struct reading *reading, 
 {
 	const json_t *reported = reported_counts(journal);
 
-	FOR_EACH(folded, reading->evidence.events) {
+	FOR_EACH(folded, reading->events) {
 		json_int_t before = get_number(reported, format("%016" PRIx64, folded->key)),
 			   count = (json_int_t)folded->event.count;
 		json_t *record;
@@ -93,24 +56,24 @@ json_t *journal_add_overview(struct journal *journal, const char *type)
 	set_text(record, "partition", journal->job->partition);
 	set_text(record, "alias", journal->job->alias);
 	set_number(record, "nodes", journal->job->nodes);
-	json_object_set(record, "profiles", journal->job->profiles);
+	json_object_set_new(record, "profiles", selection_json(journal->job->profiles));
 	return record;
 }
 
 void journal_add_summary(struct journal *journal, const struct reading *reading, uint64_t lingering)
 {
 	json_t *summary = journal_last(journal, "summary");
+	struct counts counts = reading->counts;
 
 	if (summary && !get_number(summary, "lingering") == !lingering &&
-	    get_number(summary, "denied") == reading->denied && get_number(summary, "audited") == reading->audited)
+	    get_number(summary, "denied") == counts.denied && get_number(summary, "audited") == counts.audited)
 		return;
 	journal_add_events(journal, reading, true);
 	summary = journal_add_overview(journal, "summary");
-	set_number(summary, "denied", reading->denied);
-	set_number(summary, "audited", reading->audited);
-	set_number(summary, "undetailed",
-		   reading->denied + reading->audited - get_number(reported_counts(journal), ""));
-	json_object_set_new(summary, "rules", reading_rules(reading));
+	set_number(summary, "denied", counts.denied);
+	set_number(summary, "audited", counts.audited);
+	set_number(summary, "undetailed", counts.denied + counts.audited - get_number(reported_counts(journal), ""));
+	json_object_set_new(summary, "rules", rules_json(reading_matched(reading)));
 	if (lingering)
 		set_number(summary, "lingering", (json_int_t)lingering);
 }

@@ -1,22 +1,12 @@
-/* Takes a job's counts and events out of the kernel, as records. */
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A job's counts and events, as records in its journal. */
 #pragma once
 
-#include "enforce/binding.h"
 #include "records/journal.h"
+#include "records/reading.h"
 
-struct reading {
-	json_t *rules;
-	struct evidence evidence;
-	json_int_t denied, audited;
-};
-
-bool reading_take(struct reading *reading, const struct job *job, const struct build *build);
-/* The same, opening the job's build for the moment. */
-bool reading_take_now(struct reading *reading, const struct job *job);
 /* Adds an event's fields, but not its count. */
 void reading_fill_event(const struct reading *reading, const struct folded_event *folded, json_t *record);
-/* The rules that matched, each with its count. */
-json_t *reading_rules(const struct reading *reading);
 
 /* Adds what the journal lacks. Until the end, a repeat is added only when its count has doubled. */
 void journal_add_events(struct journal *journal, const struct reading *reading, bool is_end);

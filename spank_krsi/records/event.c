@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "records/event.h"
 
 #include "policy/endpoint.h"
@@ -37,9 +38,9 @@ static void set_choices(json_t *record, const struct krsi_event *event)
 {
 	for (int id = 0; id < SELECTOR_COUNT; id++) {
 		const struct selector *selector = &selectors[id];
-		uint64_t bits = event->choices[selector->lane];
+		uint64_t bits = event->masks[selector->mask];
 
-		if (!selector->field || !operation_takes(event->op, id) || !bits || bits == KRSI_ALL_CHOICES)
+		if (!selector->field || !operation_takes(event->op, id) || !bits || bits == KRSI_ALL_VALUES)
 			continue;
 		if (selector->kind == TAKES_BOOLEAN)
 			set_flag(record, selector->field, bits & KRSI_BIT(1));

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* An event from the kernel as a record's fields, and a record as words for people. */
 #pragma once
 

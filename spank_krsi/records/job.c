@@ -1,26 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "records/job.h"
 
 #include "util/files.h"
 
-enum field_type { TEXT, NUMBER, TREE };
+enum field_type { TEXT, NUMBER, CHOICE, FLAG, STRINGS, PROFILES };
 
-#define FIELD(name, type) {#name, offsetof(struct job, name), type}
+/* clang-format off */
+#define TYPE_OF(member) _Generic(((struct job *)0)->member, \
+	const char *: TEXT, int64_t: NUMBER, unsigned: CHOICE, bool: FLAG, strings: STRINGS, selection: PROFILES)
+#define FIELD_AS(key, member) {key, offsetof(struct job, member), TYPE_OF(member)}
+#define FIELD(member) FIELD_AS(#member, member)
 
-/* A new epilog reads an old prolog's record, so a field keeps its name and meaning. */
+/* A new epilog reads an old prolog's record, so a field keeps its key and meaning. */
 static const struct field {
 	const char *key;
 	size_t offset;
 	enum field_type type;
 } fields[] = {
-	FIELD(kind, NUMBER),	    FIELD(phase, NUMBER),     FIELD(run, TEXT),		 FIELD(cluster, TEXT),
-	FIELD(node, TEXT),	    FIELD(user, TEXT),	      FIELD(account, TEXT),	 FIELD(partition, TEXT),
-	FIELD(id, NUMBER),	    FIELD(restart, NUMBER),   FIELD(uid, NUMBER),	 FIELD(started, NUMBER),
-	FIELD(nodes, NUMBER),	    FIELD(alias, TEXT),	      FIELD(choice, TEXT),	 FIELD(reason, TEXT),
-	FIELD(profiles, TREE),	    FIELD(warnings, TREE),    FIELD(step_choices, TREE), FIELD(build, TEXT),
-	FIELD(cgroup, TEXT),	    FIELD(binding, NUMBER),   FIELD(cgroup_id, NUMBER),	 FIELD(has_extern, NUMBER),
-	FIELD(has_batch, NUMBER),   FIELD(last_seen, NUMBER), FIELD(log_dir, TEXT),	 FIELD(accounting, TEXT),
-	FIELD(keep_loaded, NUMBER),
+	FIELD(kind), FIELD(phase), FIELD(run), FIELD(cluster), FIELD(node), FIELD(user), FIELD(account),
+	FIELD(partition), FIELD(id), FIELD(restart), FIELD(uid), FIELD(started), FIELD(nodes), FIELD(alias),
+	FIELD(choice), FIELD(reason), FIELD(profiles), FIELD(warnings), FIELD(step_choices),
+	FIELD_AS("build", build_id), FIELD(cgroup), FIELD(binding), FIELD(cgroup_id), FIELD(has_extern),
+	FIELD(has_batch), FIELD(last_seen), FIELD(log_dir), FIELD(accounting), FIELD(keep_loaded),
 };
+/* clang-format on */
 
 bool job_has_runner(const struct job *job)
 {
@@ -43,8 +46,14 @@ bool job_save(const struct job *job)
 			set_text(state, field->key, *(const char *const *)value);
 		else if (field->type == NUMBER)
 			set_number(state, field->key, *(const int64_t *)value);
+		else if (field->type == CHOICE)
+			set_number(state, field->key, *(const unsigned *)value);
+		else if (field->type == FLAG)
+			set_number(state, field->key, *(const bool *)value);
+		else if (field->type == STRINGS)
+			set_strings(state, field->key, *(const strings *)value);
 		else
-			json_object_set(state, field->key, *(json_t *const *)value);
+			json_object_set_new(state, field->key, selection_json(*(const selection *)value));
 	}
 	return write_state(job_file(job, "job.json"), state, 0600);
 }
@@ -63,8 +72,14 @@ bool job_load(struct job *job, const char *directory)
 			*(const char **)value = get_text(state, field->key);
 		else if (field->type == NUMBER)
 			*(int64_t *)value = get_number(state, field->key);
+		else if (field->type == CHOICE)
+			*(unsigned *)value = (unsigned)get_number(state, field->key);
+		else if (field->type == FLAG)
+			*(bool *)value = get_number(state, field->key);
+		else if (field->type == STRINGS)
+			*(strings *)value = get_strings(state, field->key);
 		else
-			*(json_t **)value = json_object_get(state, field->key);
+			*(selection *)value = selection_from_json(json_object_get(state, field->key));
 	}
 	return (job->run && job->node && job->log_dir) || fail("%s is damaged", job_file(job, "job.json"));
 }
@@ -79,25 +94,4 @@ jobs jobs_load(void)
 		if (job_load(&job, format(JOBS_DIR "/%s", *name)))
 			APPEND(all, job);
 	return all;
-}
-
-const char *profile_names(const json_t *profiles)
-{
-	strings names = {0};
-	json_t *profile;
-	size_t index;
-
-	json_array_foreach(profiles, index, profile)
-		APPEND(names, get_text_or(profile, "name", "?"));
-	return join(names, ",");
-}
-
-bool job_save_rules(const struct job *job, json_t *rules)
-{
-	return write_state(job_file(job, "rules.json"), json_pack("{sO}", "rules", rules), 0600);
-}
-
-json_t *job_load_rules(const struct job *job)
-{
-	return json_object_get(read_state(job_file(job, "rules.json")), "rules");
 }

@@ -1,10 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * The job record: what the prolog decided, for the steps, the logger and the epilog. Each is a directory
  * under /run that only root can read, and that goes with the kernel's state at a reboot.
  */
 #pragma once
 
-#include "util/json.h"
+#include "site/selection.h"
 
 #define JOBS_DIR RUN_DIR "/jobs"
 #define FIRST_LOCAL_ID 10000000000LL /* above any of Slurm's */
@@ -27,7 +28,8 @@ enum job_phase {
 
 struct job {
 	const char *directory;
-	int64_t kind, phase;
+	enum job_kind kind;
+	enum job_phase phase;
 
 	/* On every record. */
 	const char *run; /* names this stay on this node */
@@ -38,16 +40,17 @@ struct job {
 	const char *alias;  /* "41_3" or "41+1" */
 	const char *choice; /* the user's option */
 	const char *reason; /* for a refusal */
-	json_t *profiles;   /* as in a start record */
-	json_t *warnings;
-	json_t *step_choices; /* what a step may ask for */
+	selection profiles;
+	strings warnings;
+	strings step_choices; /* what a step may ask for */
 
-	const char *build, *cgroup;
+	const char *build_id, *cgroup;
 	int64_t binding, cgroup_id;
-	int64_t has_extern, has_batch, last_seen;
+	int64_t last_seen;
+	bool has_extern, has_batch;
 
 	const char *log_dir, *accounting;
-	int64_t keep_loaded;
+	bool keep_loaded;
 };
 
 typedef LIST(struct job) jobs;
@@ -55,13 +58,9 @@ typedef LIST(struct job) jobs;
 /* Whether one of our commands made its cgroup, and waits for it. */
 bool job_has_runner(const struct job *job);
 const char *job_file(const struct job *job, const char *name);
+/* Needs the node's lock. */
 bool job_save(const struct job *job);
+/* These need no lock, and their results are in the pool. errno is ENOENT if there is no record. */
 bool job_load(struct job *job, const char *directory);
 /* Skips what can't be read. */
 jobs jobs_load(void);
-/* The names of its profiles, with commas between. */
-const char *profile_names(const json_t *profiles);
-
-/* What each of the job's counters counts: objects with profile, rule, op, action and hint. */
-bool job_save_rules(const struct job *job, json_t *rules);
-json_t *job_load_rules(const struct job *job);

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "records/journal.h"
 
 #include <fcntl.h>
@@ -9,9 +10,6 @@
 #include "util/clock.h"
 #include "util/files.h"
 
-/* A logger that was stopped while it held the lock must not hold up an epilog. */
-#define LOCK_TIMEOUT (10LL * SECOND)
-
 const char *journal_path(const struct job *job)
 {
 	return job_file(job, "journal.jsonl");
@@ -20,6 +18,11 @@ const char *journal_path(const struct job *job)
 bool is_type(const json_t *record, const char *type)
 {
 	return same(get_text(record, "type"), type);
+}
+
+const char *profile_names(const json_t *profiles)
+{
+	return selection_names(selection_from_json(profiles));
 }
 
 json_t *next_record(const char **text)
@@ -34,17 +37,16 @@ json_t *next_record(const char **text)
 	return NULL;
 }
 
-bool journal_open(struct journal *journal, const struct job *job)
+bool journal_open(struct journal *journal, const struct job *job, int64_t timeout)
 {
-	int64_t deadline = deadline_in(LOCK_TIMEOUT);
 	const char *start, *text;
 
 	*journal = (struct journal){.job = job, .records = json_array()};
 	journal->file = open(journal_path(job), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 	if (journal->file < 0)
 		return fail("%s: %m", journal_path(job));
-	while (flock(journal->file, LOCK_EX | LOCK_NB) < 0 && poll_again(deadline))
-		continue;
+	if (!lock_descriptor(journal->file, LOCK_EX, timeout))
+		return fail_within("%s", journal_path(job));
 	if (!(start = text = read_descriptor(journal->file, MAX_JOURNAL_SIZE, NULL)))
 		return false;
 	for (json_t *record; (record = next_record(&text));)

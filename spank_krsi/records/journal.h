@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * A job's records on this node, kept beside its job record. The log file and the accounting service
  * get copies, and know a record by its `run` and `seq`, so a copy can be repeated safely.
@@ -5,9 +6,12 @@
 #pragma once
 
 #include "records/job.h"
+#include "util/clock.h"
 
 #define RECORD_VERSION 1
 #define MAX_JOURNAL_SIZE (256 << 20)
+/* A logger that was stopped while it held a journal must not hold up a job for long. */
+#define JOURNAL_TIMEOUT (10LL * SECOND)
 
 struct journal {
 	const struct job *job;
@@ -16,8 +20,11 @@ struct journal {
 	size_t saved;
 };
 
-/* Locks it against the job's other writers, and reads what it holds. */
-bool journal_open(struct journal *journal, const struct job *job);
+/*
+ * Locks it against the job's other writers, and reads what it holds. The caller closes it either way. After
+ * `timeout` it fails with ERROR_TIMED_OUT; under the node's lock, give 0.
+ */
+bool journal_open(struct journal *journal, const struct job *job, int64_t timeout);
 void journal_close(const struct journal *journal);
 #define OPEN_JOURNAL __attribute__((cleanup(journal_close)))
 
@@ -32,3 +39,5 @@ const char *journal_path(const struct job *job);
 /* Parses the next line that holds a record, and moves past it. A line with no newline yet is left. */
 json_t *next_record(const char **text);
 bool is_type(const json_t *record, const char *type);
+/* The names in a record's `profiles`, with commas between. */
+const char *profile_names(const json_t *profiles);

@@ -1,10 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The node logger: writes records as events happen. Nothing depends on it; the epilog writes what it missed. */
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "enforce/binding.h"
+#include "enforce/locks.h"
 #include "records/collect.h"
 #include "records/log_file.h"
 #include "records/logger.h"
@@ -47,7 +51,7 @@ static bool watch_builds(struct wakeups *wakeups, strings builds)
 	struct stat status;
 
 	FOR_EACH(id, builds)
-		if (stat(build_pin(*id, "wakeups"), &status) == 0)
+		if (stat(pin_path(*id, "wakeups"), &status) == 0)
 			now = format("%s %ju", now, (uintmax_t)status.st_ino);
 	if (same(now, wakeups->watched))
 		return false;
@@ -58,9 +62,7 @@ static bool watch_builds(struct wakeups *wakeups, strings builds)
 	snprintf(wakeups->watched, sizeof(wakeups->watched), "%s", now);
 
 	FOR_EACH(id, builds) {
-		int map = wakeups->map_count < COUNT_OF(wakeups->maps)
-				  ? build_map(&(struct build){.id = *id}, "wakeups")
-				  : -1;
+		int map = wakeups->map_count < COUNT_OF(wakeups->maps) ? bpf_obj_get(pin_path(*id, "wakeups")) : -1;
 
 		if (map < 0)
 			continue;
@@ -74,14 +76,14 @@ static bool watch_builds(struct wakeups *wakeups, strings builds)
 }
 
 /* Returns true if it added records. */
-static bool add_events(const struct job *job, const struct build *build)
+static bool add_events(const struct job *job, const struct pinned *pinned)
 {
 	OPEN_JOURNAL struct journal journal;
 	struct reading reading;
 	size_t before;
 
-	if (!journal_open(&journal, job) || !journal_last(&journal, "start") || journal_last(&journal, "summary") ||
-	    !reading_take(&reading, job, build))
+	if (!journal_open(&journal, job, SECOND) || !journal_last(&journal, "start") ||
+	    journal_last(&journal, "summary") || !reading_take(&reading, job, pinned))
 		return false;
 	before = journal.saved;
 	journal_add_events(&journal, &reading, false);
@@ -90,16 +92,21 @@ static bool add_events(const struct job *job, const struct build *build)
 
 static void log_build(const char *id, jobs running, const struct wakeups *wakeups)
 {
-	OPEN_BUILD struct build build;
+	PINNED struct pinned pinned;
 
-	if (!build_open(&build, id))
+	if (!pinned_open(&pinned, id))
 		return;
-	logger_protect(&build, getpid());
+	if (!logger_protection_is_right(&pinned, getpid())) {
+		CLOSED int lock = node_lock();
+
+		if (lock >= 0)
+			logger_protect(&pinned, getpid());
+	}
 	FOR_EACH(job, running) {
-		uint32_t slot = job->phase == JOB_CONFINED ? binding_find(&build, (uint64_t)job->binding) : 0;
+		uint32_t slot = job->phase == JOB_CONFINED ? binding_find(&pinned, (uint64_t)job->binding) : 0;
 		SCOPED_POOL;
 
-		if (slot && wakeups->slots[slot] && add_events(job, &build) &&
+		if (slot && wakeups->slots[slot] && add_events(job, &pinned) &&
 		    !log_file_update(job->log_dir, journal_path(job)))
 			alert("job %lld: %s", (long long)job->id, last_error());
 	}
@@ -112,7 +119,7 @@ static void run(void)
 
 	while (!stopping) {
 		SCOPED_POOL;
-		strings builds = loaded_builds();
+		strings builds = pinned_build_ids();
 
 		if (watch_builds(&wakeups, builds) || !time_left(next_full_pass)) {
 			memset(wakeups.slots, wakeups.any = true, sizeof(wakeups.slots));

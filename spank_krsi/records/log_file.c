@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "records/log_file.h"
 
 #include <endian.h>
@@ -12,8 +13,8 @@
 #include <unistd.h>
 
 #include "records/journal.h"
-#include "util/errand.h"
 #include "util/files.h"
+#include "util/subprocess.h"
 
 #define WRITE_TIMEOUT (5LL * SECOND)
 #define MAX_UNLOGGED_SIZE (32 << 20)
@@ -97,7 +98,7 @@ static bool update(const void *argument)
 
 bool log_file_update(const char *log_dir, const char *journal)
 {
-	return errand_run(update, (const char *[]){log_dir, journal}, WRITE_TIMEOUT) ||
+	return subprocess_run(update, (const char *[]){log_dir, journal}, WRITE_TIMEOUT) ||
 	       fail_within("can't write records to log_dir %s", log_dir);
 }
 

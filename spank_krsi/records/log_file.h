@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Copies journals to log_dir, as JOB.NODE.jsonl, which root and the job's owner can read. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "records/logger.h"
 
 #include "util/files.h"
@@ -10,11 +11,20 @@ pid_t logger_pid(void)
 	return file >= 0 && fcntl(file, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? lock.l_pid : 0;
 }
 
-void logger_protect(const struct build *build, pid_t logger)
+static uint32_t pid_to_protect(const struct pinned *pinned, pid_t logger)
 {
-	bool wanted = false;
+	FOR_EACH_SLOT(slot, pinned)
+		if (pinned_head(pinned, slot)->protects)
+			return (uint32_t)logger;
+	return 0;
+}
 
-	FOR_EACH_SLOT(slot, build)
-	wanted |= build_slot(build, slot)->head.protects;
-	build->node->logger_pid = wanted ? (uint32_t)logger : 0;
+bool logger_protection_is_right(const struct pinned *pinned, pid_t logger)
+{
+	return pinned->node->logger_pid == pid_to_protect(pinned, logger);
+}
+
+void logger_protect(const struct pinned *pinned, pid_t logger)
+{
+	pinned->node->logger_pid = pid_to_protect(pinned, logger);
 }

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Choosing among records, and reading them from log_dir. The accounting service answers the same queries. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* syslog(3) would wait for ever for a daemon that is stuck. These give up after a second. */
 #pragma once
 

@@ -1,7 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "records/tally.h"
 
 #include "records/event.h"
 #include "records/journal.h"
+#include "records/rules.h"
 #include "util/clock.h"
 
 /* The nodes of one job start within this of each other. */
@@ -33,7 +35,7 @@ void fold_event(json_t *folded, const json_t *event)
 
 int compare_by_weight(const json_t *a, const json_t *b)
 {
-	int denial = same(get_text(b, "action"), "deny") - same(get_text(a, "action"), "deny");
+	int denial = (verdict_of(b) == KRSI_DENY) - (verdict_of(a) == KRSI_DENY);
 	json_int_t first = get_number(a, "count"), second = get_number(b, "count");
 
 	return denial ? denial : (first < second) - (first > second);
@@ -114,7 +116,7 @@ static void add_run(struct tally *tally, const json_t *run, const struct sums *s
 			json_object_set(rule, *key, json_object_get(record, *key));
 		fold_under(sums->rules, rule_key(rule), rule);
 		if (!summary)
-			add_to(same(get_text(rule, "action"), "deny") ? &tally->denied : &tally->audited,
+			add_to(verdict_of(rule) == KRSI_DENY ? &tally->denied : &tally->audited,
 			       get_number(rule, "count"));
 	}
 }

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* One job's records, from all its nodes and restarts, added up. */
 #pragma once
 

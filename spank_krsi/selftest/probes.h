@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What `krsi selftest` tries: each operation, by every route that we know to it. */
 #pragma once
 

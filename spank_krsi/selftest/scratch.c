@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "selftest/scratch.h"
 
 #include <dirent.h>
@@ -19,12 +20,12 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "policy/mounts.h"
-#include "policy/paths.h"
+#include "compile/mounts.h"
+#include "compile/paths.h"
 #include "selftest/probes.h"
 #include "util/digest.h"
-#include "util/errand.h"
 #include "util/files.h"
+#include "util/subprocess.h"
 
 #define PRIVATE_SCRATCH PRIVATE_MOUNT "/selftest"
 #define SETUP_TIMEOUT (60LL * SECOND)
@@ -85,13 +86,13 @@ static bool hold_namespaces(const void *argument)
 static bool make_namespaces(struct workplace *workplace)
 {
 	strings kinds = words("net ipc mnt", " ");
-	struct errand holder;
+	struct subprocess holder;
 	const char *problem = NULL;
 	char first = 0;
 
-	errand_start(&holder, hold_namespaces, &workplace->user);
+	subprocess_start(&holder, hold_namespaces, &workplace->user);
 	if (holder.pid < 0 || read(holder.pipe, &first, 1) != 1 || first != READY) {
-		errand_finish(&holder, deadline_in(SETUP_TIMEOUT));
+		subprocess_finish(&holder, deadline_in(SETUP_TIMEOUT));
 		return fail("%.1s%s", &first, last_error());
 	}
 	FOR_EACH(kind, kinds) {
@@ -99,7 +100,7 @@ static bool make_namespaces(struct workplace *workplace)
 		if (workplace->namespaces.items[workplace->namespaces.count - 1] < 0)
 			problem = format("can't keep the probes' %s namespace: %m", *kind);
 	}
-	errand_finish(&holder, deadline_in(0));
+	subprocess_finish(&holder, deadline_in(0));
 	return !problem || fail("%s", problem);
 }
 

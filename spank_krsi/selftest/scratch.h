@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Where probes run: namespaces of their own, so that no packet leaves, and a scratch directory on some file system. */
 #pragma once
 

@@ -1,12 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "selftest/trial.h"
 
 #include <unistd.h>
 
+#include "enforce/load.h"
+#include "enforce/locks.h"
 #include "enforce/probe.h"
+#include "enforce/unload.h"
 #include "job/leave.h"
 #include "job/runner.h"
-#include "records/collect.h"
 #include "records/event.h"
+#include "records/reading.h"
 #include "util/files.h"
 
 volatile sig_atomic_t selftest_stopping;
@@ -66,7 +70,8 @@ static bool bind_rules(struct bench *bench, const struct node *node, struct plan
 	landing.facts.id = FIRST_LOCAL_ID;
 	landing.facts.node = format("selftest-%d", getpid());
 	landing.facts.home = bench->scratch->workplace.directory;
-	*plan = (struct plan){.profiles = json_pack("[{ss}]", "name", profile.name)};
+	*plan = (struct plan){0};
+	APPEND(plan->profiles, {.name = profile.name});
 	return profile_parse(&profile, "built in", text, strlen(text)) &&
 	       policy_add(&plan->policy, &profile, &landing.facts, &node->conf) &&
 	       compile(&plan->policy, &plan->table) && (!plan->policy.manifests.count || add_manifest(plan)) &&
@@ -76,11 +81,14 @@ static bool bind_rules(struct bench *bench, const struct node *node, struct plan
 /* Jobs that need signing are refused on such a kernel, which is right. */
 static bool lacks_hashing(const struct plan *plan)
 {
-	CLOSED int lock = node_lock();
-	OPEN_BUILD struct build build = {0};
+	CLOSED int hold = hooks_hold();
+	PINNED struct pinned pinned = {0};
+	CLOSED int lock = (plan->table.policy.filter.needs & KRSI_NEEDS_DIGESTS) &&
+					  hooks_extend(&pinned, KRSI_NEEDS_DIGESTS) && !hooks_detached().count
+				  ? node_lock()
+				  : -1;
 
-	return (plan->table.policy.needs & build_attachment().needs & KRSI_NEEDS_DIGESTS) && !detached_hooks().count &&
-	       build_open(&build, this_build) && !prove_hashing(&build);
+	return lock >= 0 && !prove_hashing(&pinned);
 }
 
 static const char *filled_in(const char *line, const char *side, unsigned number)
@@ -131,18 +139,15 @@ static const char *attempt(struct bench *bench, const struct probe *probe, enum 
 /* The events that are new since `before` must add up to the count, and say what happened. */
 static bool check_events(const struct bench *bench, const struct probe *probe, const struct reading *before)
 {
-	const struct evidence *evidence = &bench->reading.evidence;
-	json_int_t detailed = 0;
+	const struct reading *reading = &bench->reading;
 
-	FOR_EACH(folded, evidence->events)
-		detailed += (json_int_t)folded->event.count;
-	if (detailed != bench->reading.denied)
+	if (reading->detailed != reading->counts.denied)
 		return fail("it was counted, but left no event");
-	for (size_t i = before->evidence.events.count; i < evidence->events.count; i++) {
+	for (size_t i = before->events.count; i < reading->events.count; i++) {
 		json_t *record = json_object();
 		const char *path;
 
-		event_fill(record, &evidence->events.items[i].event);
+		event_fill(record, &reading->events.items[i].event);
 		path = get_text_or(record, "path", "");
 		if (!(probe->flags & NO_ACTOR) && !has_suffix(get_text(record, "exe"), basename(TRY_PROGRAM)))
 			return fail("its event names the program '%s'", get_text(record, "exe"));
@@ -162,7 +167,7 @@ static bool check_denial(struct bench *bench, const struct probe *probe, struct 
 	result->with_rule = attempt(bench, probe, WITH_RULE, &changed);
 	if (!reading_take_now(&bench->reading, &bench->job))
 		return false;
-	count = bench->reading.denied - before.denied;
+	count = bench->reading.counts.denied - before.counts.denied;
 	if (same(result->with_rule, "ok") && !((probe->flags & SEEMS_TO_WORK) && count))
 		return fail("the rule didn't stop it");
 	if (probe->flags & SEEMS_TO_WORK)
@@ -178,7 +183,7 @@ static bool check_denial(struct bench *bench, const struct probe *probe, struct 
 
 static bool check_twin(struct bench *bench, const struct probe *probe, struct probe_result *result)
 {
-	json_int_t before = bench->reading.denied;
+	json_int_t before = bench->reading.counts.denied;
 	bool changed;
 
 	if (!bench->group->allowed || (probe->flags & NO_TWIN))
@@ -188,7 +193,7 @@ static bool check_twin(struct bench *bench, const struct probe *probe, struct pr
 		return false;
 	if (!same(result->beside_rule, "ok"))
 		return fail("where the rule doesn't apply, the answer was '%s'", result->beside_rule);
-	return bench->reading.denied == before || fail("it was counted where the rule doesn't apply");
+	return bench->reading.counts.denied == before || fail("it was counted where the rule doesn't apply");
 }
 
 static void try_probe(struct bench *bench, struct probe_result *result)
@@ -221,14 +226,14 @@ static bool start_workers(struct bench *bench)
 }
 
 void try_group(const struct node *node, const struct scratch *scratch, const struct probe_group *group,
-	       probe_results *results)
+	       struct krsi_attachment kept, probe_results *results)
 {
 	struct bench bench = {group, scratch, .lock = -1};
 	struct probe_result blank = {group, .status = PROBE_RIGHT};
 	struct plan plan;
 	bool is_bound = bind_rules(&bench, node, &plan);
 
-	if (!is_bound || !start_workers(&bench)) {
+	if (!is_bound || !hooks_unload(kept) || !start_workers(&bench)) {
 		blank.message = format("%s", last_error());
 		blank.status = !is_bound && lacks_hashing(&plan) ? PROBE_NOT_TRIED : PROBE_WRONG;
 	}
@@ -245,6 +250,6 @@ void try_group(const struct node *node, const struct scratch *scratch, const str
 	worker_stop(&bench.inside);
 	worker_stop(&bench.outside);
 	if (is_bound)
-		job_leave(bench.job.directory, true);
+		job_leave(bench.job.directory);
 	close_descriptor(&bench.lock);
 }

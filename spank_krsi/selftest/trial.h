@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Tries probes without a rule, with one, and beside one, and says whether the kernel's answers are right. */
 #pragma once
 
@@ -6,6 +7,7 @@
 #include "job/node.h"
 #include "selftest/probes.h"
 #include "selftest/scratch.h"
+#include "state.h"
 
 enum probe_status {
 	PROBE_RIGHT,
@@ -27,6 +29,9 @@ typedef LIST(struct probe_result) probe_results;
 extern volatile sig_atomic_t selftest_stopping;
 
 bool probe_applies(const struct probe_group *group, const struct probe *probe, const struct scratch *scratch);
-/* Adds a result for each probe that applies. It leaves the group's hooks attached. */
+/*
+ * Adds a result for each probe that applies. It first detaches every hook that the group's rules don't ask for,
+ * unless that serves a job or `kept`. It leaves the group's own attached.
+ */
 void try_group(const struct node *node, const struct scratch *scratch, const struct probe_group *group,
-	       probe_results *results);
+	       struct krsi_attachment kept, probe_results *results);

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A krsi-try process of the test's user. Any process of that user's could take it over, so its words are hostile. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Ed25519 keys, in the PEM files that `openssl pkey` reads too. */
 #pragma once
 

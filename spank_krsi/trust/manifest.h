@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A signed list of the SHA-256 digests of files that may run. docs/signing.md has the format. */
 #pragma once
 

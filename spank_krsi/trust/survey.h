@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Finds the programs, scripts and libraries under some paths, and hashes those that changed. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Running and mapping code. */
 #include <dlfcn.h>
 #include <sys/mman.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Reading and changing files. */
 #include <endian.h>
 #include <libgen.h>

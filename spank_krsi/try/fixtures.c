@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Making what a probe needs, seeing whether it changed anything, and clearing up. */
 #include <ftw.h>
 #include <sys/sendfile.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include <linux/io_uring.h>
 #include <setjmp.h>
 #include <signal.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Changing files through a descriptor that is open only for reading. */
 #include <libgen.h>
 #include <linux/btrfs.h>

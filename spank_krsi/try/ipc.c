@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* System V objects. A key of "own" makes new ones. */
 #include <sys/msg.h>
 #include <sys/sem.h>

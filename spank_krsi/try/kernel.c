@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The kernel's features, but for mounting. */
 #include <linux/bpf.h>
 #include <linux/io_uring.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Mounting, and reaching files through mounts of our own, each in a new user and mount namespace. */
 #include <linux/mount.h>
 #include <sched.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Sockets. */
 #include <linux/io_uring.h>
 #include <netdb.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Acting on another process: one given by its id, or "child", which is new and ends when we do. */
 #include <linux/kcmp.h>
 #include <signal.h>

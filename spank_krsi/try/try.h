@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * krsi-try attempts one operation, and prints "ok" or the errno's name. `krsi selftest` and the cluster suite
  * both probe with it. It has no privilege, and each attempt has a process of its own, so none cleans up.

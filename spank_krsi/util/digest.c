@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The EVP interface would spend more on loading its provider than a prolog spends on everything else. */
 #define OPENSSL_SUPPRESS_DEPRECATED
 

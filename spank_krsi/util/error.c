@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "util/error.h"
 
 #include <errno.h>
@@ -10,8 +11,9 @@
 #define MESSAGE_SIZE 2048
 
 static _Thread_local char message[MESSAGE_SIZE];
+static _Thread_local enum error_code last_code;
 
-void set_error(const char *pattern, ...)
+void set_error_code(enum error_code code, const char *pattern, ...)
 {
 	char text[MESSAGE_SIZE]; /* the old message may be one of the arguments */
 	int error = errno;
@@ -21,12 +23,23 @@ void set_error(const char *pattern, ...)
 	vsnprintf(text, sizeof(text), pattern, arguments);
 	va_end(arguments);
 	memcpy(message, text, strlen(text) + 1);
+	last_code = code;
 	errno = error;
 }
 
 const char *last_error(void)
 {
 	return message;
+}
+
+enum error_code last_error_code(void)
+{
+	return last_code;
+}
+
+struct error save_error(void)
+{
+	return (struct error){last_code, format("%s", message)};
 }
 
 void complain(const char *pattern, ...)

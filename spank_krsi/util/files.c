@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "util/files.h"
 
 #include <dirent.h>
@@ -6,10 +7,11 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "util/clock.h"
 
 #define MAX_SYMLINKS 40
 
@@ -210,15 +212,30 @@ bool make_trusted_directory(const char *path, mode_t mode)
 	return check_trusted(path);
 }
 
-int lock_file(const char *path, bool wait)
+int lock_file(const char *path, int operation, int64_t timeout)
 {
-	int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600), result = -1;
+	int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
 
-	while (file >= 0 && (result = flock(file, LOCK_EX | (wait ? 0 : LOCK_NB))) < 0 && errno == EINTR)
-		continue;
-	if (result == 0)
+	if (file < 0) {
+		set_error("can't lock %s: %m", path);
+		return -1;
+	}
+	if (lock_descriptor(file, operation, timeout) || fail_within("%s", path))
 		return file;
-	set_error("can't lock %s: %m", path);
 	close_descriptor(&file);
 	return -1;
+}
+
+bool lock_descriptor(int descriptor, int operation, int64_t timeout)
+{
+	int64_t deadline = deadline_in(timeout);
+
+	while (flock(descriptor, operation | LOCK_NB) < 0) {
+		if (errno != EWOULDBLOCK)
+			return fail("can't lock it: %m");
+		if (!poll_again(deadline))
+			return fail_as(ERROR_TIMED_OUT,
+				       "another process has held its lock too long; lslocks shows which");
+	}
+	return true;
 }

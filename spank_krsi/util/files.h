@@ -1,6 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Files, read and written whole. On failure, errno is the system's as well as in the message. */
 #pragma once
 
+#include <sys/file.h>
 #include <sys/types.h>
 
 #include "util/text.h"
@@ -31,5 +33,7 @@ bool check_trusted(const char *path);
 /* Makes a directory and its parents if need be, and checks that it is trusted. */
 bool make_trusted_directory(const char *path, mode_t mode);
 
-/* Returns a descriptor that holds the lock until it is closed, or -1. */
-int lock_file(const char *path, bool wait);
+/* These take flock()'s LOCK_SH or LOCK_EX, and milliseconds to wait. After those they fail with ERROR_TIMED_OUT. */
+bool lock_descriptor(int descriptor, int operation, int64_t timeout);
+/* Makes the file if need be. Returns a descriptor, which holds the lock until the caller closes it. */
+int lock_file(const char *path, int operation, int64_t timeout);

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Conveniences over jansson. A missing or mistyped field reads as NULL or 0. */
 #pragma once
 

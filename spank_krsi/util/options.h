@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A command's options, described once for both the parser and --help. */
 #pragma once
 

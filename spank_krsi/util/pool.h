@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Memory that is freed a pool at a time. Every allocation, jansson's too, joins the thread's current
  * pool, so no error path has anything to free. Running out of memory ends the process.

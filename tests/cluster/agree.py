@@ -1,4 +1,5 @@
 #!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0-or-later
 """Random profiles and operations, judged three ways: here, by `krsi explain`, and by the kernel.
 
 `generate` writes the profiles and a script for the guest. `compare` reads what that script printed.

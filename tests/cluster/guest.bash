@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
 # Functions for the scripts that tests run in a guest. Every bash there reads this file.
 
@@ -97,7 +98,7 @@ open_every_route() {
 }
 
 # Prints the routes with some status in a report of selftest's, for its Nth place.
-routes() { jq -r ".places[$2].probes[] | select(.status == \"$1\") | .operation + \": \" + .route" "${3:-report}"; }
+routes() { jq -r ".directories[$2].probes[] | select(.status == \"$1\") | .operation + \": \" + .route" "${3:-report}"; }
 
 # Puts the node back as each test expects to find it.
 reset_node() {

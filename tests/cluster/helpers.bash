@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
 # The cluster suite runs on the host, and sends scripts to the guest that scripts/test has booted.
 

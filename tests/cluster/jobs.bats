@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # A policy's life with a real Slurm job.
 load helpers
 

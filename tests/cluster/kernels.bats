@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Kernels that differ from the guest's, imitated by changing the BTF that we read.
 load helpers
 

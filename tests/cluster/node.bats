@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # The administrator's commands, and the node logger.
 load helpers
 

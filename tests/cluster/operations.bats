@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Each operation's denial and its allowed twin, through `krsi run`.
 load helpers
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # A path means the same by every route to a file.
 load helpers
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # krsi selftest, which also runs every probe of its own under this suite.
 load helpers
 
@@ -13,9 +14,9 @@ STATE='ls -A /data /data/* /work /run/krsi/jobs /var/log/krsi /usr/share/krsi; c
 	local before
 	before=$(root "$STATE; ls -A /proj")
 	root 'cd /data; krsi selftest --json "a b\${x}" tmpfs overlay /proj btrfs >/work/report 2>/work/progress ||
-		{ cat /work/progress; jq -c ".places[] | [.file_system, (.probes[] | select(.status == \"wrong\"))]" /work/report; false; }'
-	assert_equal "$(root 'jq -r ".places[].file_system" report' | xargs)" 'tmpfs ext4 tmpfs overlay nfs4 btrfs'
-	assert_equal "$(root 'jq -r ".places[0].probes[] | select(.status == \"ok\") | .operation" report | sort -u' | xargs)" \
+		{ cat /work/progress; jq -c ".directories[] | [.file_system, (.probes[] | select(.status == \"wrong\"))]" /work/report; false; }'
+	assert_equal "$(root 'jq -r ".directories[].file_system" report' | xargs)" 'tmpfs ext4 tmpfs overlay nfs4 btrfs'
+	assert_equal "$(root 'jq -r ".directories[0].probes[] | select(.status == \"ok\") | .operation" report | sort -u' | xargs)" \
 		"$(krsi explain --help | sed -n 's/^Operations: //p' | tr -d ,. | xargs -n1 | sort | xargs)"
 	local attributes=('write: setxattr' 'write: removexattr') # tmpfs has had them only since 6.6
 	assert_untried 0 "${attributes[@]}"

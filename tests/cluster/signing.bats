@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Only signed software runs.
 load helpers
 
@@ -111,5 +112,5 @@ setup() {
 
 @test "a judge that was detached by hand, and attached again, still runs after its file has been hashed" {
 	assert_equal "$(root 'krsi run signed --user ada -- bash -c "touch a.held; until [[ -e a.go ]]; do sleep 1; done; try exec /data/app; try exec /data/rogue" 2>/dev/null &
-		cd /work; eventually test -e a.held; rm /sys/fs/bpf/krsi/*/krsi_exec; krsi doctor >/dev/null; touch a.go; wait' | xargs)" 'ok EPERM'
+		cd /work; eventually test -e a.held; rm /sys/fs/bpf/krsi/*/krsi_exec; krsi doctor >report || true; touch a.go; wait' | xargs)" 'ok EPERM'
 }

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # MPI and NFS across two nodes.
 load helpers
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # sacct and the accounting service, with real slurmdbd. This runs last, since it changes the cluster.
 load helpers
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # Real work runs under the shipped profiles with nothing denied.
 load helpers
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A frame's header, and all that the service does with a payload once munge has opened it. */
 #include "accounting/message.h"
 

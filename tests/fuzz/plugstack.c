@@ -1,4 +1,5 @@
-#include "policy/plugstack.h"
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "site/plugstack.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {

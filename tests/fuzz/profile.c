@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A profile that parses must survive being written out and read back. */
 #include <stdlib.h>
 
@@ -15,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	text = json_line(profile_json(&profile));
 	if (profile_parse(&again, "again.json", text, strlen(text))
 		    ? !same(profile_digest(&profile), profile_digest(&again))
-		    : !strstr(last_error(), "already used"))
+		    : last_error_code() != ERROR_DUPLICATE_ID)
 		abort();
 	return 0;
 }

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
 # The host suite runs the sanitizer build that scripts/test put on the PATH. Nothing here touches the kernel.
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # The docs' examples, the formats that users have stored, and the build.
 load helpers
 

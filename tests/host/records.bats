@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # krsi why, log, report and suggest, on log_dir.
 load helpers
 

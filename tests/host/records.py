@@ -1,4 +1,5 @@
 #!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0-or-later
 """Prints the records of a few made-up jobs, whose names are as hostile as a user could make them."""
 
 import json

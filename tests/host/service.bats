@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 load helpers
 
 @test "the accounting service: access, bad messages, slow clients, crashes and retention" {

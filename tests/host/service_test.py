@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 """krsi-acctd with a real munged of its own, on loopback."""
 
 import contextlib

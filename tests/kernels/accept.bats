@@ -1,8 +1,9 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # What each backported kernel, and the arm64 guest, must pass.
 load ../cluster/helpers
 
 @test "selftest finds nothing wrong" {
-	run -0 root 'open_every_route; krsi selftest --json /data >report || { jq -c ".places[].probes[] | select(.status == \"wrong\")" report; false; }'
+	run -0 root 'open_every_route; krsi selftest --json /data >report || { jq -c ".directories[].probes[] | select(.status == \"wrong\")" report; false; }'
 	local narrow=()
 	[[ $KRSI_GUEST != arm64 ]] || narrow=('write: FS_IOC_SETFLAGS, 32-bit' 'kernel: userns, by unshare, 32-bit')
 	assert_untried 0 "${narrow[@]}"

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # What a site receives, on a guest that has no compiler. The tests build on one another.
 load ../cluster/helpers
 # shellcheck source=scripts/lib/image.sh

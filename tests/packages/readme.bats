@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
 # The README's source install, on a Debian that has neither a compiler nor Slurm.
 load ../cluster/helpers
 # shellcheck source=scripts/lib/image.sh

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* as-root COMMAND: installed setuid, becomes root for good and runs a shell command. */
 #include <unistd.h>
 

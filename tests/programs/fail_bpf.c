@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* fail-bpf maps|attach COMMAND...: runs the command on a kernel that refuses to make maps, or to attach. */
 #include <errno.h>
 #include <linux/bpf.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* kill-at N COMMAND...: kills the command as it enters its Nth call that changes anything. Fails if it ends first. */
 #include <signal.h>
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* An MPI job that uses shared memory between local ranks, cross-memory attach and the network. */
 #include <mpi.h>
 #include <stdio.h>

@@ -1,11 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The compiled tables against the rules that they came from, read one by one. */
 #include "unit.h"
 
 #include <stdlib.h>
 
+#include "compile/explain.h"
+#include "compile/resolve.h"
 #include "ioctls.h"
-#include "policy/explain.h"
-#include "policy/resolve.h"
 #include "util/files.h"
 
 #define ROUNDS 150
@@ -85,7 +86,7 @@ static bool matches(const struct resolved_rule *resolved, const struct question 
 			   question->port >= to.ports.first && question->port <= to.ports.last;
 	return resolved->op == question->op && reached && any_holds(values[SELECTOR_PROGRAM], question->program) &&
 	       (!question->path || any_holds(values[SELECTOR_PATH], question->path)) &&
-	       (!values[SELECTOR_PROTOCOL].count || question->choices[0] == KRSI_BIT(KRSI_PROTOCOL_UDP));
+	       (!values[SELECTOR_PROTOCOL].count || question->masks[0] == KRSI_BIT(KRSI_PROTOCOL_UDP));
 }
 
 static void check_answer(const struct policy *policy, const struct table *table, const struct question *question)
@@ -100,7 +101,7 @@ static void check_answer(const struct policy *policy, const struct table *table,
 		while (at < answer.rules.count && policy->rules.items[answer.rules.items[at]].verdict == KRSI_ALLOW)
 			at++;
 		if (rule->verdict != KRSI_ALLOW) {
-			assert_true(answer.is_loud && at < answer.rules.count);
+			assert_true(answer.is_watched && at < answer.rules.count);
 			assert_int_equal(answer.rules.items[at++], rule - policy->rules.items);
 		}
 		decided = rule->verdict == KRSI_AUDIT ? decided : rule->profile;
@@ -142,12 +143,12 @@ TEST(tables_agree_with_their_rules)
 		assert_ok(compile(&policy, &table));
 		for (int i = 0; i < QUESTIONS; i++) {
 			struct question question = {
-				PICK(ops), {KRSI_NO_CHOICE, KRSI_NO_CHOICE}, .program = random_path()};
+				PICK(ops), {KRSI_NO_VALUE, KRSI_NO_VALUE}, .program = random_path()};
 
 			if (question.op == KRSI_OP_CONNECT) {
 				assert_ok(network_parse(random_address(), &question.address));
 				question.port = 1 + (unsigned)(lrand48() % 4);
-				question.choices[0] = KRSI_BIT(lrand48() % 2);
+				question.masks[0] = KRSI_BIT(lrand48() % 2);
 			} else {
 				question.path = random_path();
 				check_rename(&table, question);
@@ -161,7 +162,7 @@ TEST(a_job_of_ten_thousand_nodes_reaches_them_and_no_other)
 {
 	const char *text =
 		JSON("{'version': 1, 'rules': [{'allow': 'connect', 'to': '@job-nodes'}, {'deny': 'connect'}]}");
-	struct question question = {KRSI_OP_CONNECT, {1, KRSI_NO_CHOICE}, .port = 80};
+	struct question question = {KRSI_OP_CONNECT, {1, KRSI_NO_VALUE}, .port = 80};
 	struct profile profile = {.name = "p"};
 	struct slurm_conf conf = {0};
 	struct policy policy = {0};

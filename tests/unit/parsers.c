@@ -1,12 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "unit.h"
 
 #include <stdlib.h>
 #include <time.h>
 
+#include "compile/mounts.h"
 #include "enforce/cgroup.h"
 #include "policy/endpoint.h"
-#include "policy/mounts.h"
-#include "policy/plugstack.h"
+#include "site/hostlist.h"
+#include "site/plugstack.h"
+#include "site/selection.h"
 #include "util/clock.h"
 
 static const char *endpoint(const char *text)

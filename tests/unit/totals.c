@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
 /* From a job's records to its line in sacct. */
 #include "unit.h"
 

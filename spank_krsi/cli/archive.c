@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cli/archive.h"
+
+#include "accounting/client.h"
+#include "accounting/message.h"
+#include "cli/cli.h"
+#include "site/controller.h"
+#include "util/files.h"
+
+#define SLURM_TIMEOUT (10LL * SECOND)
+#define EPILOG_TIME (15LL * SECOND)
+
+static bool note_job(const json_t *record, void *context)
+{
+	*(json_int_t *)context = get_number(record, "job");
+	return true;
+}
+
+/* Each line is a raw id and the id as Slurm prints it. */
+static json_int_t ask_slurm(const char *const *command, const char *alias)
+{
+	const char *output = run_slurm_command(command, SLURM_TIMEOUT);
+	strings fields = words(output ? output : "", "| \n");
+	uint64_t id;
+
+	for (size_t i = 1; i < fields.count; i++)
+		if (same(fields.items[i], alias) && parse_number(fields.items[i - 1], INT64_MAX, &id))
+			return (json_int_t)id;
+	return 0;
+}
+
+static bool find_raw_id(const struct archive *archive, const char *text, json_int_t *id)
+{
+	const char *mark = text + strspn(text, "0123456789");
+	struct archive by_alias = *archive;
+	uint64_t first, second = 0;
+
+	if (!parse_number(copy_text(text, (size_t)(mark - text)), INT64_MAX / 2, &first) ||
+	    (*mark && (!strchr("_+", *mark) || !parse_number(mark + 1, UINT32_MAX, &second))))
+		return fail("'%.80s' is not a job id; write it as Slurm does: 41, 41_3 or 41+1", text);
+	/* The components of a heterogeneous job have consecutive ids. */
+	*id = *mark == '_' ? 0 : (json_int_t)(first + second);
+	by_alias.skips_warnings = true;
+	by_alias.query = (struct query){.alias = text, .cluster = archive->query.cluster};
+	if (*mark == '_' && !archive_read(&by_alias, note_job, id))
+		return false;
+	if (*mark == '_' && !*id)
+		*id = ask_slurm((const char *[]){"squeue", "-hr", "-tall", "-o%A|%i", "-j", text, NULL}, text);
+	if (*mark == '_' && !*id)
+		*id = ask_slurm((const char *[]){"sacct", "-XnP", "-oJobIDRaw,JobID", "-j", text, NULL}, text);
+	return true;
+}
+
+static bool standardise_time(const char **text)
+{
+	int64_t time;
+
+	return !*text || (parse_time(*text, &time) && (*text = time_text(time)));
+}
+
+bool archive_prepare(struct archive *archive, strings more_jobs)
+{
+	struct query *query = &archive->query;
+
+	if (!configure_to_look(&archive->node) || !standardise_time(&query->since) || !standardise_time(&query->until))
+		return false;
+	munge_socket = slurm_conf_munge_socket(&archive->node.conf);
+	if (archive->node.conf.found)
+		query->cluster = lower_case(slurm_conf_get(&archive->node.conf, "ClusterName", ""));
+	FOR_EACH(job, more_jobs)
+		APPEND(archive->jobs, *job);
+	if (archive->jobs.count)
+		archive->jobs = split(join(archive->jobs, ","), ',');
+	FOR_EACH(job, archive->jobs) {
+		json_int_t id;
+
+		/* A step's id names its job. */
+		if (!find_raw_id(archive, split(*job, '.').items[0], &id))
+			return false;
+		APPEND(query->jobs, id);
+		archive->is_local |= id > FIRST_LOCAL_ID;
+	}
+	return true;
+}
+
+bool archive_read(struct archive *archive, record_reader *reader, void *context)
+{
+	const char *address = archive->is_local ? NULL : archive->node.site.accounting;
+	CLOSED int service = address ? service_connect(address) : -1;
+
+	if (service >= 0)
+		return service_query(service, &archive->query, reader, context) ||
+		       fail_within("the accounting service at %s", address);
+	if (address && !archive->skips_warnings)
+		complain("warning: can't reach the accounting service at %s: %s; showing only this node's records",
+			 address, last_error());
+	archive->is_local = true;
+	return query_log_dir(archive->node.site.log_dir, &archive->query, NULL, reader, context);
+}
+
+struct grouping {
+	struct pool pool;
+	json_t *records;
+	tally_reader *reader;
+	void *context;
+};
+
+static void finish_job(struct grouping *grouping)
+{
+	USING_POOL(&grouping->pool);
+	tallies all = tally_records(grouping->records);
+
+	FOR_EACH(tally, all)
+		grouping->reader(tally, grouping->context);
+	pool_empty(&grouping->pool);
+	grouping->records = NULL;
+}
+
+static bool add_to_job(const json_t *record, void *context)
+{
+	struct grouping *grouping = context;
+	USING_POOL(&grouping->pool);
+
+	if (grouping->records && get_number(json_array_get(grouping->records, 0), "job") != get_number(record, "job"))
+		finish_job(grouping);
+	if (!grouping->records)
+		grouping->records = json_array();
+	return json_array_append_new(grouping->records, json_deep_copy(record)) == 0;
+}
+
+bool archive_tally(struct archive *archive, tally_reader *reader, void *context)
+{
+	struct grouping grouping = {.reader = reader, .context = context};
+
+	if (!archive_read(archive, add_to_job, &grouping)) {
+		pool_empty(&grouping.pool);
+		return false;
+	}
+	finish_job(&grouping);
+	return true;
+}
+
+static void note_completeness(const struct tally *tally, void *context)
+{
+	*(bool *)context = tally->nodes_reported == tally->nodes;
+}
+
+static bool is_completing(json_int_t job)
+{
+	return same(run_slurm_command((const char *[]){"squeue", "-aho%t", format("-j%lld", job), NULL}, SLURM_TIMEOUT),
+		    "CG\n");
+}
+
+bool archive_await_epilogs(struct archive *archive)
+{
+	int64_t deadline = deadline_in(EPILOG_TIME);
+	bool waited = false;
+
+	while (archive->query.jobs.count == 1 && time_left(deadline) && is_completing(archive->query.jobs.items[0])) {
+		pause_for(SECOND / 4);
+		waited = true;
+	}
+	/* The last node's report is on its way. */
+	if (waited && !archive->is_local)
+		pause_for(SECOND / 2);
+	return waited;
+}
+
+bool archive_lacks_totals(const struct archive *archive)
+{
+	struct archive overview = *archive;
+	bool is_complete = true;
+
+	overview.query.no_events = overview.skips_warnings = true;
+	return archive->query.jobs.count == 1 && archive_tally(&overview, note_completeness, &is_complete) &&
+	       !is_complete;
+}
+
+int archive_found_nothing(const struct archive *archive)
+{
+	const char *place = archive->is_local ? format("in %s on %s", archive->node.site.log_dir, node_name())
+					      : "in the accounting service";
+
+	if (!archive->jobs.count || archive->query.rule || archive->query.since || archive->query.until)
+		complain("no records %s match", place);
+	else
+		complain("no records of job %s %s: it had no policy, hasn't started, %s", join(archive->jobs, ", "),
+			 place, archive->is_local ? "or ran on another node" : "or isn't yours");
+	return EXIT_NO;
+}
+
+const char *job_label(const json_t *record)
+{
+	return printable(get_text_or(record, "alias", format("%lld", get_number(record, "job"))));
+}

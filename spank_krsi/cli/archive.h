@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Where `log`, `why`, `report` and `suggest` get records: the accounting service, or else log_dir. */
+#pragma once
+
+#include "job/node.h"
+#include "records/query.h"
+#include "records/tally.h"
+
+struct archive {
+	struct node node;
+	struct query query;
+	strings jobs; /* as the user wrote them */
+	bool is_local;
+	bool skips_warnings; /* a later read will give any warning */
+};
+
+#define LOCAL_OPTION(archive) \
+	{"local", 0, NULL, "Read this node's log_dir, not the accounting service", .flag = &(archive).is_local}
+
+#define FILTER_OPTIONS(archive) \
+	{"jobs", 'j', "ID,...", "Only these jobs", .values = &(archive).jobs}, \
+		{"user", 'u', "NAME", "Only this user's", .value = &(archive).query.user}, \
+		{"account", 'A', "NAME", "Only this account's", .value = &(archive).query.account}, \
+		{"starttime", 'S', "TIME", "From this time, as for sacct: 2026-03-01, 14:30, now-2days", \
+		 .value = &(archive).query.since}, \
+		{"endtime", 'E', "TIME", "Until this time", .value = &(archive).query.until}, LOCAL_OPTION(archive)
+
+/* Reads the configuration, and turns job ids and times into the query's form. */
+bool archive_prepare(struct archive *archive, strings more_jobs);
+bool archive_read(struct archive *archive, record_reader *reader, void *context);
+
+/* The tally is freed when this returns. */
+typedef void tally_reader(const struct tally *tally, void *context);
+
+/* One job at a time, so that a million need no more memory than one. */
+bool archive_tally(struct archive *archive, tally_reader *reader, void *context);
+/* Whether the query is of one job, some of whose nodes haven't reported. */
+bool archive_lacks_totals(const struct archive *archive);
+/* srun and sbatch --wait return before the epilog has run. Returns true if it waited for that. */
+bool archive_await_epilogs(struct archive *archive);
+/* Says that there are no records, and why that may be. Returns EXIT_NO. */
+int archive_found_nothing(const struct archive *archive);
+/* As Slurm prints it. */
+const char *job_label(const json_t *record);

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The names and address prefixes that rules mention, as a tree, and then as a table's dictionary. */
+#pragma once
+
+#include "compile/table.h"
+#include "policy/endpoint.h"
+
+struct name_node {
+	struct krsi_key key; /* first, for the search tree */
+	uint32_t id;
+	struct name_node *parent; /* whose clauses it inherits; NULL in a root */
+	bool has_entries;
+	LIST(uint32_t) clauses;
+	struct krsi_match match;
+};
+
+struct dictionary {
+	LIST(struct name_node *) nodes; /* the roots first, by enum krsi_root */
+	void *by_key;
+};
+
+void dictionary_begin(struct dictionary *dictionary);
+/* Each returns the node for its value, which it adds if need be. */
+struct name_node *dictionary_path(struct dictionary *dictionary, enum krsi_root root, const char *path);
+struct name_node *dictionary_name(struct dictionary *dictionary, struct name_node *parent, const char *name,
+				  size_t length);
+struct name_node *dictionary_network(struct dictionary *dictionary, const struct network *network);
+
+/* Ends the adding. Gives each prefix its parent, and puts every parent before its children. */
+void dictionary_close(struct dictionary *dictionary, struct krsi_policy *policy);
+/* Appends the hash table, once every node has its match. */
+bool dictionary_write(const struct dictionary *dictionary, struct table *table);

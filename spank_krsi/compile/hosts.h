@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Host names and @ groups, as addresses. */
+#pragma once
+
+#include "policy/endpoint.h"
+#include "site/site.h"
+
+struct host_request {
+	struct endpoint_text endpoint;
+	const struct rule *rule;
+	endpoints *results;
+};
+
+typedef LIST(struct host_request) host_requests;
+
+/* A name that doesn't resolve fails a deny rule, and is a warning in any other. */
+bool resolve_hosts(host_requests requests, const struct job_facts *job, const struct slurm_conf *conf,
+		   strings *warnings);

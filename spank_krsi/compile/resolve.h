@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Turns a job's profiles into rules about this node: real paths and numeric addresses. */
+#pragma once
+
+#include "policy/endpoint.h"
+#include "site/site.h"
+
+/* A rule for one of its operations. */
+struct resolved_rule {
+	const struct rule *rule;
+	enum krsi_op op;
+	size_t profile;
+	enum krsi_verdict verdict; /* with the profile's mode applied */
+	bool is_enforced;
+	uint64_t masks[KRSI_MASKS];
+	bool is_batch_script;
+	bool has_target; /* it may have one and no values, if none of its hosts resolved */
+	strings paths, programs;
+	endpoints endpoints;
+};
+
+typedef LIST(struct resolved_rule) resolved_rules;
+
+struct resolved_profile {
+	struct profile profile;
+	resolved_rules rules; /* without their `op`, `profile` and `masks` */
+	strings manifests, warnings;
+};
+
+/* Takes a flattened profile. This is what asks the name service, DNS and file servers, so do it once. */
+bool profile_resolve(struct resolved_profile *resolved, const struct profile *profile, struct job_facts *job,
+		     const struct slurm_conf *conf);
+
+struct policy {
+	LIST(struct profile) profiles;
+	resolved_rules rules; /* a rule's index is that of its counter */
+	strings manifests;    /* by their bits in the second mask */
+	strings warnings;
+};
+
+/* Fails, and leaves the policy as it was, if it would have too many manifests. */
+bool policy_add_resolved(struct policy *policy, const struct resolved_profile *resolved);
+/* Both of the above. */
+bool policy_add(struct policy *policy, const struct profile *profile, struct job_facts *job,
+		const struct slurm_conf *conf);

@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "records/reading.h"
+
+#include "enforce/binding.h"
+
+bool read_generation(const struct job *job, const struct pinned *pinned, uint32_t slot, uint32_t generation,
+		     counted_rules *rules)
+{
+	const uint64_t *counts;
+	bool is_final;
+
+	if (!rules_load(job, generation, rules, &is_final) || is_final)
+		return is_final;
+	/* Its counts are saved before the kernel forgets them, which may have been just now. */
+	if (!(counts = evidence_counts(pinned, slot, generation, rules->count)))
+		return rules_load(job, generation, rules, &is_final) && is_final;
+	FOR_EACH(rule, *rules)
+		rule->count = *counts++;
+	return true;
+}
+
+bool reading_take(struct reading *reading, const struct job *job, const struct pinned *pinned)
+{
+	uint32_t slot = binding_find(pinned, (uint64_t)job->binding), newest;
+	folded_events events;
+
+	*reading = (struct reading){0};
+	if (!slot)
+		return fail("the job's binding is no longer in the kernel");
+	if (!evidence_events(pinned, slot, &events))
+		return false;
+	newest = evidence_generation(pinned, slot);
+	for (uint32_t generation = 1; generation <= newest; generation++) {
+		counted_rules rules;
+
+		if (!read_generation(job, pinned, slot, generation, &rules))
+			return false;
+		FOR_EACH(rule, rules)
+			*(rule->verdict == KRSI_DENY ? &reading->counts.denied : &reading->counts.audited) +=
+				(int64_t)rule->count;
+		APPEND(reading->generations, rules);
+	}
+	FOR_EACH(folded, events) {
+		const struct krsi_event *event = &folded->event;
+
+		if (event->generation <= newest &&
+		    event->rule < reading->generations.items[event->generation - 1].count) {
+			APPEND(reading->events, *folded);
+			reading->detailed += (int64_t)event->count;
+		}
+	}
+	return true;
+}
+
+bool reading_take_now(struct reading *reading, const struct job *job)
+{
+	PINNED struct pinned pinned;
+
+	return pinned_open(&pinned, job->build_id) && reading_take(reading, job, &pinned);
+}
+
+static void add_matched(counted_rules *matched, const struct counted_rule *rule)
+{
+	FOR_EACH(known, *matched) {
+		if (known->verdict == rule->verdict && known->op == rule->op && same(known->id, rule->id) &&
+		    same(known->profile, rule->profile)) {
+			known->count += rule->count;
+			return;
+		}
+	}
+	APPEND(*matched, *rule);
+}
+
+counted_rules reading_matched(const struct reading *reading)
+{
+	counted_rules matched = {0};
+
+	FOR_EACH(rules, reading->generations)
+		FOR_EACH(rule, *rules)
+			if (rule->count)
+				add_matched(&matched, rule);
+	return matched;
+}
+
+const struct counted_rule *reading_rule_of(const struct reading *reading, const struct krsi_event *event)
+{
+	return &reading->generations.items[event->generation - 1].items[event->rule];
+}

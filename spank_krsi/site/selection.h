@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Which profiles a job has, and why. */
+#pragma once
+
+#include "site/site.h"
+
+struct chosen {
+	const char *name, *reason;
+	const char *sha256; /* once it has been loaded */
+	bool is_audit;	    /* once its mode has been set */
+	bool softened;	    /* to audit mode, by the site's roll-out switch */
+	bool is_required;
+};
+
+typedef LIST(struct chosen) selection;
+
+/*
+ * A job's profiles, the required ones first. `choice` is the user's option, or NULL. On failure the job must be
+ * refused, and `profiles` has those that were found so far.
+ */
+bool site_select(const struct site *site, struct job_facts *job, const char *choice, selection *profiles);
+/* Every profile that the site could give a job that asked for none. */
+selection site_impositions(const struct site *site);
+
+void chosen_set_mode(struct chosen *chosen, const struct profile *profile);
+/* Sets each one's mode, and returns the same list. A profile that can't be read enforces. */
+selection selection_read_modes(const struct site *site, selection profiles);
+/* Their modes must have been set. */
+bool selection_enforces(selection profiles);
+
+/* With commas between. */
+const char *selection_names(selection profiles);
+/* As records have them. `softened` and `is_required` are left out. */
+json_t *selection_json(selection profiles);
+selection selection_from_json(const json_t *array);

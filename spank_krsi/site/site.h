@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The site's configuration: our arguments in plugstack.conf. */
+#pragma once
+
+#include "policy/library.h"
+#include "site/slurm_conf.h"
+#include "site/users.h"
+
+#define DEFAULT_ACCOUNTING_PORT 6821
+
+enum require_kind { REQUIRE_USER, REQUIRE_GROUP, REQUIRE_ACCOUNT, REQUIRE_PARTITION, REQUIRE_ALL, REQUIRE_OTHER };
+
+struct requirement {
+	enum require_kind kind;
+	const char *pattern, *profile, *argument;
+};
+
+struct site {
+	const char *origin; /* "FILE:LINE", or the file alone */
+	strings arguments;
+	struct library library;
+	const char *log_dir;
+	const char *default_profile;
+	const char *accounting;
+	enum setting audit_mode, keep_loaded, protect;
+	LIST(struct requirement) requirements;
+};
+
+/* `plugstack` is the file that the default policy_dir lies beside. A failure still sets what could be read. */
+bool site_parse(struct site *site, strings arguments, const char *plugstack, const char *origin);
+/* Splits "HOST[:PORT]". */
+bool parse_service_address(const char *text, const char **host, const char **port);
+/* Fails unless a profile could have this name, with or without "shipped:". */
+bool check_reference(const char *name);

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Work that might hang, such as a look-up in DNS or on a dead file server, done in a child process
+ * so that it can be given up at a deadline.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "util/clock.h"
+#include "util/text.h"
+
+struct subprocess {
+	pid_t pid;
+	int pipe;
+	char *output; /* what it printed, even if it was cut short */
+	size_t size;
+};
+
+/* The work prints its results, and holds none of the caller's other descriptors. */
+typedef bool subprocess_work(const void *argument);
+
+void subprocess_start(struct subprocess *subprocess, subprocess_work *work, const void *argument);
+/* Returns true if the work ended in time and succeeded. If the work failed, its message is the error. */
+bool subprocess_finish(struct subprocess *subprocess, int64_t deadline);
+/* Both at once. Returns the output, or NULL. */
+char *subprocess_run(subprocess_work *work, const void *argument, int64_t timeout);
+
+/* Starts a program that may outlive the caller and whoever waits for the caller. */
+void start_detached(const char *const *arguments);
