@@ -170,9 +170,14 @@ EXTRA_DIST = $(bpf_sources) $(templates:=.in) etc/krsi.bash spank_krsi/plugin/sp
 	LICENSE README.md SECURITY.md CONTRIBUTING.md spank_krsi.spec debian tests/unit/unit.h
 AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror
 
+write_schema_SOURCES = spank_krsi/policy/write_schema.c
+schema: write-schema
+	./write-schema $(srcdir)/policies/profile.schema.json >schema.tmp && mv schema.tmp $(srcdir)/policies/profile.schema.json
+.PHONY: schema
+
 tidy_targets = $(patsubst %.c,tidy/%.c,$(filter %.c,$(libkrsi_a_SOURCES) $(krsi_SOURCES) $(krsid_SOURCES) \
 	$(krsi_acctd_SOURCES) $(krsi_prolog_SOURCES) $(krsi_epilog_SOURCES) $(krsi_send_SOURCES) $(krsi_try_SOURCES) \
-	$(spank_krsi_so_SOURCES)))
+	$(spank_krsi_so_SOURCES) $(write_schema_SOURCES)))
 tidy: $(tidy_targets)
 tidy/%.c: %.c $(BUILT_SOURCES)
 	@clang-tidy --quiet $< -- -std=gnu11 -I. $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) -fno-caret-diagnostics

@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Programs that the bats suites run. `make test-programs` builds them.
-test_programs = tests/programs/as-root tests/programs/kill-at tests/programs/fail-bpf
-EXTRA_PROGRAMS = $(test_programs)
+test_programs = tests/programs/as-root tests/programs/kill-at tests/programs/fail-bpf tests/programs/flood \
+	tests/programs/replace-policy
+EXTRA_PROGRAMS = $(test_programs) write-schema
 CLEANFILES += $(EXTRA_PROGRAMS)
 tests_programs_as_root_SOURCES = tests/programs/as_root.c
 tests_programs_kill_at_SOURCES = tests/programs/kill_at.c
 tests_programs_fail_bpf_SOURCES = tests/programs/fail_bpf.c
+tests_programs_replace_policy_SOURCES = tests/programs/replace_policy.c
 
 test-programs: $(test_programs)
 .PHONY: test-programs

@@ -39,15 +39,21 @@ next_job_works() {
 }
 
 @test "killing the first prolog while it loads, or the last epilog while it unloads, leaves work that the next finishes" {
-	root 'profile small "\"otherwise\": {\"exec-privileged\": \"deny\"}"; krsi status --sweep
+	# `finish` says what the kill left, to show that it came in the midst of the work.
+	run -0 root 'profile small "\"otherwise\": {\"exec-privileged\": \"deny\"}"; echo "required spank_krsi.so" >/etc/slurm/plugstack.conf
 		export KRSI_UID=2001 KRSI_CHOICE=small SLURM_JOB_USER=ada KRSI_JOB=9999
-		prolog="/usr/libexec/krsi/krsi-prolog land" epilog="/usr/libexec/krsi/krsi-epilog leave"
-		for call in 15 25 35 45 55; do
-			kill-at $call $prolog || true
-			krsi run small --user ada -- try exec /usr/bin/su | grep EPERM
-			$prolog; kill-at $((call / 2 + 5)) $epilog || true
-		done
-		$epilog; eventually is_clean'
+		prolog="/usr/libexec/krsi/krsi-prolog land" epilog=/usr/libexec/krsi/krsi-epilog
+		pins() { find /sys/fs/bpf/krsi -type f -name "$1" 2>/dev/null | wc -l; }
+		finish() {
+			case $(pins "krsi_*") in 0) (($(pins "*") == 0)) || echo "$1: only maps" ;; [1-4]) echo "$1: some links" ;; esac
+			[[ $(krsi run small --user ada -- try exec /usr/bin/su 2>/dev/null) == EPERM && $(summary "$(last_run)") == 1 ]]
+			krsi status --sweep >/dev/null
+		}
+		krsi status --sweep >/dev/null; $prolog >/dev/null; all=$(pins "*"); $epilog leave keep_loaded=yes >/dev/null; krsi status --sweep >/dev/null
+		for call in 3 $((all - 3)); do kill-at --pins $call $prolog >/dev/null; finish load; done
+		for call in 2 8; do $prolog >/dev/null; $epilog leave keep_loaded=yes >/dev/null; kill-at --pins $call $epilog unload >/dev/null; finish unload; done
+		eventually is_clean'
+	assert_equal "$(uniq <<<"$output" | xargs -d '\n')" 'load: only maps load: some links unload: some links unload: only maps'
 }
 
 @test "a prolog that is killed refuses its job, and drains nothing" {

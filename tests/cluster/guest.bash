@@ -54,7 +54,7 @@ events() { krsi log --local "$1" --json | jq -c "select(.type == \"event\") | $2
 # Prints whatever of ours is in the kernel or under /run.
 leftovers() {
 	bpftool prog show | grep krsi
-	bpftool map show | grep -E 'krsi|mark_lines|bindings'
+	bpftool map show | grep -E 'krsi|bindings'
 	find /sys/fs/bpf/krsi /run/krsi/jobs/* 2>/dev/null
 	find /sys/fs/cgroup -name 'krsi-????????????????'
 	true

@@ -42,7 +42,9 @@ teardown_file() { root reset_node; }
 
 @test "even a hook that every policy needs drains no node" {
 	root 'swap_in_btf bpf_lsm_task_alloc=bpf_lsm_task_prctl'
-	run ada 'batch --krsi-policy=restricted --wrap "touch ran"; test ! -e ran; krsi why $(<last-job)'
+	# With nothing to keep ssh sessions out, even the extern step is refused, and Slurm holds the job.
+	run -0 ada 'submit --krsi-policy=restricted --wrap "touch ran" >id; eventually "is_over -j $(<id) -t R,CF,CG && krsi why $(<id) | grep shape"
+		scancel $(<id); await $(<id); test ! -e ran; krsi why $(<id) || true'
 	assert_output 'task_alloc hook has a shape'
 	run -1 root 'krsi doctor --quick'
 	assert_output 'no job can be confined*task_alloc'

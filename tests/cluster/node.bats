@@ -95,14 +95,20 @@ load helpers
 }
 
 @test "on two CPUs, allowed operations never wait for a lock inside our programs" {
-	root 'plugstack profile.p=restricted profile.p.deny.read=/data/secret profile.p.deny.write=/data/secret; as ada touch /data/f
-		cd /sys/kernel; mountpoint -q tracing || mount -t tracefs none tracing; cd tracing; : >trace
+	# Stack traces name a program only while the kernel lists it, and only if it is still loaded when they are read.
+	root 'plugstack profile.p=restricted profile.p.deny.read=/data/secret profile.p.deny.write=/data/secret; as ada touch /data/f /data/secret
+		sysctl -q net.core.bpf_jit_kallsyms=1; cd /sys/kernel; mountpoint -q tracing || mount -t tracefs none tracing; cd tracing; : >trace
 		echo stacktrace >events/lock/contention_begin/trigger'
 	confined p 'for cpu in 0 1; do
 		taskset -c $cpu sh -c "try repeat 10000 read /data/f; try repeat 10000 write /data/f; try repeat 500 tcp 127.0.0.1 9; try repeat 10000 signal \$\$ 18" &
 	done; wait'
-	run root 'cd /sys/kernel/tracing; echo "!stacktrace" >events/lock/contention_begin/trigger; grep -c "stack trace" trace; grep -cE "_krsi_(open|connect|socket|signal)" trace || true'
+	local ours='grep -cE "_krsi_(open|connect|socket|signal)" trace || true'
+	run root "cd /sys/kernel/tracing; echo '!stacktrace' >events/lock/contention_begin/trigger; grep -c 'stack trace' trace; $ours"
 	# The kernel's own locks on the shared file show that contention was there to be seen.
 	((lines[0] > 0))
 	assert_equal "${lines[1]}" 0
+	# And a first denial, which wakes the logger from inside a program, shows that ours would have been named.
+	root 'cd /sys/kernel/tracing; : >trace; echo "p:krsi_test bpf_ringbuf_output" >kprobe_events; echo stacktrace >events/kprobes/krsi_test/trigger'
+	assert_equal "$(confined p 'try read /data/secret')" EPERM
+	(($(root "cd /sys/kernel/tracing; echo '!stacktrace' >events/kprobes/krsi_test/trigger; $ours; : >kprobe_events") > 0))
 }

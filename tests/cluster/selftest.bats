@@ -27,7 +27,7 @@ STATE='ls -A /data /data/* /work /run/krsi/jobs /var/log/krsi /usr/share/krsi; c
 		'write: '{FS_IOC_SETFLAGS{,', 32-bit'},FS_IOC_FSSETXATTR,file_setattr,"the job's overlay"} 'read: RENAME_EXCHANGE'
 	assert_untried 5
 	run root 'cat progress; routes ok 5'
-	assert_output 'Tried 0 of [1-9]' 'now: /proj (nfs4)' 'write: deleting a subvolume'
+	assert_output 'Tried 0 of [1-9]' 'now write' '/proj (nfs4):' 'write: deleting a subvolume'
 	assert_equal "$(root "eventually is_clean; $STATE; ls -A /proj")" "$before"
 }
 

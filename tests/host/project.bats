@@ -62,8 +62,37 @@ load helpers
 	assert_equal "$(grep ' GLOBAL ' <<<"$output" | grep -vc ' UND \| slurm_spank_\| plugin_\| spank_plugin_version')" 0
 }
 
+@test "going past the width of any table fails the build" {
+	local macro count message
+	compile() { gcc -fsyntax-only -D_GNU_SOURCE -Ibpf -I"$PROJECT/spank_krsi" "$PROJECT/spank_krsi/enforce/abi.c" && clang -fsyntax-only -target bpf -idirafter "/usr/include/$(gcc -print-multiarch)" bpf/check.h -Wno-everything; }
+	grow() { sed "s/^#define $1(X) /&$(printf 'X(MORE_%d, \"\") ' $(seq "$2"))/" "$PROJECT/bpf/operations.h" >bpf/operations.h; }
+	cp -r "$PROJECT/bpf" .
+	while read -r macro count message; do
+		grow "$macro" 1 && compile
+		grow "$macro" "$count"
+		run ! compile
+		assert_output "$message"
+	done <<-ROWS
+		KRSI_OPERATIONS 32 too many operations
+		KRSI_FEATURES 24 too many kernel features
+		KRSI_MODES 8 too many mode bits
+		KRSI_PEERS 63 too many values for a mask
+		KRSI_PROTOCOLS 63 too many values for a mask
+	ROWS
+	grow KRSI_PEERS 1
+	sed -i 's/__u32 pid, uid, gid;/& __u64 more;/' bpf/state.h
+	run ! compile
+	assert_output 'raise KRSI_ABI'
+}
+
+@test "every source file has an SPDX line" {
+	cd "$PROJECT"
+	assert_equal "$(find bench bpf epilog prolog scripts spank_krsi tests -type f \( -executable -o -regex '.*[.]\([ch]\|py\|sh\|bash\|bats\|am\)' \) \
+		-not -path 'tests/host/formats/*' -exec grep -L SPDX-License-Identifier: {} +)" ''
+}
+
 @test "configure names every missing dependency, with its packages" {
-	run ! "$CACHE/sanitized/source/configure" ac_cv_header_jansson_h=no ac_cv_header_slurm_spank_h=no
+	run ! "$CACHE/sanitized/source/configure" PKG_CONFIG_LIBDIR=/nowhere ac_cv_header_slurm_spank_h=no
 	assert_output '(Debian: libslurm-dev; RHEL: slurm-devel)' 'jansson (Debian: libjansson-dev; RHEL: jansson-devel)'
 }
 

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* kill-at N COMMAND...: kills the command as it enters its Nth call that changes anything. Fails if it ends first. */
+/*
+ * kill-at [--pins] N COMMAND...: kills the command as it enters its Nth call that changes anything, or that makes
+ * or removes a pin. Fails if it ends first.
+ */
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -33,15 +37,33 @@ static int changes_something(const struct ptrace_syscall_info *call)
 	}
 }
 
+static int changes_a_pin(const struct ptrace_syscall_info *call, pid_t child)
+{
+	long nr = (long)call->entry.nr, start;
+
+#ifdef SYS_unlink
+	if (nr == SYS_unlink) {
+		start = ptrace(PTRACE_PEEKDATA, child, call->entry.args[0], NULL);
+		return memcmp(&start, "/sys/fs/", sizeof(start)) == 0;
+	}
+#endif
+	if (nr == SYS_unlinkat) {
+		start = ptrace(PTRACE_PEEKDATA, child, call->entry.args[1], NULL);
+		return memcmp(&start, "/sys/fs/", sizeof(start)) == 0;
+	}
+	return nr == SYS_bpf && call->entry.args[0] == BPF_OBJ_PIN;
+}
+
 int main(int count, char **words)
 {
-	long left = count > 2 ? strtol(words[1], NULL, 10) : 0;
+	int pins = count > 1 && strcmp(words[1], "--pins") == 0;
+	long left = count > 2 + pins ? strtol(words[1 + pins], NULL, 10) : 0;
 	pid_t child = left > 0 ? fork() : -1;
 	int status;
 
 	if (child == 0) {
 		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
-		execvp(words[2], words + 2);
+		execvp(words[2 + pins], words + 2 + pins);
 		_exit(127);
 	}
 	while (child > 0 && waitpid(child, &status, 0) == child && WIFSTOPPED(status)) {
@@ -49,7 +71,8 @@ int main(int count, char **words)
 
 		ptrace(PTRACE_SETOPTIONS, child, NULL, PTRACE_O_TRACESYSGOOD);
 		ptrace(PTRACE_GET_SYSCALL_INFO, child, sizeof(call), &call);
-		if (call.op == PTRACE_SYSCALL_INFO_ENTRY && changes_something(&call) && !--left)
+		if (call.op == PTRACE_SYSCALL_INFO_ENTRY &&
+		    (pins ? changes_a_pin(&call, child) : changes_something(&call)) && !--left)
 			return kill(child, SIGKILL) < 0 || waitpid(child, NULL, 0) < 0;
 		ptrace(PTRACE_SYSCALL, child, NULL, NULL);
 	}

@@ -1,0 +1,120 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Bindings and their policies, the node's locks, and builds other than this one.
+load helpers
+
+teardown_file() { root 'reset_node; krsi status --sweep'; }
+
+# Each denies opening /data/guarded to read and write, by another operation and errno. A mixture would allow it.
+two_profiles() {
+	root 'as ada touch /data/guarded /data/watched
+		watch="{\"id\": \"watch\", \"audit\": \"write\", \"path\": \"/data/watched\"}"
+		profile one "\"rules\": [$watch, {\"id\": \"guarded\", \"deny\": \"read\", \"path\": \"/data/guarded\", \"errno\": \"EACCES\"},
+			{\"deny\": \"connect\", \"to\": \"127.0.0.1:7002\"}, {\"id\": \"signal\", \"deny\": \"signal\", \"peer\": \"job\", \"signals\": \"URG\"}]"
+		profile two "\"rules\": [{\"id\": \"send\", \"deny\": \"connect\", \"to\": \"127.0.0.1:7001\", \"errno\": \"ENETDOWN\"},
+			{\"id\": \"guarded\", \"deny\": \"write\", \"path\": \"/data/guarded\", \"errno\": \"EROFS\"}, $watch]"'
+}
+
+@test "a policy that is replaced 1,000 times under a flood on two CPUs gives only old or new verdicts, and exact counts" {
+	two_profiles
+	assert_equal "$(ada 'flood / | cut -d" " -f1' | xargs)" 'guarded:ok watched:ok send:ok signal:ok'
+	# Each replacement waits for the kernel five times.
+	root 'systemctl start krsid; echo 1 >/sys/kernel/rcu_expedited'
+	ada 'submit -o out --krsi-policy=one --wrap "for cpu in 0 1; do taskset -c \$cpu nice -19 flood stop >flood.\$cpu & done; touch a.held; wait" >id
+		eventually test -e a.held'
+	run -0 root 'replace-policy /run/krsi/jobs/$(<id)@n1 1000 two one || status=$?
+		echo 0 >/sys/kernel/rcu_expedited; bpftool map show | grep -c "krsi_policies\|krsi_counters"
+		touch stop; await $(<id); systemctl stop krsid; exit ${status:-0}'
+	assert_equal "$output" 2
+
+	local -A seen
+	local answer count
+	while read -r answer count; do seen[$answer]=$((${seen[$answer]:-0} + count)); done < <(root 'cat flood.0 flood.1')
+	assert_equal "$(printf '%s\n' "${!seen[@]}" | LC_ALL=C sort | xargs)" 'guarded:EACCES guarded:EROFS send:ENETDOWN send:ok signal:EPERM signal:ok watched:ok'
+	assert_equal "$(root 'summary $(<id) "reduce .rules[] as \$r ({}; .[if \$r.rule == \"guarded\" then \$r.op else \$r.rule end] += \$r.count) | [.read, .write, .send, .signal, .watch]"')" \
+		"[${seen[guarded:EACCES]},${seen[guarded:EROFS]},${seen[send:ENETDOWN]},${seen[signal:EPERM]},${seen[watched:ok]}]"
+	# Every event names the rule of its own generation, and odd ones are the first profile's.
+	assert_equal "$(root 'events $(<id) "[(.generation // 1) % 2, .profile]" | sort -u' | xargs)" '[0,two] [1,one]'
+	assert_equal "$(root 'krsi log $(<id) --json | jq -s "(map(.count // 0) | add) + .[-1].undetailed - .[-1].denied - .[-1].audited"')" 0
+}
+
+@test "what a binding remembers dies with its policy, and a replacement that is killed loses no count" {
+	two_profiles
+	run -0 root 'mkfifo -m 666 asks; krsi run one --user ada -- sh -c "while read -r line; do flood / | cut -d\" \" -f1 | xargs >>answers; done <asks" 2>/dev/null &
+		exec 9>asks; asked=0; job=/run/krsi/jobs/$(last_run)@n1
+		ask() { echo >&9; asked=$((asked + 1)); eventually "[[ \$(wc -l <answers) == $asked ]]"; }
+		ask; replace-policy $job 1 two; ask; replace-policy $job 1 one; ask
+		for ((call = 1; ; call++)); do kill-at $call replace-policy $job 1 two || break; ask; replace-policy $job 1 one; done
+		exec 9>&-; wait; head -n3 answers; sort -u answers | wc -l; echo $((call > 8)) $(($(summary $(last_run)) - 2 * asked))'
+	local one='guarded:EACCES watched:ok send:ok signal:EPERM' two='guarded:EROFS watched:ok send:ENETDOWN signal:ok'
+	assert_equal "$output" "$(printf '%s\n' "$one" "$two" "$one" 2 '1 0')"
+}
+
+@test "an epilog returns, and the next job lands, while the last job's programs are still being unloaded" {
+	# Stopping the unloader between two links leaves the rest of its work undone for as long as we like.
+	run -0 root 'echo "required spank_krsi.so" >/etc/slurm/plugstack.conf; krsi status --sweep >/dev/null; as ada touch f
+		links() { bpftool link show | grep -c "^[0-9]"; }
+		as ada sbatch -Q --krsi-policy=restricted --wrap "bash -c \"hold a\""; eventually test -e a.held; all=$(links)
+		exec 9</run/krsi/hooks.lock; flock -s 9; touch a.go; eventually is_over; unloader=$(pgrep -f "krsi-epilog unload")
+		(($(links) == all)); flock -u 9
+		until (($(links) < all)); do :; done; flock -s 9; (($(links) > 0)); kill -0 $unloader
+		as ada srun --krsi-policy=restricted try chmod f 666 2>/dev/null 9<&- || true
+		eventually is_over; exec 9<&-; eventually is_clean; summary $(ls /var/log/krsi | sort -n | grep -v "^[0-9]\{4\}" | tail -n1 | cut -d. -f1)'
+	assert_equal "$(xargs <<<"$output")" 'EPERM 1'
+}
+
+@test "a job whose programs are attached doesn't wait for another's to load, and nor does status" {
+	root 'profile small "\"otherwise\": {\"exec-privileged\": \"deny\"}"; krsi run small --user ada -- true; as ada try exec /usr/bin/su </dev/null'
+	assert_equal "$(root 'exec 9</run/krsi/load.lock; flock 9; timeout 50 krsi status >/dev/null
+		as ada timeout 50 srun --krsi-policy=small try exec /usr/bin/su 2>/dev/null; eventually is_over' || true)" EPERM
+}
+
+@test "a journal is never written without its lock, and its summary comes once the lock is free" {
+	ada 'touch f; submit --krsi-policy=restricted --wrap "try chmod f 666; bash -c \"hold a\"" >id; eventually test -e a.held'
+	run -0 root 'exec 9</run/krsi/jobs/$(<id)@n1/journal.jsonl; flock 9; touch a.go; await $(<id)
+		jq -r .type /run/krsi/jobs/*/journal.jsonl; exec 9<&-; krsi status --sweep >/dev/null; summary $(<id); ls /run/krsi/jobs'
+	assert_equal "$(xargs <<<"$output")" 'start 1'
+}
+
+@test "a node's lock that is never freed refuses a job in time, and drains nothing" {
+	only_with_all
+	run -0 root 'krsi status >/dev/null; exec 9</run/krsi/lock; flock 9; krsi status 2>status 9<&- &
+		as ada sbatch -o out --krsi-policy=restricted --wrap "touch ran" 9<&-; PATIENCE=240 eventually is_over; test ! -e ran; cat out status'
+	assert_output 'has no policy record' '/run/krsi/lock: another process has held its lock too long'
+}
+
+@test "a build whose maps are of another size, or a newer ABI, is reported and left alone" {
+	local fake='mkdir -p /sys/fs/bpf/krsi/other; cd /sys/fs/bpf/krsi/other; rm -f node bindings
+		bpftool map create $PWD/bindings type array key 4 value 64 entries 1025 name bindings flags 1024
+		bpftool map create $PWD/node type array key 4 value 336 entries 1 name node flags 1024
+		bpftool map update pinned $PWD/node key 0 0 0 0 value $(yes 0 | head -n 304) $abi $(yes 0 | head -n 31)
+		krsi status --sweep 2>&1; test -e node; rm -r $PWD'
+	run -0 root "abi=2; $fake"
+	assert_output 'build other: the map bindings has keys of 4 bytes and values of 64, but ABI 2 has'
+	run -0 root "abi=99; $fake"
+	assert_output 'build other: the map bindings is of ABI 99'
+}
+
+@test "a job that started under the first release stays confined through an upgrade, and gets its full summary" {
+	only_with_all
+	[[ $KRSI_GUEST != debian14 ]] || skip 'that release loads on no kernel after 6.17'
+	local old=$CACHE/$KRSI_GUEST/work/released
+	if [[ ! -d $old/stage ]]; then
+		mkdir -p "$old" && git -c safe.directory='*' -C "$PROJECT" archive d262e30 | tar -C "$old" -x
+		source "$PROJECT/scripts/lib/image.sh"
+		in_tree "$CACHE/$KRSI_GUEST/tree" sh -c 'cd /build/released && autoreconf -i &&
+			./configure --prefix=/usr --sysconfdir=/etc --localstatedir=/var CFLAGS=-O2 && make -j2 install DESTDIR=$PWD/stage' >/dev/null 2>&1
+	fi
+	root 'krsi status --sweep; echo "required spank_krsi.so" >/etc/slurm/plugstack.conf'
+	tar -C "$old/stage" -c ./usr/bin ./usr/sbin ./usr/libexec | node_ssh n1 'tar -C / -xm --no-overwrite-dir --keep-directory-symlink'
+	ada 'touch f; submit -o out --krsi-policy=restricted --wrap "try chmod f 666; try tcp 192.0.2.1 80; bash -c \"hold a\"; srun try chmod f 666; try repeat 5 bpf" >id
+		eventually test -e a.held' || true
+	install_on_node "$KRSI_GUEST" n1
+
+	run -0 root 'as ada srun --krsi-policy=restricted sh -c "try chmod f 666; touch b.held; until test -e b.go; do sleep 1; done" 2>/dev/null &
+		eventually test -e b.held; krsi status; touch a.go; await $(<id); touch b.go; wait'
+	assert_output EPERM 'build * (old), enforcing'
+	assert_equal "$(root 'head -n4 out; summary $(<id) "[.denied, .undetailed, [.rules[] | .rule, .count]]"; events $(<id) .op | sort -u' | xargs)" \
+		'EPERM EPERM EPERM srun: error: n1: task 0: Exited with exit code 1 [8,0,[no-world-write,2,no-kernel-extensions,5,otherwise,1]] connect kernel set-mode'
+	ada 'try chmod f 666'
+	root 'eventually is_clean'
+}
