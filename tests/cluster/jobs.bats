@@ -30,6 +30,7 @@ OPERATIONS='rm -f f; touch f; try chmod f 666; try exec /usr/bin/su; try tcp 192
 	root 'not as bob cat /var/log/krsi/$(<last-job).n1.jsonl; not as ada sh -c "echo >>/var/log/krsi/$(<last-job).n1.jsonl"'
 	run ada 'krsi why $(<last-job)'
 	assert_output 'policy restricted denied 3 operations' '2 x set other-write on /work/f by chmod' 'Hint: Share through a group'
+	ada 'chmod 666 f; chmod 4755 f'
 }
 
 @test "ordinary work goes on: inner srun, a terminal, and a clean job's output is left alone" {
@@ -39,9 +40,11 @@ OPERATIONS='rm -f f; touch f; try chmod f 666; try exec /usr/bin/su; try tcp 192
 	assert_output 'denied nothing'
 	run ada 'script -qec "srun --krsi-policy=restricted --pty bash -c \"tty; try tcp 192.0.2.1 80\"" /dev/null </dev/null || true'
 	assert_output /dev/pts/ EPERM
+	ada 'try tcp 192.0.2.1 80'
 }
 
 @test "a neighbour is unaffected, and one job's flood costs another no record" {
+	ada 'touch f g; try chmod f 666; try chmod f 4755; chmod 666 g; try create n1 666 0; rm f g n1'
 	ada 'touch f g h
 		flood=$(submit --krsi-policy=restricted --wrap "bash -c \"hold a; try repeat 100000 chmod f 666 & try repeat 100000 chmod f 666; wait
 			for i in {1..1500}; do echo create n\\\$i 666 0; done | try - >/dev/null; try chmod f 4755; hold c\"")
@@ -64,6 +67,7 @@ OPERATIONS='rm -f f; touch f; try chmod f 666; try exec /usr/bin/su; try tcp 192
 		PATIENCE=400 eventually "ls ./*.up | wc -l | grep -x 64"; flock -u 9; PATIENCE=400 eventually is_over
 		for i in {1..64}; do head -qn2 $i.out; done | xargs -n2 | uniq -c'
 	assert_equal "$(xargs <<<"$output")" '64 EPERM ok'
+	assert_equal "$(ada 'printf "tcp ::1 %s\n" {7001..7064} | try - | uniq -c' | xargs)" '64 ok'
 }
 
 @test "only the hooks in use are attached, and the last epilog leaves nothing" {
@@ -99,6 +103,7 @@ OPERATIONS='rm -f f; touch f; try chmod f 666; try exec /usr/bin/su; try tcp 192
 	run ada 'echo "required spank_krsi.so bad" >conf/plugstack.conf; mkdir -p none
 		SLURM_CONF=/work/conf/slurm.conf SLURM_KRSI_POLICY=x SLURM_SPANK__SLURM_SPANK_OPTION_krsi_krsi_policy=$(printf "../\033[2J\n%050000d" 0) batch --wrap "touch ran"'
 	assert_output "'../\\\\x1b\[2J\\\\n000*is not a profile name"
+	ada 'test ! -e ran'
 }
 
 @test "arrays and requeues are confined, and clean up" {
@@ -107,6 +112,7 @@ OPERATIONS='rm -f f; touch f; try chmod f 666; try exec /usr/bin/su; try tcp 192
 	ada 'id=$(submit --krsi-policy=restricted --wrap "try chmod f 666; [ \$SLURM_RESTART_COUNT ] || bash -c \"hold a\""); echo $id >requeued
 		eventually test -e a.held; scontrol requeue $id; eventually "squeue -hj $id -o %t | grep PD"; scontrol update job $id StartTime=now+5; await $id'
 	assert_equal "$(ada 'krsi log $(<requeued) --json | jq -c "select(.type == \"summary\") | [.restart, .denied]"' | xargs)" '[0,1] [1,1]'
+	ada 'try chmod f 666'
 	assert_equal "$(root 'ls /run/krsi/jobs')" ''
 }
 
@@ -118,6 +124,7 @@ OPERATIONS='rm -f f; touch f; try chmod f 666; try exec /usr/bin/su; try tcp 192
 	run root 'cat a.out b.out; ls /run/krsi/jobs'
 	assert_output 'CANCELLED*denied 1 operation*TIME LIMIT*denied 1 operation'
 	assert_equal "$(root 'summary $(<a); summary $(<b); ls /run/krsi/jobs' | xargs)" '1 1'
+	ada 'chmod 666 f'
 }
 
 @test "editing a profile doesn't change a running job" {
@@ -130,11 +137,12 @@ OPERATIONS='rm -f f; touch f; try chmod f 666; try exec /usr/bin/su; try tcp 192
 @test "a job that submits another passes its choice on" {
 	ada 'touch f; srun --krsi-policy=restricted sh -c "sbatch -o inner --wrap \"try chmod f 666\"; sbatch -o other --krsi-policy=none --wrap \"try chmod f 4600\""; eventually is_over'
 	assert_equal "$(ada 'head -qn1 inner other' | xargs)" 'EPERM ok'
+	ada 'try chmod f 666'
 }
 
 @test "-i and -o obey the file rules" {
 	root 'profile p "\"rules\": [{\"deny\": [\"read\", \"write\"], \"path\": \"/data\"}]"; echo secret >/data/in'
-	ada 'await $(submit -i /data/in -o /data/free --wrap cat); grep secret /data/free
+	ada 'await $(submit -i /data/in -o /data/out --wrap cat); grep secret /data/out; rm /data/out
 		submit --krsi-policy=p -i /data/in -o out --wrap cat >a; submit --krsi-policy=p -o /data/out --wrap "echo x" >b; eventually is_over'
 	root 'not grep secret out; test ! -e /data/out'
 	assert_equal "$(ada 'events $(<a) "[.op, .path]"; events $(<b) "[.op, .path]"' | xargs)" '[read,/data/in] [write,/data/out]'

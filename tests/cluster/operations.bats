@@ -102,6 +102,7 @@ outsider() { ada 'setsid sleep 600 &>/dev/null & echo $!'; }
 		EHOSTUNREACH | socket 2 1 262
 		ok           | tcp 127.0.0.1 81      | connect 127.0.0.1:81
 	ROWS
+	ada '/data/other tcp 127.0.0.1 81'
 	assert_equal "$(confined p '/data/other tcp 127.0.0.1 81')" EPERM
 }
 
@@ -148,6 +149,7 @@ outsider() { ada 'setsid sleep 600 &>/dev/null & echo $!'; }
 	ROWS
 	run last_events '[.op, .signal, .target_pid, .target_uid]'
 	assert_output "\"signal\",\"CONT\",$other,2001"
+	ada "try proc $other environ; try proc $other mem; ls /proc/$other/root/"
 	run confined restricted "cat /proc/$other/environ /proc/$other/mem; ls /proc/$other/root/; ps ax >/dev/null && echo ps works"
 	assert_output 'environ: Permission denied' 'mem: Permission denied' 'root/*Permission denied' 'ps works'
 }
@@ -174,10 +176,12 @@ outsider() { ada 'setsid sleep 600 &>/dev/null & echo $!'; }
 		root "rm -f a.*; krsi run ${name%:*} --user ada -- bash -c '$script' &>/dev/null & eventually test -e a.held"
 		assert_equal "$(ada 'try - <<<"signal $(<pid) 18
 			read-memory $(<pid)"' | xargs)" "$wanted $wanted"
-		root 'try signal $(<pid) 18; touch a.go; eventually "[[ \$(summary $(last_run)) != null ]]"'
+		root 'try signal $(<pid) 18; try read-memory $(<pid); touch a.go; eventually "[[ \$(summary $(last_run)) != null ]]"'
 	done
 	assert_equal "$(last_events .op | xargs)" 'signalled traced'
-	root 'not krsi explain baseline signalled outside; not krsi explain baseline traced outside; krsi explain baseline traced job'
+	run -1 root 'krsi explain baseline signalled outside'
+	run -1 root 'krsi explain baseline traced outside'
+	root 'krsi explain baseline traced job'
 }
 
 @test "ipc: only the job's own objects" {
@@ -191,7 +195,7 @@ outsider() { ada 'setsid sleep 600 &>/dev/null & echo $!'; }
 		ok    | sem 200
 		ok    | msg 200
 	ROWS
-	root 'not krsi explain restricted ipc outside'
+	run -1 root 'krsi explain restricted ipc outside'
 }
 
 @test "unix-connect: by path, abstract name and peer" {
@@ -263,11 +267,13 @@ outsider() { ada 'setsid sleep 600 &>/dev/null & echo $!'; }
 	assert_equal "$(root 'summary "$(last_run)" "[.denied, .audited]"')" '[0,3]'
 	assert_equal "$(confined baseline 'try create g 666 0; try chmod g 4755' | xargs)" 'ok EPERM'
 	assert_equal "$(last_events '[.action, .rule, .count]' | xargs)" '[audit,world-write,1] [deny,no-setuid,1]'
+	ada 'try chmod g 4755'
 }
 
 @test "a denial is charged to the first profile that denies" {
 	confined baseline,restricted 'touch f; try chmod f 4755; try chmod f 666'
 	assert_equal "$(last_events '[.action, .profile]' | xargs)" '[deny,baseline] [audit,baseline] [deny,restricted]'
+	ada 'try chmod f 4755; try chmod f 666'
 }
 
 @test "krsi run returns the command's status, and refuses misuse" {
@@ -286,4 +292,7 @@ outsider() { ada 'setsid sleep 600 &>/dev/null & echo $!'; }
 	tar -C "$BATS_TEST_TMPDIR" -c . | root 'tar -C /data -xm  --no-overwrite-dir; cp /data/*.json /etc/slurm/krsi'
 	root 'bash /data/run' >"$BATS_TEST_TMPDIR/kernel"
 	"$BATS_TEST_DIRNAME/agree.py" compare --seed 1 --count "$(scaled 15 100)" "$BATS_TEST_TMPDIR"
+	# Each operation works without the profiles, once the files that they let be created are gone.
+	assert_equal "$(root 'find /work -type f -name "f?*" -delete
+		grep -E "^(read|write|create|tcp|udp|signal) " /data/run | sort -u | as ada try - | sort -u')" ok
 }

@@ -147,6 +147,7 @@ every_route() {
 	run root 'krsi run p --user ada -- bash -c "hold a; try repeat 300 touch /data/view/8; try repeat 300 touch /data/view/7; touch done" >out 2>/dev/null &
 		eventually test -e a.held; touch a.go; until [[ -e done ]]; do umount /data/view/9; mount --bind /data/disk/9 /data/view/9; done; wait; cat out'
 	assert_equal "$(xargs <<<"$output")" '0 failed 300 failed'
+	ada 'try touch /data/view/7'
 }
 
 @test "a link or rename that would change which rules match gives EXDEV" {
@@ -167,13 +168,14 @@ every_route() {
 
 @test "a file that is made, replaced, renamed or mounted over after the start obeys its rule" {
 	root 'profile p "\"rules\": [{\"deny\": \"read\", \"path\": [\"/data/key\", \"/data/new/tree\", \"/data/dir\"]}]"
-		cd /data; mkdir dir plain mover; echo old >key; touch mover/f dir/f plain/f; cd /work
+		cd /data; mkdir dir plain mover; echo old >key; touch mover/f dir/f plain/f; as ada try read key; as ada try read dir/f; cd /work
 		reads="for f in key new/tree/f dir/f plain/f moved/f; do try read /data/\$f; done | xargs"
 		krsi run p --user ada -- bash -c "try read /data/mover/f; $reads; hold a; $reads; try read /data/dir/mover/f" >out 2>/dev/null &
 		eventually test -e a.held
 		cd /data; echo new >draft; mv draft key; mkdir -p new/tree; touch new/tree/f; mv dir moved; mkdir dir; mv mover dir
 		mkdir /data/dir/m; touch dir/f; mount -t tmpfs none plain; touch plain/f /work/a.go; wait $! || true'
 	assert_equal "$(root 'xargs <out')" 'ok EPERM ENOENT EPERM ok ENOENT EPERM EPERM EPERM ok ok EPERM'
+	ada 'for f in key new/tree/f dir/f dir/mover/f; do try read /data/$f; done'
 }
 
 @test "mounts beneath a path are in it, and root's bind mounts are other names for it" {
@@ -231,6 +233,7 @@ every_route() {
 		"otherwise": {"write": "deny"}
 	JSON
 	ada 'mkdir -p ~/ok /data/{ada,bob,lab}; ln -s /data/bob /data/mine'
+	ada 'for d in /data/{bob,mine} ~; do try write $d/f; rm $d/f; done'
 	run root 'krsi run p --user ada --account lab -- bash -c "for d in ~/ok /data/{ada,lab,bob,mine} ~; do try write \$d/f; done | xargs; try mkdir /data/job$(($(last_run) + 1)) 755"'
 	assert_output "doesn't follow the user's symlink" $'ok ok ok EPERM EPERM EPERM\nok'
 	run -2 root 'krsi run p --user ada --account ../bob -- true'
@@ -239,7 +242,8 @@ every_route() {
 
 @test "pipes, /dev/stdout and open descriptors still work when nothing may be written" {
 	root 'profile p "\"otherwise\": {\"write\": \"deny\"}"; as ada touch open'
-	assert_equal "$(root 'krsi run p --user ada -- bash -c "(echo a >/dev/stdout) | cat; echo b >&5" 5>>open; cat open' | xargs)" 'a b'
+	assert_equal "$(root 'krsi run p --user ada -- bash -c "(echo a >/dev/stdout) | cat; echo b >&5; try write open; true" 5>>open; cat open' | xargs)" 'a EPERM b'
+	ada 'try write open'
 }
 
 @test "the documented limits hold in the kernel" {

@@ -40,9 +40,13 @@ setup() {
 }
 
 @test "a file that changes after it was checked no longer runs" {
-	run confined signed 'cd /data; cat app >/work/original; try exec app; echo x >>app; try exec app; cat /work/original >app; try exec app
-		printf y 1<>app; try exec app; cat /work/original >app; try map lib.so; exec 5>>lib.so; try map lib.so; exec 5>&-; try truncate lib.so; try map lib.so'
+	# The change in place goes in the ELF header's padding, so that only the policy stops the program.
+	local script='cd /data; cat app >/work/original; try exec app; echo x >>app; try exec app; cat /work/original >app; try exec app
+		printf "\177ELF\2\1\1\0\0y" 1<>app; try exec app; cat /work/original >app; try map lib.so; exec 5>>lib.so; try map lib.so; exec 5>&-; try truncate lib.so; try map lib.so'
+	run confined signed "$script"
 	assert_equal "$(xargs <<<"$output")" 'ok EPERM ok EPERM ok EPERM ok EPERM'
+	ada 'cp /usr/lib/*/libz.so.1 /data/lib.so'
+	assert_equal "$(ada "$script" | xargs)" 'ok ok ok ok ok ok ok ok'
 }
 
 @test "signed programs run from NFS, overlayfs and a bind mount" {
@@ -58,8 +62,9 @@ setup() {
 		EPERM | exec bind/rogue
 	ROWS
 	root 'krsi run signed --user ada -- bash -c "try exec /proj/app; hold a; try exec /proj/app" >out 2>/dev/null & eventually test -e a.held'
-	on n2 'as ada sh -c "printf changed 1<>/srv/nfs/app"'
+	on n2 'printf changed | as ada dd of=/srv/nfs/app bs=1 seek=9 conv=notrunc status=none'
 	assert_equal "$(root 'touch a.go; eventually "wc -l <out | grep 2"; xargs <out')" 'ok EPERM'
+	ada 'try exec /proj/app'
 }
 
 @test "parallel runs of signed programs all pass" {
@@ -78,6 +83,7 @@ setup() {
 }
 
 @test "a missing, altered or wrongly signed manifest refuses the job" {
+	ada 'srun --krsi-policy=signed touch ran; rm ran'
 	local damage reason
 	while IFS='|' read -r damage reason; do
 		run -1 root "cd /etc/slurm/krsi/trust; $damage; cd /work; as ada srun --krsi-policy=signed touch ran" </dev/null
@@ -105,6 +111,7 @@ setup() {
 	run ada 'srun -p pair -w n2 --krsi-policy=restricted try tcp 192.0.2.1 80'
 	on n2 plugstack
 	assert_output 'not audited: profile signed' EPERM
+	on n2 'as ada try tcp 192.0.2.1 80'
 	run on n2 'krsi doctor'
 	assert_output 'hashing*add ima_hash=sha256'
 	node_is_idle n2 || wait_until 60 node_is_idle n2
@@ -113,4 +120,5 @@ setup() {
 @test "a judge that was detached by hand, and attached again, still runs after its file has been hashed" {
 	assert_equal "$(root 'krsi run signed --user ada -- bash -c "touch a.held; until [[ -e a.go ]]; do sleep 1; done; try exec /data/app; try exec /data/rogue" 2>/dev/null &
 		cd /work; eventually test -e a.held; rm /sys/fs/bpf/krsi/*/krsi_exec; krsi doctor >report || true; touch a.go; wait' | xargs)" 'ok EPERM'
+	ada 'try exec /data/rogue'
 }

@@ -47,9 +47,13 @@ setup() { root 'reset_node; as ada touch f'; }
 	assert_equal "$(root "$allocate; eventually as ada srun --jobid=\$(squeue -ho %A) true; $session; chmod 644 f; scancel -u ada; eventually is_over" | xargs)" 'step_extern ok'
 	assert_equal "$(root "plugstack require.all=restricted; $allocate; eventually as ada srun --jobid=\$(squeue -ho %A) true; $session; scancel -u ada" | xargs)" 'step_extern EPERM'
 	# A refused job has no policy to give a session, so it admits none.
-	run ! root "scancel -u ada; eventually is_over; plugstack require.all=missing; $allocate; eventually 'ls /sys/fs/bpf/krsi && krsi status | grep refused'
-		eventually 'bpftool -j map dump name cgroups | grep key'; $session"
+	root "scancel -u ada; eventually is_over; plugstack require.all=missing; $allocate; eventually 'ls /sys/fs/bpf/krsi && krsi status | grep refused'
+		eventually 'bpftool -j map dump name cgroups | grep key'"
+	run ! root "$session"
 	refute_output step_extern
+	refute_output EPERM
+	# pam_slurm_adopt also turns away a user who has no running job.
+	assert_equal "$(root 'squeue -h -u ada -o %t')" R
 }
 
 @test "and against an allowed setuid program that becomes root, even if it leaves the cgroup" {
@@ -67,6 +71,7 @@ setup() { root 'reset_node; as ada touch f'; }
 	assert_output lingering
 	root 'touch stray.go; eventually test -s out; eventually "krsi status --sweep | grep \"No job\""'
 	assert_equal "$(root 'cat out; summary $(<id)' | xargs)" 'EPERM 1'
+	ada "$DENIED"
 }
 
 @test "a process that root moves into a child cgroup of the job is confined" {
@@ -74,6 +79,7 @@ setup() { root 'reset_node; as ada touch f'; }
 	run root "child=/sys/fs/cgroup\$(dirname \$(<cgroup))/child; mkdir \$child
 		as ada bash -c 'echo \$\$ >pid; try chmod f 4755; hold b; $DENIED' & eventually test -e b.held; cat pid >\$child/cgroup.procs; touch b.go; wait \$! || true; rmdir \$child"
 	assert_equal "$(xargs <<<"$output")" 'ok EPERM'
+	ada "$DENIED"
 }
 
 @test "requirements match by user, group, account and partition; other takes the rest" {
@@ -102,6 +108,8 @@ setup() { root 'reset_node; as ada touch f'; }
 	root 'plugstack profile.p.deny.write=/data require.all=p; echo "{" >/etc/slurm/krsi/broken.json; as ada sh -c "echo kept >/data/f"'
 	ada 'submit --krsi-policy=broken -o /data/f --wrap true >id; eventually is_over'
 	assert_equal "$(ada 'cat /data/f; events $(<id) .path' | xargs)" 'kept /data/f'
+	root plugstack
+	ada 'await $(submit --krsi-policy=broken -o /data/f --wrap true); not grep kept /data/f'
 }
 
 @test "each refusal shows its reason, fails, and drains nothing" {
@@ -122,21 +130,23 @@ setup() { root 'reset_node; as ada touch f'; }
 	ROWS
 	run -1 root 'srun --krsi-policy=restricted touch ran'
 	assert_output "root's jobs can't be confined"
-	run -0 ada 'test ! -e ran; srun --krsi-policy=lax true'
+	run -0 ada 'test ! -e ran; srun --krsi-policy=lax touch ran; test -e ran'
 	assert_output "warning:*'nowhere.invalid' doesn't resolve"
 }
 
 @test "an audit-mode profile that can't be put in force lets the job run, and records the gap" {
 	root 'plugstack require.all=missing mode=audit'
-	run ada 'batch --wrap "echo ran"; krsi why $(<last-job)'
-	assert_output ran "Gap: profile missing: there is no policy 'missing'"
+	run ada 'batch --wrap "touch ran"; test -e ran; krsi why $(<last-job)'
+	assert_output "Gap: profile missing: there is no policy 'missing'"
 }
 
 @test "a malformed line falls back to the last good one, and with none the node drains" {
 	root 'plugstack require.all=restricted; as ada srun true; plugstack requir.all=restricted'
 	run ada "srun $DENIED"
 	assert_output "unknown key 'requir'; did you mean 'require'?; using this node's last good line" EPERM
+	ada "$DENIED"
 	run -1 root 'krsi doctor --quick'
+	assert_output "unknown key 'requir'"
 	root 'rm /var/lib/krsi/last-good.json; as ada sbatch --wrap "touch ran"; eventually "sinfo -h -n n1 -p main -o %t | grep drain"
 		test ! -e ran; plugstack; scancel -u ada; eventually is_over; scontrol update nodename=n1 state=resume; eventually "sinfo -h -n n1 -p main -o %t | grep -x idle"'
 }

@@ -27,20 +27,24 @@ setup_file() {
 }
 
 @test "a heterogeneous batch job is confined in each component, and cleans up" {
-	run ada 'batch -p pair -w n1 --krsi-policy=restricted : -p pair -w n2 --krsi-policy=restricted --wrap "srun --het-group=1 try tcp 192.0.2.1 80"'
-	assert_output EPERM
-	run on n2 "krsi why $(ada 'cat last-job')+1; eventually 'krsi status | grep \"No job\"'"
+	run ada 'batch -p pair -w n1 --krsi-policy=restricted : -p pair -w n2 --krsi-policy=restricted --wrap "try tcp 192.0.2.1 80; srun --het-group=1 try tcp 192.0.2.1 80"'
+	assert_equal "$(grep -cx EPERM <<<"$output")" 2
+	ada 'try tcp 192.0.2.1 80'
+	on n2 'as ada try tcp 192.0.2.1 80'
+	run -0 on n2 "krsi why $(ada 'cat last-job')+1; eventually 'krsi status | grep \"No job\"'"
 	assert_output 'denied 1 operation.'
 	assert_equal "$(root 'ls /run/krsi/jobs')" ''
 }
 
 @test "NFS works through a server restart, for a job that may not connect to the server" {
+	ada 'try tcp n2 2049'
 	ada 'submit -o out --krsi-policy=restricted --wrap "try tcp n2 2049; echo one >/proj/lab/f; bash -c \"hold a\"; echo two >>/proj/lab/f; sync /proj/lab/f; cat /proj/lab/f" >id; eventually test -e a.held'
 	on n2 'systemctl restart nfs-server'
 	assert_equal "$(ada 'touch a.go; PATIENCE=300 await $(<id); head -n3 out; summary $(<id)' | xargs)" 'EPERM one two 1'
 }
 
 @test "a dead NFS server doesn't hang a job's launch" {
+	ada 'try read /data'
 	root 'plugstack profile.p.deny.read=/proj/lab/unseen/file,/data'
 	on n2 'systemctl stop nfs-server'
 	run ada 'timeout 100 srun --krsi-policy=p try read /data'

@@ -2,13 +2,16 @@
 # sacct and the accounting service, with real slurmdbd. This runs last, since it changes the cluster.
 load helpers
 
+# The chmod that these tests' jobs are denied.
+WORKS='as ada try chmod f 666; chmod 644 f'
+
 setup_file() {
 	need_n2
 	root 'systemctl is-active -q slurmdbd || /opt/cluster/start-accounting'
-	on n2 'plugstack accounting=n1; touch f; chown ada f'
+	on n2 "plugstack accounting=n1; touch f; chown ada f; $WORKS"
 }
 
-setup() { root 'reset_node; plugstack accounting=n1; as ada touch f; systemctl start krsi-acctd'; }
+setup() { root "reset_node; plugstack accounting=n1; as ada touch f; $WORKS; systemctl start krsi-acctd"; }
 
 # The promise is 30 seconds, but a test has only deadlines.
 assert_comment() {
@@ -22,8 +25,9 @@ assert_comment() {
 	run -0 on n2 "as ada krsi why $id"
 	assert_output 'denied 5 operations' '5 x set other-write on /work/f by try'
 	run -1 on n2 "as bob krsi why $id"
+	on n2 'as ada krsi log -u ada >/dev/null'
 	assert_equal "$(on n2 'not as bob krsi log -u ada 2>/dev/null; as bob krsi report --json | jq .totals.jobs')" 0
-	root 'not as ada cat /var/lib/krsi/accounting.db; not as ada ls /var/spool/krsi'
+	root 'test -f /var/lib/krsi/accounting.db -a -d /var/spool/krsi; not as ada cat /var/lib/krsi/accounting.db; not as ada ls /var/spool/krsi'
 }
 
 @test "each task of an array, and each component of a heterogeneous job, has its own line" {
@@ -66,5 +70,6 @@ assert_comment() {
 		cp copy/* /var/spool/krsi; /usr/libexec/krsi/krsi-send'
 	assert_comment "$(ada 'cat a')" krsi:v=1,policy=restricted,denied=7,audited=0,nodes=1/1
 	assert_comment "$(ada 'cat last-job')" krsi:v=1,policy=restricted,denied=8,audited=0,nodes=1/1
-	assert_equal "$(ada 'krsi log $(<a) --json')" "$(ada 'krsi log --local $(<a) --json')"
+	run -0 --separate-stderr ada 'krsi log --local $(<a) --json'
+	assert_equal "$(ada 'krsi log $(<a) --json')" "$output"
 }

@@ -61,8 +61,9 @@ runs_clean() {
 		EPERM | tcp 10.9.0.1 6817                | connect n1:6817
 		ok    | tcp 127.0.0.1 8888
 	ROWS
-	run ada 'batch --krsi-policy=sandbox --wrap "timeout 8 sbatch --wrap \"touch ran\"; echo status \$?"; eventually is_over; test ! -e ran'
+	run -0 ada 'batch --krsi-policy=sandbox --wrap "timeout 8 sbatch --wrap \"touch ran\"; echo status \$?"; eventually is_over; test ! -e ran'
 	assert_output 'status 1' 'rule no-submission'
+	ada 'batch --wrap "touch ran"; test -e ran'
 }
 
 @test "each block allows what it is for, in a profile that denies the rest" {

@@ -23,6 +23,7 @@ setup() { true; }
 	root "cd old; $(sed -n '/^## Switch it on/,/^```$/p' "$PROJECT/docs/install.md" | sed '1,/^```sh/d;$d')"
 	run ! root "$DENIED"
 	assert_output 'Operation not permitted' 'policy restricted denied'
+	ada 'su --version'
 	root 'eventually "sacct -X -o JobID,SystemComment%70 | grep krsi:v=1,policy=restricted,denied=[1-9]"'
 	run root 'dpkg-query -W -f "\${Depends}" spank-krsi; sinfo --version | grep -oE "[0-9]+[.][0-9]+"'
 	assert_output "(<< ${output: -5}.999)"
@@ -35,6 +36,7 @@ setup() { true; }
 	ada 'submit --krsi-policy=restricted --wrap "bash -c \"hold b\"" >new-job; eventually test -e b.held'
 	assert_equal "$(root 'krsi status --json | jq -c "[(.builds | map(.current) | sort), (.jobs | map(.build) | unique | length)]"')" '[[false,true],2]'
 	assert_equal "$(root 'touch a.go; await $(<id); summary $(<id) "[.denied, .undetailed]"; krsi status --json | jq -c "[.builds[].current]"' | xargs)" '[2,0] [true]'
+	ada 'chmod 666 f'
 }
 
 @test "removal waits for confined jobs, and then leaves nothing loaded" {
@@ -50,6 +52,7 @@ setup() { true; }
 		root "tar -C $source.root -c . | tar -C / -xm --no-overwrite-dir --keep-directory-symlink; plugstack; systemctl restart slurmd"
 		run ! root "$DENIED"
 		assert_output 'policy restricted denied'
+		ada 'su --version'
 		root "eventually is_over; /usr/share/krsi/before-removal; cd $source.root; find . -type f -exec rm /{} ';'"
 	done
 }
