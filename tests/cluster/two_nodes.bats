@@ -8,10 +8,12 @@ setup_file() {
 }
 
 @test "a two-node Open MPI job runs under baseline, restricted and enclave with nothing denied" {
-	local name
+	local name launcher='srun --mpi=pmix'
+	# Debian 14 builds Slurm without PMIx.
+	[[ $(root 'srun --mpi=list 2>&1') == *pmix* ]] || launcher='mpirun --bind-to none'
 	for name in baseline restricted enclave; do
 		run -0 ada "cd /proj/lab; OMPI_MCA_btl_tcp_if_include=10.9.0.0/24 OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_btl=self,vader,tcp \
-			batch -A lab -p pair -N2 -n4 --ntasks-per-node=2 --krsi-policy=$name --wrap 'srun --mpi=pmix ./ranks'"
+			batch -A lab -p pair -N2 -n4 --ntasks-per-node=2 --krsi-policy=$name --wrap '$launcher ./ranks'"
 		assert_output '4 ranks, 2 on this node, sum 6'
 		assert_equal "$(root 'summary $(</proj/lab/last-job)') $(on n2 'summary $(</proj/lab/last-job)')" '0 0'
 	done

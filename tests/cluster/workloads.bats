@@ -17,12 +17,13 @@ runs_clean() {
 @test "a Python venv with multiprocessing and ctypes, and a web server on loopback" {
 	ada 'cat >work.py' <<-'PYTHON'
 		import ctypes, http.server, multiprocessing, threading, urllib.request
-		callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int)(lambda number: number + 1)
-		with multiprocessing.Pool(2) as pool, multiprocessing.Manager() as manager:
-		    print(pool.map(abs, [-1, -2]), callback(2), manager.list([4]))
-		server = http.server.HTTPServer(("127.0.0.1", 0), http.server.SimpleHTTPRequestHandler)
-		threading.Thread(target=server.handle_request).start()
-		print(urllib.request.urlopen(f"http://localhost:{server.server_port}/work.py").status)
+		if __name__ == "__main__":
+		    callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int)(lambda number: number + 1)
+		    with multiprocessing.Pool(2) as pool, multiprocessing.Manager() as manager:
+		        print(pool.map(abs, [-1, -2]), callback(2), manager.list([4]))
+		    server = http.server.HTTPServer(("127.0.0.1", 0), http.server.SimpleHTTPRequestHandler)
+		    threading.Thread(target=server.handle_request).start()
+		    print(urllib.request.urlopen(f"http://localhost:{server.server_port}/work.py").status)
 	PYTHON
 	runs_clean restricted "python3 -m venv $(scaled --without-pip '') venv; venv/bin/python work.py"
 	assert_output $'\[1, 2] 3 \[4]*200'
