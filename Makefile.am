@@ -66,7 +66,7 @@ libkrsi_a_SOURCES = \
 	spank_krsi/compile/hosts.h spank_krsi/compile/mounts.c spank_krsi/compile/mounts.h \
 	spank_krsi/compile/paths.c spank_krsi/compile/paths.h spank_krsi/compile/resolve.c \
 	spank_krsi/compile/resolve.h spank_krsi/compile/table.h spank_krsi/trust/keys.c spank_krsi/trust/keys.h \
-	spank_krsi/trust/manifest.c spank_krsi/trust/manifest.h spank_krsi/trust/survey.c spank_krsi/trust/survey.h \
+	spank_krsi/trust/manifest.c spank_krsi/trust/manifest.h spank_krsi/trust/scan.c spank_krsi/trust/scan.h \
 	spank_krsi/enforce/abi.c spank_krsi/enforce/abi.h spank_krsi/enforce/binding.c spank_krsi/enforce/binding.h \
 	spank_krsi/enforce/cgroup.c spank_krsi/enforce/cgroup.h spank_krsi/enforce/evidence.c \
 	spank_krsi/enforce/evidence.h spank_krsi/enforce/generation.c spank_krsi/enforce/generation.h \
@@ -96,13 +96,13 @@ libkrsi_a_SOURCES = \
 
 bin_PROGRAMS = krsi
 krsi_SOURCES = \
-	spank_krsi/cli/archive.c spank_krsi/cli/archive.h spank_krsi/cli/check.c spank_krsi/cli/cli.h \
-	spank_krsi/cli/confine.c spank_krsi/cli/doctor.c spank_krsi/cli/explain.c spank_krsi/cli/findings.h \
-	spank_krsi/cli/generalise.c spank_krsi/cli/generalise.h spank_krsi/cli/list.c spank_krsi/cli/local.c \
-	spank_krsi/cli/local.h spank_krsi/cli/log.c spank_krsi/cli/main.c spank_krsi/cli/metrics.c \
-	spank_krsi/cli/release.c spank_krsi/cli/report.c spank_krsi/cli/report.h spank_krsi/cli/report_html.c \
-	spank_krsi/cli/rows.c spank_krsi/cli/rows.h spank_krsi/cli/run.c spank_krsi/cli/selftest.c \
-	spank_krsi/cli/show.c spank_krsi/cli/side_doors.c spank_krsi/cli/side_doors.h spank_krsi/cli/sign.c \
+	spank_krsi/cli/archive.c spank_krsi/cli/archive.h spank_krsi/cli/bypasses.c spank_krsi/cli/bypasses.h \
+	spank_krsi/cli/check.c spank_krsi/cli/cli.h spank_krsi/cli/confine.c spank_krsi/cli/doctor.c \
+	spank_krsi/cli/explain.c spank_krsi/cli/findings.h spank_krsi/cli/generalise.c spank_krsi/cli/generalise.h \
+	spank_krsi/cli/list.c spank_krsi/cli/local.c spank_krsi/cli/local.h spank_krsi/cli/log.c \
+	spank_krsi/cli/main.c spank_krsi/cli/metrics.c spank_krsi/cli/release.c spank_krsi/cli/report.c \
+	spank_krsi/cli/report.h spank_krsi/cli/report_html.c spank_krsi/cli/rows.c spank_krsi/cli/rows.h \
+	spank_krsi/cli/run.c spank_krsi/cli/selftest.c spank_krsi/cli/show.c spank_krsi/cli/sign.c \
 	spank_krsi/cli/snapshot.c spank_krsi/cli/snapshot.h spank_krsi/cli/status.c spank_krsi/cli/suggest.c \
 	spank_krsi/cli/verify.c spank_krsi/cli/why.c spank_krsi/selftest/probes.c spank_krsi/selftest/probes.h \
 	spank_krsi/selftest/scratch.c spank_krsi/selftest/scratch.h spank_krsi/selftest/trial.c \

@@ -19,7 +19,7 @@
 #define MAX_RETENTION_DAYS 36500
 #define BACKLOG 65535
 
-static void *keep_house(void *argument)
+static void *maintain_store(void *argument)
 {
 	const struct service *service = argument;
 	OPEN_STORE struct store store;
@@ -121,14 +121,14 @@ int main(int count, char **arguments)
 {
 	static struct service service = {.database = STATE_DIR "/accounting.db"};
 	static struct store store;
-	pthread_t housekeeper;
+	pthread_t maintenance;
 
 	umask(077);
 	signal(SIGPIPE, SIG_IGN);
 	mallopt(M_ARENA_MAX, 2);
 	/* There is no shutdown to do: a record is acknowledged only once it is on disk. */
 	if (set_up(&service, count, arguments) && store_open(&store, service.database) &&
-	    (pthread_create(&housekeeper, NULL, keep_house, &service) == 0 || fail("can't start a thread")))
+	    (pthread_create(&maintenance, NULL, maintain_store, &service) == 0 || fail("can't start a thread")))
 		service_serve(&service, &store);
 	complain("%s", last_error());
 	return 2;

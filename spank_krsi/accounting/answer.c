@@ -110,7 +110,7 @@ static void run_query(struct answer *answer)
 	send_part(answer, false, done ? NULL : last_error());
 }
 
-static void give_back(struct answer *answer)
+static void free_answer(struct answer *answer)
 {
 	free(answer->head);
 	pthread_mutex_lock(&answers_lock);
@@ -124,7 +124,7 @@ static void *answer_query(void *argument)
 
 	run_query(answer);
 	close(answer->socket);
-	give_back(answer);
+	free_answer(answer);
 	return NULL;
 }
 
@@ -152,7 +152,7 @@ bool service_answer(const struct service *service, int socket, const struct mess
 	if (answer && answer->head && pthread_create(&thread, NULL, answer_query, answer) == 0)
 		return pthread_detach(thread) == 0;
 	if (answer)
-		give_back(answer);
+		free_answer(answer);
 	return fail("the service is busy with %s queries; try again",
 		    own >= MAX_ANSWERS_A_USER ? "your other" : "other");
 }

@@ -50,8 +50,8 @@ int service_connect(const char *address)
 	return stream;
 }
 
-/* The nonce and the part's number tie each reply to its place in this conversation. */
-static bool converse(int socket, json_t *request, const char *records, record_reader *reader, void *context)
+/* The nonce and the part's number tie each reply to this request, in order. */
+static bool exchange(int socket, json_t *request, const char *records, record_reader *reader, void *context)
 {
 	json_int_t nonce = (json_int_t)random_id();
 
@@ -82,10 +82,10 @@ bool service_submit(const char *address, const char *records)
 {
 	CLOSED int socket = service_connect(address);
 
-	return socket >= 0 && converse(socket, json_pack("{ss}", "kind", "submit"), records, NULL, NULL);
+	return socket >= 0 && exchange(socket, json_pack("{ss}", "kind", "submit"), records, NULL, NULL);
 }
 
 bool service_query(int socket, const struct query *query, record_reader *reader, void *context)
 {
-	return converse(socket, json_pack("{ss so}", "kind", "query", "query", query_json(query)), "", reader, context);
+	return exchange(socket, json_pack("{ss so}", "kind", "query", "query", query_json(query)), "", reader, context);
 }

@@ -105,7 +105,7 @@ static void write_comment(const struct store *store, const struct pending *pendi
 		   *merged = ours ? comment_merge(old, ours) : NULL;
 
 	if (same(merged, old) || pending->attempts > MAX_ATTEMPTS) {
-		store_settle(store, pending);
+		store_clear_pending(store, pending);
 		return;
 	}
 	/* Without quotes of its own, sacctmgr would take the first one in the text for the end. */

@@ -216,7 +216,7 @@ void store_postpone(const struct store *store, const struct pending *pending, in
 	start(statement, "ntnn", (json_int_t)wall_time() + delay, pending->cluster, pending->job, pending->revision);
 }
 
-void store_settle(const struct store *store, const struct pending *pending)
+void store_clear_pending(const struct store *store, const struct pending *pending)
 {
 	FINALISED sqlite3_stmt *statement =
 		prepare(store, "DELETE FROM pending WHERE cluster = ? AND job = ? AND revision = ?");

@@ -39,4 +39,4 @@ typedef LIST(struct pending) pendings;
 pendings store_due(const struct store *store);
 /* These do nothing if the job has had new records since store_due(). */
 void store_postpone(const struct store *store, const struct pending *pending, int64_t delay);
-void store_settle(const struct store *store, const struct pending *pending);
+void store_clear_pending(const struct store *store, const struct pending *pending);

@@ -62,7 +62,8 @@ bool archive_prepare(struct archive *archive, strings more_jobs)
 {
 	struct query *query = &archive->query;
 
-	if (!configure_to_look(&archive->node) || !standardise_time(&query->since) || !standardise_time(&query->until))
+	if (!configure_read_only(&archive->node) || !standardise_time(&query->since) ||
+	    !standardise_time(&query->until))
 		return false;
 	munge_socket = slurm_conf_munge_socket(&archive->node.conf);
 	if (archive->node.conf.found)
@@ -178,14 +179,14 @@ bool archive_lacks_totals(const struct archive *archive)
 
 int archive_found_nothing(const struct archive *archive)
 {
-	const char *place = archive->is_local ? format("in %s on %s", archive->node.site.log_dir, node_name())
+	const char *where = archive->is_local ? format("in %s on %s", archive->node.site.log_dir, node_name())
 					      : "in the accounting service";
 
 	if (!archive->jobs.count || archive->query.rule || archive->query.since || archive->query.until)
-		complain("no records %s match", place);
+		complain("no records %s match", where);
 	else
 		complain("no records of job %s %s: it had no policy, hasn't started, %s", join(archive->jobs, ", "),
-			 place, archive->is_local ? "or ran on another node" : "or isn't yours");
+			 where, archive->is_local ? "or ran on another node" : "or isn't yours");
 	return EXIT_NO;
 }
 

@@ -33,6 +33,6 @@ COMMANDS(DECLARE_COMMAND)
 int give_up(void);
 bool need_root(const char *command);
 /* For commands that only look: they read profiles whoever owns them, and warn of a malformed line. */
-bool configure_to_look(struct node *node);
+bool configure_read_only(struct node *node);
 /* A name, or a file if it has a '/' or ends in .json. */
 bool load_named_or_file(const struct site *site, const char *name, struct profile *profile);

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "accounting/client.h"
+#include "cli/bypasses.h"
 #include "cli/cli.h"
 #include "cli/findings.h"
-#include "cli/side_doors.h"
 #include "enforce/cgroup.h"
 #include "enforce/hooks.h"
 #include "enforce/load.h"
@@ -212,12 +212,12 @@ static bool check_service(const struct node *node)
 	       fail("can't reach %s: %s; start krsi-acctd there", node->site.accounting, last_error());
 }
 
-enum weight { QUICK, FULL, IF_SIGNING, ADVICE };
+enum check_kind { QUICK, FULL, IF_SIGNING, ADVICE };
 
 static const struct check {
 	const char *name, *passed;
 	bool (*run)(const struct node *node);
-	enum weight weight;
+	enum check_kind kind;
 } checks[] = {
 	{"kernel", "built with the BPF LSM and BTF", check_kernel, FULL},
 	{"hooks", "each has the arguments that our programs expect", check_hooks, FULL},
@@ -247,7 +247,7 @@ static const struct check {
 static json_t *run_check(const struct check *check, const struct node *node)
 {
 	bool passed = check->run(node),
-	     only_advice = check->weight == ADVICE || (check->weight == IF_SIGNING && !findings.wants_hashing);
+	     only_advice = check->kind == ADVICE || (check->kind == IF_SIGNING && !findings.wants_hashing);
 	json_t *row = json_pack("{ss ss}", "check", check->name, "status",
 				passed	      ? "ok"
 				: only_advice ? "warn"
@@ -285,7 +285,7 @@ int command_doctor(const char *about, int count, char **arguments)
 		check_site(&node, slurm_conf_plugstack(&node.conf), &findings);
 	}
 	for (const struct check *check = checks; check < checks + COUNT_OF(checks); check++)
-		if (!quick || check->weight == QUICK)
+		if (!quick || check->kind == QUICK)
 			json_array_append_new(rows, run_check(check, &node));
 	json_array_foreach(rows, index, row) {
 		if (!failure && same(get_text(row, "status"), "fail"))

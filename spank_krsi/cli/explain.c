@@ -207,7 +207,7 @@ int command_explain(const char *about, int count, char **arguments)
 
 	values[SELECTOR_FILELESS] = fileless ? "true" : NULL;
 	if (!(parse_number(job, INT64_MAX, &inquiry.facts.id) || fail("--job takes a number, not '%s'", job)) ||
-	    !configure_to_look(&inquiry.node) || (user && !set_user(&inquiry.facts, user)) ||
+	    !configure_read_only(&inquiry.node) || (user && !set_user(&inquiry.facts, user)) ||
 	    !load_policy(&inquiry, operands.items[0]) ||
 	    !make_question(&inquiry, operands.items[1], operands.items[2]) || !compile(&inquiry.policy, &table))
 		return give_up();

@@ -6,11 +6,11 @@
 
 #include "util/files.h"
 
-/* This many in one place suggest that the next run will differ. */
+/* This many in one directory, or at one address, suggest that the next run will differ. */
 #define MANY 3
 
-/* The longest start of a path that a rule can spell and that will be there next time. */
-static const char *spellable(const char *path)
+/* The longest start of a path that a rule can name and that will be there next time. */
+static const char *nameable_prefix(const char *path)
 {
 	strings names = words(path, "/");
 	size_t count = 0;
@@ -28,9 +28,9 @@ bool need_is_nameable(const struct need *need)
 	if (!need->path)
 		return true;
 	if (*need->path == '@')
-		return need->path[1] &&
-		       same(spellable(format("/%s", need->path)), format("/%s", join(words(need->path, "/"), "/")));
-	return *need->path == '/' && (!same(spellable(need->path), "/") || same(need->path, "/"));
+		return need->path[1] && same(nameable_prefix(format("/%s", need->path)),
+					     format("/%s", join(words(need->path, "/"), "/")));
+	return *need->path == '/' && (!same(nameable_prefix(need->path), "/") || same(need->path, "/"));
 }
 
 /* Allowing all of a home, or of a directory such as /etc, is never a sensible guess. */
@@ -80,7 +80,7 @@ static const char *target_of(const struct need *need, size_t neighbours)
 						  : format("%s:%u", need->address, need->port);
 	if (!need->path || *need->path == '@')
 		return need->path;
-	path = spellable(need->path);
+	path = nameable_prefix(need->path);
 	if (same(path, need->path) && may_widen_to(directory_of(path), need) &&
 	    (makes_files(need) || (neighbours >= MANY && (need->op == KRSI_OP_READ || need->op == KRSI_OP_EXEC))))
 		path = directory_of(path);
@@ -148,15 +148,16 @@ static void finish(struct draft *draft)
 
 json_t *generalise(needs all)
 {
-	json_t *places = json_object(), *rules = json_array();
+	json_t *by_neighbourhood = json_object(), *rules = json_array();
 	drafts made = {0};
 
 	FOR_EACH(need, all)
-		set_flag(get_or_add(places, neighbourhood(need)),
+		set_flag(get_or_add(by_neighbourhood, neighbourhood(need)),
 			 format("%u %s", need->port, need->path ? need->path : ""), true);
 	FOR_EACH(need, all) {
 		struct draft *draft = draft_for(&made, need);
-		const char *target = target_of(need, json_object_size(json_object_get(places, neighbourhood(need))));
+		const char *target =
+			target_of(need, json_object_size(json_object_get(by_neighbourhood, neighbourhood(need))));
 
 		if (target)
 			set_flag(draft->targets, target, true);

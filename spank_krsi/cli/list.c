@@ -39,7 +39,7 @@ int command_list(const char *about, int count, char **arguments)
 	strings names;
 
 	parse_options(&(struct usage){"krsi list", "", about, 0, 0}, options, count, arguments);
-	if (!configure_to_look(&node))
+	if (!configure_read_only(&node))
 		return give_up();
 	names = library_names(&node.site.library);
 	FOR_EACH(name, names) {

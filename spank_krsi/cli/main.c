@@ -24,7 +24,7 @@ bool need_root(const char *command)
 	return geteuid() == 0 || fail("only root can run krsi %s", command);
 }
 
-bool configure_to_look(struct node *node)
+bool configure_read_only(struct node *node)
 {
 	if (!node_configure_from_file(node))
 		return false;

@@ -198,7 +198,7 @@ int command_selftest(const char *about, int count, char **arguments)
 	struct node node;
 
 	signal(SIGCHLD, SIG_DFL);
-	if (!need_root("selftest") || !set_confined_user(&user, name) || !configure_to_look(&node))
+	if (!need_root("selftest") || !set_confined_user(&user, name) || !configure_read_only(&node))
 		return give_up();
 	for (size_t i = 0; i < COUNT_OF(signals); i++)
 		sigaction(signals[i], &(struct sigaction){.sa_handler = stop, .sa_flags = SA_RESTART}, NULL);

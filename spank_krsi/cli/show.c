@@ -109,7 +109,7 @@ int command_show(const char *about, int count, char **arguments)
 		parse_options(&(struct usage){"krsi show", "[PROFILE]", about, 0, 1}, options, count, arguments);
 	struct node node;
 
-	if (!configure_to_look(&node) || (user && !set_user(&facts, user)))
+	if (!configure_read_only(&node) || (user && !set_user(&facts, user)))
 		return give_up();
 	if (operands.count && !user && !facts.account && !facts.partition)
 		return show_profile(&node, operands.items[0], as_json);

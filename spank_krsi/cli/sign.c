@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "trust/survey.h"
+#include "trust/scan.h"
 #include "util/clock.h"
 #include "util/files.h"
 
-#define QUIET_PROGRESS_INTERVAL (10LL * SECOND)
+#define LOG_PROGRESS_INTERVAL (10LL * SECOND)
 
 /* A terminal gets one line that changes, and a log a line now and then. */
 static void show_progress(size_t done, size_t total)
@@ -18,7 +18,7 @@ static void show_progress(size_t done, size_t total)
 		fprintf(stderr, "\rRead %zu of %zu files%s", done, total, done == total ? "\n" : "");
 	} else if (done < total && !time_left(next_line)) {
 		fprintf(stderr, "Read %zu of %zu files\n", done, total);
-		next_line = deadline_in(QUIET_PROGRESS_INTERVAL);
+		next_line = deadline_in(LOG_PROGRESS_INTERVAL);
 	}
 }
 
@@ -34,33 +34,31 @@ static int make_key(const char *stem)
 static int sign(strings paths, const char *key_file, const char *output, bool as_json)
 {
 	struct private_key key;
-	struct survey survey = {.paths = paths, .key = &key, .progress = show_progress};
+	struct scan scan = {.paths = paths, .key = &key, .progress = show_progress};
 	json_t *object = json_object();
 
 	/* Beside the key, so that it isn't copied to the nodes with the manifest. */
-	survey.cache =
-		format("%s/.%s.cache", directory_of(access(directory_of(key_file), W_OK) == 0 ? key_file : output),
-		       basename(output));
+	scan.cache = format("%s/.%s.cache", directory_of(access(directory_of(key_file), W_OK) == 0 ? key_file : output),
+			    basename(output));
 	if (access(directory_of(output), W_OK) < 0) {
 		set_error("can't write %s: %m", output);
 		return give_up();
 	}
-	if (!key_read_private(key_file, &key) || !survey_run(&survey) ||
-	    !manifest_write(output, &survey.manifest, &key))
+	if (!key_read_private(key_file, &key) || !scan_run(&scan) || !manifest_write(output, &scan.manifest, &key))
 		return give_up();
-	FOR_EACH(path, survey.left_out)
+	FOR_EACH(path, scan.left_out)
 		complain("warning: left out %s, which any user can change", *path);
 	if (!has_suffix(output, ".manifest"))
 		complain("warning: nodes look for POLICY_DIR/trust/NAME.manifest; rename %s when you copy it", output);
 	set_text(object, "manifest", output);
-	set_number(object, "files", (json_int_t)survey.files);
-	set_number(object, "hashed", (json_int_t)survey.hashed);
-	set_number(object, "digests", (json_int_t)survey.manifest.count);
+	set_number(object, "files", (json_int_t)scan.files);
+	set_number(object, "hashed", (json_int_t)scan.hashed);
+	set_number(object, "digests", (json_int_t)scan.manifest.count);
 	if (as_json)
 		print_json(object);
 	else
-		printf("Signed %zu file%s into %s (%zu hashed, the rest unchanged).\n", survey.files,
-		       plural((long long)survey.files), printable(output), survey.hashed);
+		printf("Signed %zu file%s into %s (%zu hashed, the rest unchanged).\n", scan.files,
+		       plural((long long)scan.files), printable(output), scan.hashed);
 	return EXIT_YES;
 }
 

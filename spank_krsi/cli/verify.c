@@ -75,7 +75,7 @@ int command_verify(const char *about, int count, char **arguments)
 	json_t *rows = json_array();
 	struct node node;
 
-	if (!configure_to_look(&node) || !load_manifests(&node.site, wanted, &trusted))
+	if (!configure_read_only(&node) || !load_manifests(&node.site, wanted, &trusted))
 		return give_up();
 	FOR_EACH(problem, trusted.problems)
 		complain("warning: jobs that use this manifest are refused: %s", *problem);

@@ -124,7 +124,8 @@ void dictionary_close(struct dictionary *dictionary, struct krsi_policy *policy)
 	dictionary->by_key = NULL;
 }
 
-static bool settle(const struct name_node **cells, const struct krsi_policy *policy, const struct name_node *node)
+static bool cuckoo_insert(const struct name_node **cells, const struct krsi_policy *policy,
+			  const struct name_node *node)
 {
 	size_t at = SIZE_MAX;
 
@@ -146,7 +147,7 @@ static const struct name_node **arrange(const struct dictionary *dictionary, con
 	const struct name_node **cells = allocate(((size_t)policy->dictionary_mask + 1) * sizeof(struct name_node *));
 
 	FOR_EACH(node, dictionary->nodes)
-		if ((*node)->parent && !settle(cells, policy, *node))
+		if ((*node)->parent && !cuckoo_insert(cells, policy, *node))
 			return NULL;
 	return cells;
 }

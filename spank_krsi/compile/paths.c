@@ -16,7 +16,7 @@
 
 #define SERVER_TIMEOUT (5LL * SECOND)
 #define MAX_SYMLINKS 40
-#define MAX_ERRANDS 64
+#define MAX_BATCHES 64 /* further mounts share one more */
 
 struct walk {
 	const char *reached; /* has no symlinks; "" for the root */
@@ -158,7 +158,7 @@ static void ask_servers(struct walk *walks, size_t count, struct job_facts *job,
 
 		if (!walks[i].waits_for)
 			continue;
-		while (at < batches.count && at < MAX_ERRANDS && batches.items[at].mount != walks[i].waits_for)
+		while (at < batches.count && at < MAX_BATCHES && batches.items[at].mount != walks[i].waits_for)
 			at++;
 		if (at == batches.count)
 			APPEND(batches, {.mount = walks[i].waits_for, .job = job});

@@ -32,7 +32,7 @@ static strings step_choices(const struct landing *landing)
 	bool chose = false;
 
 	FOR_EACH(profile, landing->profiles) {
-		if (!profile->softened)
+		if (!profile->forced_audit)
 			APPEND(names, profile->name);
 		chose |= !profile->is_required;
 	}
@@ -205,7 +205,7 @@ static selection required_of(selection profiles)
 	selection required = {0};
 
 	FOR_EACH(profile, profiles)
-		if (profile->is_required && !profile->softened && required.count < MAX_PROFILES)
+		if (profile->is_required && !profile->forced_audit && required.count < MAX_PROFILES)
 			APPEND(required, *profile);
 	return required;
 }

@@ -98,7 +98,7 @@ bool plan_drop_audits(struct plan *plan, const char *reason)
 
 static bool is_required(const struct chosen *chosen)
 {
-	return chosen->is_required && !chosen->softened;
+	return chosen->is_required && !chosen->forced_audit;
 }
 
 void plan_keep_required(struct plan *plan)

@@ -46,8 +46,9 @@ static bool admit_without_record(const struct step *step)
 	struct node node;
 
 	if ((!step->choice || same(step->choice, "none")) &&
-	    (step->uid == 0 || (node_configure(&node, step->arguments, false) &&
-				!selection_enforces(selection_read_modes(&node.site, site_impositions(&node.site))))))
+	    (step->uid == 0 ||
+	     (node_configure(&node, step->arguments, false) &&
+	      !selection_enforces(selection_read_modes(&node.site, site_imposed_profiles(&node.site))))))
 		return true;
 	return fail("job %" PRId64 " has no policy record on this node, so it can't be confined; submit it again. "
 		    "If this repeats, ask your administrators to run krsi doctor here",

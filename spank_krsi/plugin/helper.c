@@ -103,7 +103,7 @@ static const char *find_line(const char *text, const char *word)
 bool helper_run(struct helper *helper, const char *program, const char *stage, int count, char **arguments)
 {
 	char **command = calloc((size_t)count + 3, sizeof(*command));
-	int ends[2], patience = 0;
+	int ends[2], wait_options = 0;
 	pid_t child = -1;
 
 	*helper->output = 0;
@@ -116,12 +116,12 @@ bool helper_run(struct helper *helper, const char *program, const char *stage, i
 			snprintf(helper->output, sizeof(helper->output), "krsi: can't run %s: %m\n", program);
 		close(ends[1]);
 		if (child > 0 && !read_output(helper, ends[0]) && kill(child, SIGKILL) == 0)
-			patience = WNOHANG; /* it may be stuck where even that can't reach it */
+			wait_options = WNOHANG; /* it may be stuck where even that can't reach it */
 		close(ends[0]);
 	}
 	free(command);
 	/* The exit status is no use: our host may ignore SIGCHLD, or reap the child itself. */
-	while (child > 0 && waitpid(child, NULL, patience) < 0 && errno == EINTR)
+	while (child > 0 && waitpid(child, NULL, wait_options) < 0 && errno == EINTR)
 		continue;
 	return find_line(helper->output, SAY_DONE);
 }

@@ -62,7 +62,7 @@ static bool run(struct helper *helper, const char *program, const char *stage)
 	return ended;
 }
 
-/* A courtesy, so if the program can't run, the node will judge. */
+/* Only an early check: if the program can't run, the node still checks. */
 static int check_choice(void)
 {
 	const char *inherited = getenv("SLURM_SPANK_" OPTION_VARIABLE);
@@ -187,7 +187,7 @@ int slurm_spank_job_epilog(spank_t spank, int count, char **arguments)
 }
 
 /* slurmstepd runs --task-epilog even for a refused task. Its child can't, if it can't become the user. */
-static void disarm_child(void)
+static void drop_cap_setuid(void)
 {
 	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
@@ -240,7 +240,7 @@ int slurm_spank_init_post_opt(spank_t spank, int count, char **arguments)
 	if (item(spank, S_JOB_STEPID) == SLURM_EXTERN_CONT)
 		return is_refused ? -1 : 0;
 	if (is_refused)
-		pthread_atfork(NULL, NULL, disarm_child);
+		pthread_atfork(NULL, NULL, drop_cap_setuid);
 	counts_at_start = helper_answer(&admission, SAY_COUNTS);
 	export_answer(spank, SAY_POLICY, POLICY_VARIABLE);
 	export_answer(spank, SAY_INHERIT, "SLURM_SPANK_" OPTION_VARIABLE);

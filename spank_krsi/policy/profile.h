@@ -39,7 +39,7 @@ struct profile {
 
 /* Profiles and manifests are named alike. */
 bool check_name(const char *kind, const char *name);
-/* Checks a value for a selector of the rule's operations, and adds it in its standard spelling. */
+/* Checks a value for a selector of the rule's operations, and adds it in its canonical form. */
 bool rule_add_value(struct rule *rule, enum selector_id selector, const char *value);
 /* Reads one of two keywords: the first is SET_OFF. */
 bool parse_setting(const char *text, const char *off, const char *on, enum setting *setting);

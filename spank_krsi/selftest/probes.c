@@ -102,7 +102,7 @@ const struct probe_group probe_groups[] = {
 		IN_SNAPSHOT(".snapshots/daily"),
 		IN_SNAPSHOT(".snapshots/1/snapshot"),
 		IN_SNAPSHOT(".zfs/snapshot/daily"),
-		PROBE_ON("btrfs", "a snapshot of the job's", "subvolume " ELSEWHERE, "snapshot " ELSEWHERE " " ELSEWHERE ".copy", NO_TWIN))},
+		PROBE_ON("btrfs", "a snapshot of the job's", "subvolume " ELSEWHERE, "snapshot " ELSEWHERE " " ELSEWHERE ".copy", NO_ALLOWED_CASE))},
 	{KRSI_OP_READ, ON_KERNEL,
 	 "{'deny': 'read', 'path': " DENIED_TREE ", 'program': '" TRY_PROGRAM "'},"
 	 "{'deny': 'read', 'path': '${home}', 'program': '${home}/other'}", SIDES, PROBES(
@@ -147,7 +147,7 @@ const struct probe_group probe_groups[] = {
 		PROBE_ON("lustre", "lfs mkdir", "", "ioctl $ 0xc03066f0", 0),
 		PROBE_ON("lustre", "lfs setdirstripe -D", "", "ioctl $ 0xc03066f6", 0),
 		PROBE_ON("lustre", "lfs migrate -m", "", "ioctl $ 0x800466f7", 0),
-		PROBE_ON("lustre", "lfs rmfid", "", "ioctl $ 0x801066f2", NO_TWIN),
+		PROBE_ON("lustre", "lfs rmfid", "", "ioctl $ 0x801066f2", NO_ALLOWED_CASE),
 		PROBE_ON("beegfs", "creating with stripe hints", "", "ioctl $ 0x4018661b", 0))},
 
 	{KRSI_OP_CONNECT, ON_KERNEL, "{'deny': 'connect', 'to': ['127.0.0.0/8:7001', '[::1]:7001']}", "7001", "7002", PROBES(
@@ -163,14 +163,14 @@ const struct probe_group probe_groups[] = {
 		PROBE("UDP, corked", "", "udp-corked 127.0.0.1 %"),
 		PROBE("UDP, connected", "", "udp-write 127.0.0.1 %"),
 		PROBE("UDP by sendfile", "", "udp-sendfile 127.0.0.1 %"),
-		PROBE("IP options on a socket", "", "ip-options", NO_TWIN),
-		PROBE("IP options on a datagram", "", "udp-options 127.0.0.1 7002", NO_TWIN),
-		PROBE("MPTCP", "", "socket 2 1 262", NO_TWIN))},
+		PROBE("IP options on a socket", "", "ip-options", NO_ALLOWED_CASE),
+		PROBE("IP options on a datagram", "", "udp-options 127.0.0.1 7002", NO_ALLOWED_CASE),
+		PROBE("MPTCP", "", "socket 2 1 262", NO_ALLOWED_CASE))},
 
 	{KRSI_OP_LISTEN, ON_KERNEL, "{'allow': 'listen', 'on': 'any:7002'}, {'deny': 'listen'}", "7001", "7002", PROBES(
 		PROBE("TCP", "", "listen 127.0.0.1 %"),
 		PROBE("TCP over IPv6", "", "listen :: %"),
-		PROBE("without binding", "", "listen-unbound", NO_TWIN),
+		PROBE("without binding", "", "listen-unbound", NO_ALLOWED_CASE),
 		PROBE("io_uring", "", "uring-listen 127.0.0.2 %"),
 		PROBE("UDP", "", "udp-bind 0.0.0.0 %"),
 		PROBE("UDP over IPv6", "", "udp-bind ::1 %"))},
@@ -200,7 +200,7 @@ const struct probe_group probe_groups[] = {
 
 	{KRSI_OP_SOCKET, ON_KERNEL, "{'deny': 'socket', 'family': 'unix'}", "1", "2", PROBES(
 		PROBE("socket", "", "socket % 2 0"),
-		PROBE("socketpair", "", "socketpair", NO_TWIN),
+		PROBE("socketpair", "", "socketpair", NO_ALLOWED_CASE),
 		PROBE("io_uring", "", "uring-socket %"))},
 
 	{KRSI_OP_KERNEL, ON_KERNEL, "{'deny': 'kernel', 'feature': 'bpf'}", NULL, NULL, PROBES(

@@ -11,11 +11,11 @@
 #define ALLOWED_WORD "free"
 
 enum probe_flags {
-	PRIVATE_ONLY = 1 << 0,	/* it is not tried in a site's folders */
-	NO_TWIN = 1 << 1,	/* the rule denies it wherever it aims */
-	GIVES_EXDEV = 1 << 2,	/* and is not counted */
-	SEEMS_TO_WORK = 1 << 3, /* only the count shows the denial */
-	REPEATS = 1 << 4,	/* the kernel may ask more than once */
+	PRIVATE_ONLY = 1 << 0,	  /* it is not tried in a site's folders */
+	NO_ALLOWED_CASE = 1 << 1, /* the rule denies it wherever it aims */
+	GIVES_EXDEV = 1 << 2,	  /* and is not counted */
+	SEEMS_TO_WORK = 1 << 3,	  /* only the count shows the denial */
+	REPEATS = 1 << 4,	  /* the kernel may ask more than once */
 	MAY_LEAVE_FILE = 1 << 5,
 	NO_ACTOR = 1 << 6,
 	ESSENTIAL = 1 << 7, /* where even this can't be tried, nothing has been shown */
@@ -44,7 +44,7 @@ struct probe_group {
 	enum krsi_op op;
 	enum subject subject;
 	const char *rules;	      /* JSON with single quotes; ${home} is the scratch directory */
-	const char *denied, *allowed; /* what '%' stands for. Without `allowed`, no probe has a twin */
+	const char *denied, *allowed; /* what '%' stands for. Without `allowed`, only denials are tried */
 	const struct probe *probes;   /* the last is all zeros */
 };
 

@@ -83,21 +83,21 @@ static bool hold_namespaces(const void *argument)
 }
 
 /* Another process makes them, since the sweep and the sender of records must stay in the node's. */
-static bool make_namespaces(struct workplace *workplace)
+static bool make_namespaces(struct worker_context *context)
 {
 	strings kinds = words("net ipc mnt", " ");
 	struct subprocess holder;
 	const char *problem = NULL;
 	char first = 0;
 
-	subprocess_start(&holder, hold_namespaces, &workplace->user);
+	subprocess_start(&holder, hold_namespaces, &context->user);
 	if (holder.pid < 0 || read(holder.pipe, &first, 1) != 1 || first != READY) {
 		subprocess_finish(&holder, deadline_in(SETUP_TIMEOUT));
 		return fail("%.1s%s", &first, last_error());
 	}
 	FOR_EACH(kind, kinds) {
-		APPEND(workplace->namespaces, open(format("/proc/%d/ns/%s", holder.pid, *kind), O_RDONLY | O_CLOEXEC));
-		if (workplace->namespaces.items[workplace->namespaces.count - 1] < 0)
+		APPEND(context->namespaces, open(format("/proc/%d/ns/%s", holder.pid, *kind), O_RDONLY | O_CLOEXEC));
+		if (context->namespaces.items[context->namespaces.count - 1] < 0)
 			problem = format("can't keep the probes' %s namespace: %m", *kind);
 	}
 	subprocess_finish(&holder, deadline_in(0));
@@ -112,21 +112,21 @@ bool scratch_make_private(struct scratch *scratch, const struct job_facts *user)
 				    .file_system = "tmpfs"};
 	FOR_EACH(group, user->groups)
 		if (parse_number(*group, UINT32_MAX, &gid))
-			APPEND(scratch->workplace.groups, (gid_t)gid);
+			APPEND(scratch->context.groups, (gid_t)gid);
 	/* The setgid probe needs a second group. */
-	if (scratch->workplace.groups.count < 2)
-		APPEND(scratch->workplace.groups, unassigned_id());
-	return make_namespaces(&scratch->workplace);
+	if (scratch->context.groups.count < 2)
+		APPEND(scratch->context.groups, unassigned_id());
+	return make_namespaces(&scratch->context);
 }
 
 /* A file server that squashes root lets in only the user. NULL is root. */
-static void use_files_as(const struct workplace *workplace)
+static void use_files_as(const struct worker_context *context)
 {
 	int error = errno;
 
-	setgroups(workplace ? workplace->groups.count : 0, workplace ? workplace->groups.items : NULL);
-	setfsgid(workplace ? workplace->user.gid : 0);
-	setfsuid(workplace ? workplace->user.uid : 0);
+	setgroups(context ? context->groups.count : 0, context ? context->groups.items : NULL);
+	setfsgid(context ? context->user.gid : 0);
+	setfsuid(context ? context->user.uid : 0);
 	errno = error;
 }
 
@@ -143,25 +143,25 @@ static bool is_empty(int directory)
 /* Whoever else can write in the folder might have swapped our new directory for another. */
 static bool claim_directory(struct scratch *scratch, uid_t maker)
 {
-	struct workplace *workplace = &scratch->workplace;
-	int directory = openat(scratch->parent, basename(workplace->directory), O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	struct worker_context *context = &scratch->context;
+	int directory = openat(scratch->parent, basename(context->directory), O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	struct stat status;
 
-	workplace->descriptor = directory;
+	context->descriptor = directory;
 	if (directory < 0 || fstat(directory, &status) < 0 || status.st_uid != maker || !is_empty(directory))
 		return false;
 	/* What it inherited would decide the modes of the probes' files. */
 	fremovexattr(directory, "system.posix_acl_default");
 	fremovexattr(directory, "system.posix_acl_access");
 	return fchmod(directory, 0700) == 0 && is_empty(directory) &&
-	       (maker || fchown(directory, workplace->user.uid, workplace->user.gid) == 0);
+	       (maker || fchown(directory, context->user.uid, context->user.gid) == 0);
 }
 
 static bool make_directory(struct scratch *scratch, const char *folder)
 {
-	const struct workplace *workplace = &scratch->workplace;
-	const char *name = basename(workplace->directory), *user = workplace->user.user;
-	uid_t maker = workplace->user.uid;
+	const struct worker_context *context = &scratch->context;
+	const char *name = basename(context->directory), *user = context->user.user;
+	uid_t maker = context->user.uid;
 	int error;
 
 	if ((scratch->parent = open(format("%s/.", folder), O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
@@ -189,11 +189,10 @@ bool scratch_make_in(struct scratch *scratch, const struct scratch *private, con
 	const struct mount *mount;
 	bool is_made;
 
-	*scratch = (struct scratch){private->workplace, .folder = folder};
-	scratch->workplace.namespaces.count--; /* jobs usually have the node's own mounts */
-	scratch->workplace.directory =
-		format("%s/.krsi-selftest-%016" PRIx64, same(real, "/") ? "" : real, random_id());
-	use_files_as(&scratch->workplace);
+	*scratch = (struct scratch){private->context, .folder = folder};
+	scratch->context.namespaces.count--; /* jobs usually have the node's own mounts */
+	scratch->context.directory = format("%s/.krsi-selftest-%016" PRIx64, same(real, "/") ? "" : real, random_id());
+	use_files_as(&scratch->context);
 	is_made = make_directory(scratch, real);
 	use_files_as(NULL);
 	mount = mount_holding(mounts_read(), real);
@@ -204,14 +203,14 @@ bool scratch_make_in(struct scratch *scratch, const struct scratch *private, con
 /* As the user, so that no symlink of theirs can lead root elsewhere. */
 bool scratch_remove(const struct scratch *scratch)
 {
-	const char *path = scratch->workplace.directory;
+	const char *path = scratch->context.directory;
 	STOPPED struct worker worker = {0};
 	bool is_removed;
 
-	if (!worker_start(&worker, &scratch->workplace, NULL, false))
+	if (!worker_start(&worker, &scratch->context, NULL, false))
 		return fail_within("can't remove %s", path);
 	worker_ask(&worker, "clear .");
-	use_files_as(&scratch->workplace);
+	use_files_as(&scratch->context);
 	is_removed = unlinkat(scratch->parent, basename(path), AT_REMOVEDIR) == 0;
 	use_files_as(NULL);
 	return is_removed || unlinkat(scratch->parent, basename(path), AT_REMOVEDIR) == 0 ||

@@ -9,7 +9,7 @@
 #define ROOTS_FILES PRIVATE_MOUNT "/root"
 
 struct scratch {
-	struct workplace workplace;
+	struct worker_context context;
 	const char *folder; /* the site's; NULL for the private tmpfs */
 	int parent;	    /* a descriptor of it */
 	const char *file_system;

@@ -16,7 +16,7 @@
 volatile sig_atomic_t selftest_stopping;
 
 /* A group's rules in force, with a worker on each side of them. */
-struct bench {
+struct group_run {
 	const struct probe_group *group;
 	const struct scratch *scratch;
 	struct job job;
@@ -57,25 +57,25 @@ static bool add_manifest(struct plan *plan)
 	return true;
 }
 
-static bool bind_rules(struct bench *bench, const struct node *node, struct plan *plan)
+static bool bind_rules(struct group_run *run, const struct node *node, struct plan *plan)
 {
-	const char *text = join(split(format("{'version': 1, 'rules': [%s]}", bench->group->rules), '\''), "\"");
+	const char *text = join(split(format("{'version': 1, 'rules': [%s]}", run->group->rules), '\''), "\"");
 	struct landing landing = {.node = node,
-				  .facts = bench->scratch->workplace.user,
+				  .facts = run->scratch->context.user,
 				  .kind = JOB_SELFTEST,
 				  .bind = runner_bind,
-				  .context = &bench->lock};
+				  .context = &run->lock};
 	struct profile profile = {.name = "selftest"};
 
 	landing.facts.id = FIRST_LOCAL_ID;
 	landing.facts.node = format("selftest-%d", getpid());
-	landing.facts.home = bench->scratch->workplace.directory;
+	landing.facts.home = run->scratch->context.directory;
 	*plan = (struct plan){0};
 	APPEND(plan->profiles, {.name = profile.name});
 	return profile_parse(&profile, "built in", text, strlen(text)) &&
 	       policy_add(&plan->policy, &profile, &landing.facts, &node->conf) &&
 	       compile(&plan->policy, &plan->table) && (!plan->policy.manifests.count || add_manifest(plan)) &&
-	       job_land_planned(&landing, &bench->job, plan);
+	       job_land_planned(&landing, &run->job, plan);
 }
 
 /* Jobs that need signing are refused on such a kernel, which is right. */
@@ -97,12 +97,12 @@ static const char *filled_in(const char *line, const char *side, unsigned number
 	return join(split(join(split(line, '%'), side ? side : ""), '#'), format("%u", number));
 }
 
-static const char *set_up(struct bench *bench, const char *lines)
+static const char *set_up(struct group_run *run, const char *lines)
 {
 	strings each = words(lines, ";");
 
 	FOR_EACH(line, each) {
-		const char *answer = worker_ask(&bench->outside, *line);
+		const char *answer = worker_ask(&run->outside, *line);
 
 		if (!same(answer, "ok"))
 			return after_prefix(answer, "setup failed") ? answer : format("setup failed: %s", answer);
@@ -111,10 +111,10 @@ static const char *set_up(struct bench *bench, const char *lines)
 }
 
 /* Returns krsi-try's answer, and says whether the attempt changed its directory. */
-static const char *attempt(struct bench *bench, const struct probe *probe, enum side side, bool *changed)
+static const char *attempt(struct group_run *run, const struct probe *probe, enum side side, bool *changed)
 {
 	static unsigned trials;
-	const struct probe_group *group = bench->group;
+	const struct probe_group *group = run->group;
 	const char *word = side == BESIDE_RULE ? group->allowed : group->denied, *setup = probe->setup, *answer;
 	bool onto_job = side == WITH_RULE && group->subject == ON_JOB,
 	     watched = side == WITH_RULE && group->subject == ON_CHANGES;
@@ -122,24 +122,24 @@ static const char *attempt(struct bench *bench, const struct probe *probe, enum 
 	unsigned number = ++trials;
 
 	if (side != BESIDE_RULE && (group->subject == ON_OUTSIDER || group->subject == ON_JOB)) {
-		if (!worker_start(&target, &bench->scratch->workplace, onto_job ? &bench->job : NULL, true))
+		if (!worker_start(&target, &run->scratch->context, onto_job ? &run->job : NULL, true))
 			return format("setup failed: %s", last_error());
 		word = format("%d", target.pid);
 	}
 	if (is_on_files(group))
 		setup = format("directories $;%s;%s", setup, watched ? "remember $" : "");
-	if ((answer = set_up(bench, filled_in(setup, word, number))))
+	if ((answer = set_up(run, filled_in(setup, word, number))))
 		return answer;
-	answer = worker_ask(side == WITHOUT_RULE || onto_job ? &bench->outside : &bench->inside,
+	answer = worker_ask(side == WITHOUT_RULE || onto_job ? &run->outside : &run->inside,
 			    filled_in(probe->attempt, word, number));
-	*changed = watched && set_up(bench, filled_in("unchanged $", word, number));
+	*changed = watched && set_up(run, filled_in("unchanged $", word, number));
 	return answer;
 }
 
 /* The events that are new since `before` must add up to the count, and say what happened. */
-static bool check_events(const struct bench *bench, const struct probe *probe, const struct reading *before)
+static bool check_events(const struct group_run *run, const struct probe *probe, const struct reading *before)
 {
-	const struct reading *reading = &bench->reading;
+	const struct reading *reading = &run->reading;
 
 	if (reading->detailed != reading->counts.denied)
 		return fail("it was counted, but left no event");
@@ -151,23 +151,23 @@ static bool check_events(const struct bench *bench, const struct probe *probe, c
 		path = get_text_or(record, "path", "");
 		if (!(probe->flags & NO_ACTOR) && !has_suffix(get_text(record, "exe"), basename(TRY_PROGRAM)))
 			return fail("its event names the program '%s'", get_text(record, "exe"));
-		if (is_on_files(bench->group) && !after_prefix(path, ROOTS_FILES) &&
-		    (*path != '/' || !strstr(path, basename(bench->scratch->workplace.directory))))
+		if (is_on_files(run->group) && !after_prefix(path, ROOTS_FILES) &&
+		    (*path != '/' || !strstr(path, basename(run->scratch->context.directory))))
 			return fail("its event names the file '%s'", path);
 	}
 	return true;
 }
 
-static bool check_denial(struct bench *bench, const struct probe *probe, struct probe_result *result)
+static bool check_denial(struct group_run *run, const struct probe *probe, struct probe_result *result)
 {
-	struct reading before = bench->reading;
+	struct reading before = run->reading;
 	json_int_t count, wanted = !(probe->flags & GIVES_EXDEV);
 	bool changed = false;
 
-	result->with_rule = attempt(bench, probe, WITH_RULE, &changed);
-	if (!reading_take_now(&bench->reading, &bench->job))
+	result->with_rule = attempt(run, probe, WITH_RULE, &changed);
+	if (!reading_take_now(&run->reading, &run->job))
 		return false;
-	count = bench->reading.counts.denied - before.counts.denied;
+	count = run->reading.counts.denied - before.counts.denied;
 	if (same(result->with_rule, "ok") && !((probe->flags & SEEMS_TO_WORK) && count))
 		return fail("the rule didn't stop it");
 	if (probe->flags & SEEMS_TO_WORK)
@@ -178,62 +178,62 @@ static bool check_denial(struct bench *bench, const struct probe *probe, struct 
 		return fail("it was counted %lld times, not %lld", count, wanted);
 	if (changed && !(probe->flags & MAY_LEAVE_FILE))
 		return fail("it was denied, but the files changed");
-	return check_events(bench, probe, &before);
+	return check_events(run, probe, &before);
 }
 
-static bool check_twin(struct bench *bench, const struct probe *probe, struct probe_result *result)
+static bool check_allowed_case(struct group_run *run, const struct probe *probe, struct probe_result *result)
 {
-	json_int_t before = bench->reading.counts.denied;
+	json_int_t before = run->reading.counts.denied;
 	bool changed;
 
-	if (!bench->group->allowed || (probe->flags & NO_TWIN))
+	if (!run->group->allowed || (probe->flags & NO_ALLOWED_CASE))
 		return true;
-	result->beside_rule = attempt(bench, probe, BESIDE_RULE, &changed);
-	if (!reading_take_now(&bench->reading, &bench->job))
+	result->beside_rule = attempt(run, probe, BESIDE_RULE, &changed);
+	if (!reading_take_now(&run->reading, &run->job))
 		return false;
 	if (!same(result->beside_rule, "ok"))
 		return fail("where the rule doesn't apply, the answer was '%s'", result->beside_rule);
-	return bench->reading.counts.denied == before || fail("it was counted where the rule doesn't apply");
+	return run->reading.counts.denied == before || fail("it was counted where the rule doesn't apply");
 }
 
-static void try_probe(struct bench *bench, struct probe_result *result)
+static void try_probe(struct group_run *run, struct probe_result *result)
 {
 	bool changed;
 
-	result->without_rule = attempt(bench, result->probe, WITHOUT_RULE, &changed);
+	result->without_rule = attempt(run, result->probe, WITHOUT_RULE, &changed);
 	if (!same(result->without_rule, "ok")) {
-		bool is_fault = !bench->outside.pid || (result->probe->flags & ESSENTIAL) ||
+		bool is_fault = !run->outside.pid || (result->probe->flags & ESSENTIAL) ||
 				has_suffix(result->without_rule, "EDQUOT") || has_suffix(result->without_rule, "EIO");
 
 		result->status = is_fault ? PROBE_WRONG : PROBE_NOT_TRIED;
 		result->message = format("without a rule, the answer was '%s'", result->without_rule);
-	} else if (!check_denial(bench, result->probe, result) || !check_twin(bench, result->probe, result)) {
+	} else if (!check_denial(run, result->probe, result) || !check_allowed_case(run, result->probe, result)) {
 		result->status = PROBE_WRONG;
 		result->message = format("%s", last_error());
 	}
 }
 
-static bool start_workers(struct bench *bench)
+static bool start_workers(struct group_run *run)
 {
-	const struct workplace *workplace = &bench->scratch->workplace;
+	const struct worker_context *context = &run->scratch->context;
 	const char *problem;
 
-	if (!worker_start(&bench->outside, workplace, NULL, false) ||
-	    !worker_start(&bench->inside, workplace, &bench->job, false))
+	if (!worker_start(&run->outside, context, NULL, false) ||
+	    !worker_start(&run->inside, context, &run->job, false))
 		return false;
-	problem = set_up(bench, "directories " DENIED_WORD "; directories " ALLOWED_WORD);
+	problem = set_up(run, "directories " DENIED_WORD "; directories " ALLOWED_WORD);
 	return !problem || fail("%s", problem);
 }
 
 void try_group(const struct node *node, const struct scratch *scratch, const struct probe_group *group,
 	       struct krsi_attachment kept, probe_results *results)
 {
-	struct bench bench = {group, scratch, .lock = -1};
+	struct group_run run = {group, scratch, .lock = -1};
 	struct probe_result blank = {group, .status = PROBE_RIGHT};
 	struct plan plan;
-	bool is_bound = bind_rules(&bench, node, &plan);
+	bool is_bound = bind_rules(&run, node, &plan);
 
-	if (!is_bound || !hooks_unload(kept) || !start_workers(&bench)) {
+	if (!is_bound || !hooks_unload(kept) || !start_workers(&run)) {
 		blank.message = format("%s", last_error());
 		blank.status = !is_bound && lacks_hashing(&plan) ? PROBE_NOT_TRIED : PROBE_WRONG;
 	}
@@ -244,12 +244,12 @@ void try_group(const struct node *node, const struct scratch *scratch, const str
 			continue;
 		result.probe = probe;
 		if (!blank.message)
-			try_probe(&bench, &result);
+			try_probe(&run, &result);
 		APPEND(*results, result);
 	}
-	worker_stop(&bench.inside);
-	worker_stop(&bench.outside);
+	worker_stop(&run.inside);
+	worker_stop(&run.outside);
 	if (is_bound)
-		job_leave(bench.job.directory);
-	close_descriptor(&bench.lock);
+		job_leave(run.job.directory);
+	close_descriptor(&run.lock);
 }

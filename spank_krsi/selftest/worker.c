@@ -19,18 +19,18 @@
 #define TIME_TO_DIE (5LL * SECOND)
 #define MAX_ANSWER 512
 
-static bool become_worker(const struct workplace *where, const struct job *job, bool as_target)
+static bool become_worker(const struct worker_context *context, const struct job *job, bool as_target)
 {
-	FOR_EACH(namespace, where->namespaces)
+	FOR_EACH(namespace, context->namespaces)
 		if (setns(*namespace, 0) < 0)
 			return fail("can't join a namespace: %m");
-	if (setsid() < 0 || setgroups(where->groups.count, where->groups.items) < 0)
-		return fail("can't take the groups of %s: %m", where->user.user);
-	if (!runner_become_user(job, &where->user))
+	if (setsid() < 0 || setgroups(context->groups.count, context->groups.items) < 0)
+		return fail("can't take the groups of %s: %m", context->user.user);
+	if (!runner_become_user(job, &context->user))
 		return false;
-	if ((where->descriptor < 0 ? chdir(where->directory) : fchdir(where->descriptor)) < 0)
-		return fail("%s can't enter %s: %m; name a user who can, with --user", where->user.user,
-			    where->directory);
+	if ((context->descriptor < 0 ? chdir(context->directory) : fchdir(context->descriptor)) < 0)
+		return fail("%s can't enter %s: %m; name a user who can, with --user", context->user.user,
+			    context->directory);
 	umask(022);
 	close_descriptors_from(STDERR_FILENO + 1);
 	execve(TRY_PROGRAM, (char *[]){"krsi-try", as_target ? "target" : "-", NULL}, (char *[]){NULL});
@@ -60,7 +60,7 @@ const char *worker_ask(struct worker *worker, const char *line)
 	return read_answer(worker);
 }
 
-bool worker_start(struct worker *worker, const struct workplace *where, const struct job *job, bool as_target)
+bool worker_start(struct worker *worker, const struct worker_context *context, const struct job *job, bool as_target)
 {
 	const char *answer;
 	int ends[2];
@@ -72,7 +72,7 @@ bool worker_start(struct worker *worker, const struct workplace *where, const st
 	if (worker->pid == 0) {
 		for (int stream = 0; stream <= STDERR_FILENO; stream++)
 			dup2(ends[1], stream);
-		become_worker(where, job, as_target);
+		become_worker(context, job, as_target);
 		dprintf(STDOUT_FILENO, "%.*s\n", MAX_ANSWER - 1, printable(last_error()));
 		_exit(1);
 	}

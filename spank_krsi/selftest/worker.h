@@ -9,7 +9,7 @@
 #define MAX_PROGRAM_SIZE (64 << 20)
 
 /* Who workers are, and where. */
-struct workplace {
+struct worker_context {
 	struct job_facts user;
 	LIST(gid_t) groups;
 	LIST(int) namespaces; /* descriptors of those to join */
@@ -23,7 +23,7 @@ struct worker {
 };
 
 /* In the job, if one is given. A target takes no lines, and is only there to be acted on. */
-bool worker_start(struct worker *worker, const struct workplace *where, const struct job *job, bool as_target);
+bool worker_start(struct worker *worker, const struct worker_context *context, const struct job *job, bool as_target);
 /* Returns "ok", an errno's name or another reason. A worker that doesn't answer in time, or before a signal, is
  * stopped. */
 const char *worker_ask(struct worker *worker, const char *line);

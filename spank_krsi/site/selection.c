@@ -26,7 +26,7 @@ static void add_chosen(selection *profiles, struct chosen chosen)
 {
 	FOR_EACH(earlier, *profiles) {
 		if (same(earlier->name, chosen.name)) {
-			earlier->softened &= chosen.softened;
+			earlier->forced_audit &= chosen.forced_audit;
 			return;
 		}
 	}
@@ -35,11 +35,11 @@ static void add_chosen(selection *profiles, struct chosen chosen)
 
 static bool select_required(const struct site *site, struct job_facts *job, selection *profiles)
 {
-	bool matched = false, softened = site->audit_mode == SET_ON;
+	bool matched = false, forced_audit = site->audit_mode == SET_ON;
 
 	FOR_EACH(requirement, site->requirements) {
 		/* Not knowing a user's name or groups must not free the job from their profiles. */
-		if (requirement->kind <= REQUIRE_GROUP && !look_up_user(job) && !softened)
+		if (requirement->kind <= REQUIRE_GROUP && !look_up_user(job) && !forced_audit)
 			return false;
 		matched |= matches(requirement, job);
 	}
@@ -47,7 +47,7 @@ static bool select_required(const struct site *site, struct job_facts *job, sele
 		if (requirement->kind == REQUIRE_ALL ||
 		    (requirement->kind == REQUIRE_OTHER ? !matched : matches(requirement, job)))
 			add_chosen(profiles, (struct chosen){requirement->profile, requirement->argument,
-							     .softened = softened, .is_required = true});
+							     .forced_audit = forced_audit, .is_required = true});
 	return true;
 }
 
@@ -64,8 +64,8 @@ bool site_select(const struct site *site, struct job_facts *job, const char *cho
 	if (chooses)
 		add_chosen(profiles, (struct chosen){.name = choice, .reason = "--krsi-policy"});
 	else if (!choice && site->default_profile)
-		add_chosen(profiles,
-			   (struct chosen){site->default_profile, "default", .softened = site->audit_mode == SET_ON});
+		add_chosen(profiles, (struct chosen){site->default_profile, "default",
+						     .forced_audit = site->audit_mode == SET_ON});
 	FOR_EACH(chosen, *profiles)
 		APPEND(names, chosen->name);
 	return names.count <= MAX_PROFILES ||
@@ -73,21 +73,21 @@ bool site_select(const struct site *site, struct job_facts *job, const char *cho
 		    join(names, ", "), MAX_PROFILES);
 }
 
-selection site_impositions(const struct site *site)
+selection site_imposed_profiles(const struct site *site)
 {
-	bool softened = site->audit_mode == SET_ON;
+	bool forced_audit = site->audit_mode == SET_ON;
 	selection profiles = {0};
 
 	if (site->default_profile)
-		add_chosen(&profiles, (struct chosen){site->default_profile, .softened = softened});
+		add_chosen(&profiles, (struct chosen){site->default_profile, .forced_audit = forced_audit});
 	FOR_EACH(requirement, site->requirements)
-		add_chosen(&profiles, (struct chosen){requirement->profile, .softened = softened});
+		add_chosen(&profiles, (struct chosen){requirement->profile, .forced_audit = forced_audit});
 	return profiles;
 }
 
 void chosen_set_mode(struct chosen *chosen, const struct profile *profile)
 {
-	chosen->is_audit = chosen->softened || profile->audit_mode == SET_ON;
+	chosen->is_audit = chosen->forced_audit || profile->audit_mode == SET_ON;
 }
 
 selection selection_read_modes(const struct site *site, selection profiles)

@@ -8,7 +8,7 @@ struct chosen {
 	const char *name, *reason;
 	const char *sha256; /* once it has been loaded */
 	bool is_audit;	    /* once its mode has been set */
-	bool softened;	    /* to audit mode, by the site's roll-out switch */
+	bool forced_audit;  /* by mode=audit on the plugstack line */
 	bool is_required;
 };
 
@@ -20,7 +20,7 @@ typedef LIST(struct chosen) selection;
  */
 bool site_select(const struct site *site, struct job_facts *job, const char *choice, selection *profiles);
 /* Every profile that the site could give a job that asked for none. */
-selection site_impositions(const struct site *site);
+selection site_imposed_profiles(const struct site *site);
 
 void chosen_set_mode(struct chosen *chosen, const struct profile *profile);
 /* Sets each one's mode, and returns the same list. A profile that can't be read enforces. */
@@ -30,6 +30,6 @@ bool selection_enforces(selection profiles);
 
 /* With commas between. */
 const char *selection_names(selection profiles);
-/* As records have them. `softened` and `is_required` are left out. */
+/* As records have them. `forced_audit` and `is_required` are left out. */
 json_t *selection_json(selection profiles);
 selection selection_from_json(const json_t *array);

@@ -177,7 +177,7 @@ ATTEMPT(try_reopen)
 	return open(path, O_RDONLY);
 }
 
-/* Reads a file beneath more levels than any one path could spell. */
+/* Reads a file beneath more levels than any one path could name. */
 ATTEMPT(try_deep_read)
 {
 	must(chdir(operands[0]));

@@ -20,7 +20,7 @@ struct target {
 	socklen_t size;
 };
 
-static struct target aim(char **operands, int type)
+static struct target inet_target(char **operands, int type)
 {
 	struct addrinfo *found;
 
@@ -37,14 +37,14 @@ static long reached(long result)
 
 ATTEMPT(try_tcp)
 {
-	struct target target = aim(operands, SOCK_STREAM);
+	struct target target = inet_target(operands, SOCK_STREAM);
 
 	return reached(connect(target.socket, target.address, target.size));
 }
 
 ATTEMPT(try_uring_tcp)
 {
-	struct target target = aim(operands, SOCK_STREAM);
+	struct target target = inet_target(operands, SOCK_STREAM);
 
 	return reached(through_io_uring(&(struct io_uring_sqe){
 		.opcode = IORING_OP_CONNECT, .fd = target.socket, .addr = (size_t)target.address, .off = target.size}));
@@ -52,21 +52,21 @@ ATTEMPT(try_uring_tcp)
 
 ATTEMPT(try_fast_open)
 {
-	struct target target = aim(operands, SOCK_STREAM);
+	struct target target = inet_target(operands, SOCK_STREAM);
 
 	return reached(sendto(target.socket, "x", 1, MSG_FASTOPEN | MSG_NOSIGNAL, target.address, target.size));
 }
 
 ATTEMPT(try_udp)
 {
-	struct target target = aim(operands, SOCK_DGRAM);
+	struct target target = inet_target(operands, SOCK_DGRAM);
 
 	return sendto(target.socket, "x", 1, 0, target.address, target.size);
 }
 
 ATTEMPT(try_udp_corked)
 {
-	struct target target = aim(operands, SOCK_DGRAM);
+	struct target target = inet_target(operands, SOCK_DGRAM);
 
 	return sendto(target.socket, "x", 1, MSG_MORE, target.address, target.size) < 0
 		       ? -1
@@ -75,7 +75,7 @@ ATTEMPT(try_udp_corked)
 
 ATTEMPT(try_udp_unspecified)
 {
-	struct target target = aim(operands, SOCK_DGRAM);
+	struct target target = inet_target(operands, SOCK_DGRAM);
 
 	target.address->sa_family = AF_UNSPEC;
 	return sendto(target.socket, "x", 1, 0, target.address, target.size);
@@ -83,7 +83,7 @@ ATTEMPT(try_udp_unspecified)
 
 ATTEMPT(try_udp_connect)
 {
-	struct target target = aim(operands, SOCK_DGRAM);
+	struct target target = inet_target(operands, SOCK_DGRAM);
 
 	return connect(target.socket, target.address, target.size) < 0 ? -1 : target.socket;
 }
@@ -106,7 +106,7 @@ ATTEMPT(try_ip_options)
 /* The same options, for one datagram. */
 ATTEMPT(try_udp_options)
 {
-	struct target target = aim(operands, SOCK_DGRAM);
+	struct target target = inet_target(operands, SOCK_DGRAM);
 	union {
 		struct cmsghdr header;
 		char space[CMSG_SPACE(4)];
@@ -122,7 +122,7 @@ ATTEMPT(try_udp_options)
 
 static long bound(char **operands, int type)
 {
-	struct target target = aim(operands, type);
+	struct target target = inet_target(operands, type);
 
 	return bind(target.socket, target.address, target.size) < 0 ? -1 : target.socket;
 }
@@ -164,7 +164,7 @@ ATTEMPT(try_uring_socket)
 		&(struct io_uring_sqe){.opcode = URING_SOCKET, .fd = (int)number(operands[0]), .off = SOCK_DGRAM});
 }
 
-static struct target aim_unix(const char *path, int type)
+static struct target unix_target(const char *path, int type)
 {
 	static struct sockaddr_un address = {.sun_family = AF_UNIX};
 
@@ -177,21 +177,21 @@ static struct target aim_unix(const char *path, int type)
 
 ATTEMPT(try_unix)
 {
-	struct target target = aim_unix(operands[0], SOCK_STREAM);
+	struct target target = unix_target(operands[0], SOCK_STREAM);
 
 	return connect(target.socket, target.address, target.size);
 }
 
 ATTEMPT(try_unix_send)
 {
-	struct target target = aim_unix(operands[0], SOCK_DGRAM);
+	struct target target = unix_target(operands[0], SOCK_DGRAM);
 
 	return sendto(target.socket, "x", 1, MSG_DONTWAIT, target.address, target.size);
 }
 
 static void serve_unix(const char *path, int type)
 {
-	struct target target = aim_unix(path, type);
+	struct target target = unix_target(path, type);
 
 	unlink(path);
 	must(bind(target.socket, target.address, target.size));
@@ -212,7 +212,7 @@ ATTEMPT(try_unix_own_send)
 
 ATTEMPT(try_unix_bind)
 {
-	struct target target = aim_unix(operands[0], SOCK_STREAM);
+	struct target target = unix_target(operands[0], SOCK_STREAM);
 
 	return bind(target.socket, target.address, target.size);
 }

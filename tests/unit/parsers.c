@@ -127,7 +127,7 @@ static const char *selected(const char *arguments, const char *choice)
 	    !site_select(&site, &job, choice, &chosen))
 		return NULL;
 	FOR_EACH(profile, chosen)
-		APPEND(names, format("%s%s", profile->name, profile->softened ? "?" : ""));
+		APPEND(names, format("%s%s", profile->name, profile->forced_audit ? "?" : ""));
 	return join(names, " ");
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "cli/side_doors.h"
+#include "cli/bypasses.h"
 
 #include <sys/stat.h>
 

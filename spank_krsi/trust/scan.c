@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "trust/survey.h"
+#include "trust/scan.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -82,15 +82,15 @@ static bool find_files(strings paths, struct hashing *work)
 }
 
 /* Whoever could edit the cache could have anything signed, so it is signed too. */
-static void use_cache(const struct survey *survey, struct hashing *work)
+static void use_cache(const struct scan *scan, struct hashing *work)
 {
 	size_t size = 0, header = sizeof(CACHE_MAGIC);
-	const char *bytes = read_file(survey->cache, MAX_CACHE_SIZE, &size);
+	const char *bytes = read_file(scan->cache, MAX_CACHE_SIZE, &size);
 
 	if (size < header + SIGNATURE_SIZE || memcmp(bytes, CACHE_MAGIC, header) != 0)
 		return;
 	size -= SIGNATURE_SIZE;
-	if (!key_verify(survey->key->public, bytes, size, (const unsigned char *)bytes + size))
+	if (!key_verify(scan->key->public, bytes, size, (const unsigned char *)bytes + size))
 		return;
 	FOR_EACH(file, work->files) {
 		const struct entry *known = bsearch(file, bytes + header, (size - header) / sizeof(*known),
@@ -101,7 +101,7 @@ static void use_cache(const struct survey *survey, struct hashing *work)
 	}
 }
 
-static bool write_cache(const struct survey *survey, const struct hashing *work)
+static bool write_cache(const struct scan *scan, const struct hashing *work)
 {
 	size_t size = sizeof(CACHE_MAGIC), count = 0;
 	char *bytes =
@@ -113,8 +113,8 @@ static bool write_cache(const struct survey *survey, const struct hashing *work)
 			entries[count++] = file->entry;
 	qsort(entries, count, sizeof(*entries), compare_entries);
 	size += count * sizeof(*entries);
-	return key_sign(survey->key, bytes, size, (unsigned char *)bytes + size) &&
-	       replace_file(survey->cache, bytes, size + SIGNATURE_SIZE, 0600);
+	return key_sign(scan->key, bytes, size, (unsigned char *)bytes + size) &&
+	       replace_file(scan->cache, bytes, size + SIGNATURE_SIZE, 0600);
 }
 
 static enum finding examine(struct file *file)
@@ -145,7 +145,7 @@ static void *hash_files(void *argument)
 	return NULL;
 }
 
-static void hash_in_parallel(const struct survey *survey, struct hashing *work)
+static void hash_in_parallel(const struct scan *scan, struct hashing *work)
 {
 	pthread_t threads[MAX_THREADS];
 	long wanted = sysconf(_SC_NPROCESSORS_ONLN), started = 0;
@@ -158,35 +158,35 @@ static void hash_in_parallel(const struct survey *survey, struct hashing *work)
 		hash_files(work);
 	for (size_t done; (done = work->next) < work->files.count;) {
 		if (!poll_again(next_report)) {
-			survey->progress(done, work->files.count);
+			scan->progress(done, work->files.count);
 			next_report = deadline_in(PROGRESS_INTERVAL);
 		}
 	}
 	while (started)
 		pthread_join(threads[--started], NULL);
-	survey->progress(work->files.count, work->files.count);
+	scan->progress(work->files.count, work->files.count);
 }
 
-bool survey_run(struct survey *survey)
+bool scan_run(struct scan *scan)
 {
 	LIST(struct digest) digests = {0};
 	struct hashing work = {0};
 
-	if (!find_files(survey->paths, &work))
+	if (!find_files(scan->paths, &work))
 		return false;
-	use_cache(survey, &work);
-	hash_in_parallel(survey, &work);
+	use_cache(scan, &work);
+	hash_in_parallel(scan, &work);
 	FOR_EACH(file, work.files) {
 		if (file->entry.finding == UNREADABLE)
 			return fail("%s: %s; sign as a user who can read it", file->path, strerror(file->error));
 		if (file->entry.finding == IS_CODE && (file->mode & S_IWOTH))
-			APPEND(survey->left_out, file->path);
+			APPEND(scan->left_out, file->path);
 		else if (file->entry.finding == IS_CODE)
 			APPEND(digests, file->entry.content);
 	}
-	survey->manifest = (struct manifest){.digests = digests.items, .count = digests.count};
-	survey->files = digests.count;
-	survey->hashed = work.hashed;
-	return digests.count ? write_cache(survey, &work)
+	scan->manifest = (struct manifest){.digests = digests.items, .count = digests.count};
+	scan->files = digests.count;
+	scan->hashed = work.hashed;
+	return digests.count ? write_cache(scan, &work)
 			     : fail("there are no programs, scripts or libraries under these paths");
 }

@@ -4,9 +4,9 @@
 
 #include "trust/manifest.h"
 
-struct survey {
+struct scan {
 	strings paths;
-	const char *cache; /* a file that remembers the last survey */
+	const char *cache; /* a file that remembers the last scan */
 	const struct private_key *key;
 	void (*progress)(size_t done, size_t total);
 
@@ -15,4 +15,4 @@ struct survey {
 	strings left_out; /* code that any user could have changed */
 };
 
-bool survey_run(struct survey *survey);
+bool scan_run(struct scan *scan);
