@@ -9,5 +9,8 @@
 const char *comment_for(const struct tally *tally);
 /* Replaces our part of a comment, or adds it. */
 const char *comment_merge(const char *old, const char *ours);
-/* Brings the comments that are due up to date. Returns false if none was. */
+/*
+ * Brings some of the comments that are due up to date, through sacct and sacctmgr. It logs their failures, and tries
+ * again later. Returns false if none was due or sacct failed, so that the caller can pause.
+ */
 bool comments_write_due(const struct store *store);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The parts of krsi-acctd. */
+/* The parts of krsi-acctd. serve.c calls answer.c, and never the reverse. */
 #pragma once
 
 #include "accounting/message.h"
@@ -12,7 +12,10 @@ struct service {
 	int listener;
 };
 
-/* Takes requests, and stores records, until it fails. No client can make it wait. */
+/* Takes requests, and stores records. It returns only on failure, with the error set. No client can make it wait. */
 void service_serve(const struct service *service, const struct store *store);
-/* Answers a query in a thread of its own, which then owns the socket. */
+/*
+ * Answers a query in a thread of its own, which then owns the socket, and needs `service` but not `request`. If too
+ * many are running, it fails, and the socket is still the caller's.
+ */
 bool service_answer(const struct service *service, int socket, const struct message *request);

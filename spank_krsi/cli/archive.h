@@ -25,16 +25,23 @@ struct archive {
 		 .value = &(archive).query.since}, \
 		{"endtime", 'E', "TIME", "Until this time", .value = &(archive).query.until}, LOCAL_OPTION(archive)
 
-/* Reads the configuration, and turns job ids and times into the query's form. */
+/*
+ * Call it before the rest. It reads the configuration, and turns job ids and times into the query's form. It fails
+ * on a malformed one, but an array task that nobody knows only matches nothing.
+ */
 bool archive_prepare(struct archive *archive, strings more_jobs);
+/*
+ * If it can't connect to the service, it warns, sets `is_local`, and reads log_dir. Any later failure is returned,
+ * perhaps after some records have been read.
+ */
 bool archive_read(struct archive *archive, record_reader *reader, void *context);
 
 /* The tally is freed when this returns. */
 typedef void tally_reader(const struct tally *tally, void *context);
 
-/* One job at a time, so that a million need no more memory than one. */
+/* One job at a time, so that a million need no more memory than one. It fails as archive_read() does. */
 bool archive_tally(struct archive *archive, tally_reader *reader, void *context);
-/* Whether the query is of one job, some of whose nodes haven't reported. */
+/* Whether the query is of one job, some of whose nodes haven't reported. False if it can't tell. */
 bool archive_lacks_totals(const struct archive *archive);
 /* srun and sbatch --wait return before the epilog has run. Returns true if it waited for that. */
 bool archive_await_epilogs(struct archive *archive);

@@ -24,6 +24,7 @@
 	X(release, "Undo confine") \
 	X(sign, "Make a key, or sign a manifest of software")
 
+/* Each prints its own errors, and returns an exit status. */
 #define DECLARE_COMMAND(name, summary) int command_##name(const char *about, int count, char **arguments);
 COMMANDS(DECLARE_COMMAND)
 
@@ -32,7 +33,10 @@ COMMANDS(DECLARE_COMMAND)
 /* Prints the last error, and returns EXIT_ERROR. */
 int give_up(void);
 bool need_root(const char *command);
-/* For commands that only look: they read profiles whoever owns them, and warn of a malformed line. */
+/*
+ * As node_configure_from_file(), for commands that enforce none of the site's profiles: it lets them be read whoever
+ * owns them, and warns of a malformed line.
+ */
 bool configure_read_only(struct node *node);
-/* A name, or a file if it has a '/' or ends in .json. */
+/* A name, or a file if it has a '/' or ends in .json. It flattens the profile, and fails as policy/library.h says. */
 bool load_named_or_file(const struct site *site, const char *name, struct profile *profile);

@@ -10,5 +10,8 @@ struct findings {
 	bool wants_hashing; /* a profile that the site made or uses has signed_by */
 };
 
-/* The line in this plugstack.conf, and every profile. Sets the node's site. */
+/*
+ * Checks the line in this plugstack.conf, and every profile. Every failure is added to `findings`. The node's `conf`
+ * must have been read; this sets its `site`.
+ */
 void check_site(struct node *node, const char *plugstack, struct findings *findings);

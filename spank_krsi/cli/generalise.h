@@ -17,5 +17,5 @@ typedef LIST(struct need) needs;
 
 /* False if a rule could allow it only by allowing far more. */
 bool need_is_nameable(const struct need *need);
-/* Returns allow rules, as in a profile file. */
+/* Returns allow rules, as in a profile file. Every need must be nameable. */
 json_t *generalise(needs all);

@@ -4,4 +4,5 @@
 
 #include "util/json.h"
 
+/* Takes the node's lock itself, and fails only if it can't have it. It warns of a build that it can't read. */
 json_t *node_snapshot(void);

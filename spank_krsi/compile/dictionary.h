@@ -19,6 +19,7 @@ struct dictionary {
 	void *by_key;
 };
 
+/* The caller must call dictionary_close(), since `by_key` is not in a pool. */
 void dictionary_begin(struct dictionary *dictionary);
 /* Each returns the node for its value, which it adds if need be. */
 struct name_node *dictionary_path(struct dictionary *dictionary, enum krsi_root root, const char *path);
@@ -28,5 +29,5 @@ struct name_node *dictionary_network(struct dictionary *dictionary, const struct
 
 /* Ends the adding. Gives each prefix its parent, and puts every parent before its children. */
 void dictionary_close(struct dictionary *dictionary, struct krsi_policy *policy);
-/* Appends the hash table, once every node has its match. */
+/* Appends the hash table, once every node has its match. Fails only if no seed gives every key a cell. */
 bool dictionary_write(const struct dictionary *dictionary, struct table *table);

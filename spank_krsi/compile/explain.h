@@ -20,6 +20,7 @@ struct answer {
 	bool is_watched;      /* if not, the kernel allows it without reading the rules */
 };
 
+/* The answer's rules are indexes into those of the policy that was compiled. */
 struct answer explain(const struct table *table, const struct question *question);
 /* Whether renaming one path to another is refused with EXDEV. */
 bool explain_crosses_rules(const struct table *table, const char *from, const char *to);

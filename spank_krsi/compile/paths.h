@@ -12,7 +12,10 @@ struct path_request {
 
 typedef LIST(struct path_request) path_requests;
 
-/* A path on a server that doesn't answer is taken as written, with a warning. */
+/*
+ * Appends to each request's `results`, and may look up the job's user. A path on a server that doesn't answer in
+ * time is taken as written, with a warning. It fails only if it can't read the node's mounts.
+ */
 bool resolve_paths(path_requests requests, struct job_facts *job, strings *warnings);
-/* Follows every symlink in a path that need not exist. It has no deadline. */
+/* Follows the symlinks in an absolute path, as far as it exists and is outside /proc. It has no deadline. */
 const char *follow_symlinks(const char *path);

@@ -27,7 +27,11 @@ struct resolved_profile {
 	strings manifests, warnings;
 };
 
-/* Takes a flattened profile. This is what asks the name service, DNS and file servers, so do it once. */
+/*
+ * Takes a flattened profile, whose rules must outlast the result. This is what asks the name service, DNS and file
+ * servers, so do it once, and not under the node's lock. It fails as look_up_user(), substitute(), resolve_hosts()
+ * and resolve_paths() do, and keeps ERROR_NO_ACCOUNT.
+ */
 bool profile_resolve(struct resolved_profile *resolved, const struct profile *profile, struct job_facts *job,
 		     const struct slurm_conf *conf);
 
@@ -38,7 +42,10 @@ struct policy {
 	strings warnings;
 };
 
-/* Fails, and leaves the policy as it was, if it would have too many manifests. */
+/*
+ * A policy begins as all zeros, and the caller adds at most MAX_PROFILES. It shares the profile's lists. Fails, and
+ * leaves the policy as it was, if it would have too many manifests.
+ */
 bool policy_add_resolved(struct policy *policy, const struct resolved_profile *resolved);
 /* Both of the above. */
 bool policy_add(struct policy *policy, const struct profile *profile, struct job_facts *job,

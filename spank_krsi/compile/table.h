@@ -31,5 +31,8 @@ static inline struct krsi_key name_chunk(const char *name, size_t left)
 
 struct policy;
 
-/* It asks nothing of the node. Fails if the table would be too large for the kernel. */
+/*
+ * It asks nothing of the node. It sorts each rule's endpoints, but keeps no pointer into the policy. Fails if the
+ * table would be too large for the kernel, or as dictionary_write() does.
+ */
 bool compile(const struct policy *policy, struct table *table);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Runs the prolog or epilog program. Nothing here may end or block the Slurm process that we are in. */
+/*
+ * Runs the prolog or epilog program. Nothing here may end the Slurm process that we are in, or block it for ever.
+ * The plugin has no pools and no last_error().
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -12,16 +15,22 @@ struct helper {
 	char output[32768];
 };
 
-/* A NULL value sets nothing. A long one is cut, since exec() would refuse it. */
+/*
+ * The helper begins as all zeros, and keeps a copy until helper_free(). A NULL value sets nothing, nor does one past
+ * MAX_VARIABLES. A long one is cut, since exec() would refuse it.
+ */
 void helper_set(struct helper *helper, const char *name, const char *value);
 void helper_set_number(struct helper *helper, const char *name, unsigned long value);
 /* Passes on our own variable of that name. */
 void helper_pass(struct helper *helper, const char *name);
 void helper_free(struct helper *helper);
 
-/* Returns true if the program ran to its end. */
+/*
+ * Returns true if the program ran to its end. One that is silent for ten minutes is killed. Either way, `output` has
+ * the last of what it said.
+ */
 bool helper_run(struct helper *helper, const char *program, const char *stage, int count, char **arguments);
-/* A copy of the text after a word in the output, or NULL. */
+/* The rest of the first line that begins with the word, for the caller to free(); or NULL. */
 char *helper_answer(const struct helper *helper, const char *word);
-/* Calls `show` with the text of each line that begins with the word. */
+/* Calls `show` with the text of each line that begins with the word. The text doesn't end with a NUL. */
 void helper_each(const struct helper *helper, const char *word, void (*show)(int length, const char *text));

@@ -34,10 +34,12 @@ struct endpoint_text {
 	struct ports ports;
 };
 
+/* These check only the syntax, and look nothing up. The error quotes the text, but doesn't say where it was. */
 bool endpoint_parse(const char *text, struct endpoint_text *endpoint);
 bool ports_parse(const char *text, struct ports *ports);
 /* "ADDRESS" or "ADDRESS/LENGTH". An IPv4-mapped address becomes IPv4. */
 bool network_parse(const char *text, struct network *network);
+/* False, with no error, for NULL or a family that is not IP. */
 bool network_of_socket_address(const struct sockaddr *address, struct network *network);
 bool network_contains(const struct network *outer, const struct network *inner);
 /* The address alone. */

@@ -11,7 +11,7 @@ struct json_file {
 	size_t note_count;
 };
 
-/* Takes a byte order mark, and UTF-16 that has one. */
+/* Takes a byte order mark, and UTF-16 that has one. It keeps `file`, but not `text`. The error begins "FILE:LINE". */
 bool json_file_parse(struct json_file *json_file, const char *file, const char *text, size_t size);
 /* "FILE:LINE" of an element of an array or a member of an object, by its position there. */
 const char *json_file_position(const struct json_file *json_file, const json_t *container, size_t position);

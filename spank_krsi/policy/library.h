@@ -16,15 +16,21 @@ strings library_names(const struct library *library);
 /* Those that a job may choose. A broken one is among them, so that choosing it shows its error. */
 strings library_choices(const struct library *library);
 
-/* The rest fail on a profile that is missing, malformed or not root's alone. Only a missing one leaves `file` NULL. */
+/*
+ * The rest fail on a profile that is missing, malformed or not root's alone. `file` is then NULL unless parsing had
+ * begun. A profile points into `name` and the library, which must outlast it.
+ */
 
 /* One profile's own part, with its includes only named. */
 bool library_read(const struct library *library, const char *name, struct profile *profile);
-/* Puts in the rules of its includes, in the order that they apply, and `otherwise` as the last rules. */
+/*
+ * Puts in the rules of its includes, in the order that they apply, and `otherwise` as the last rules. Call it once.
+ * It fails on an include cycle, and past MAX_RULES or MAX_VALUES.
+ */
 bool library_flatten(const struct library *library, struct profile *profile);
 /* Both. */
 bool library_load(const struct library *library, const char *name, struct profile *profile);
 /* The same for a profile that a job is to have, which can't be a block. */
 bool library_load_choice(const struct library *library, const char *name, struct profile *profile);
-/* A draft's own part, from any file. */
+/* A draft's own part, from any file, whoever owns it. */
 bool library_read_file(const char *path, struct profile *profile);

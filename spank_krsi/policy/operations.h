@@ -71,5 +71,6 @@ int find_operation(const char *name);
 int find_choice(enum selector_id selector, const char *name);
 int find_errno(const char *name);
 
+/* These never fail: a bit with no name is given as a number, and an errno that no rule may name as EPERM. */
 const char *choice_name(enum selector_id selector, unsigned bit);
 const char *errno_name(int error);

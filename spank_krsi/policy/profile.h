@@ -39,12 +39,18 @@ struct profile {
 
 /* Profiles and manifests are named alike. */
 bool check_name(const char *kind, const char *name);
-/* Checks a value for a selector of the rule's operations, and adds it in its canonical form. */
+/*
+ * Checks a value for a selector of the rule's operations, and adds it in its canonical form. It may keep `value`
+ * itself. A failure leaves the rule as it was.
+ */
 bool rule_add_value(struct rule *rule, enum selector_id selector, const char *value);
 /* Reads one of two keywords: the first is SET_OFF. */
 bool parse_setting(const char *text, const char *off, const char *on, enum setting *setting);
 
-/* `file` is only for messages. */
+/*
+ * Adds to a profile that is all zeros but for its name. It keeps `file`, which is only for messages. It fails at the
+ * first mistake, with "FILE:LINE"; for a rule id that is used twice, with ERROR_DUPLICATE_ID.
+ */
 bool profile_parse(struct profile *profile, const char *file, const char *text, size_t size);
 
 json_t *rule_json(const struct rule *rule);

@@ -24,5 +24,9 @@ struct job_facts {
 /* Stands in where a profile is checked for no job in particular. */
 extern const struct job_facts sample_job;
 
-/* Replaces `*value` with a copy that has none. Fails if the job lacks one; for ${account}, with ERROR_NO_ACCOUNT. */
+/*
+ * Points `*value` to a copy with its variables replaced, if it has any. Call look_up_user() first. It fails on one
+ * that is unknown, or whose value the job lacks or is unsafe in a path; for a missing account, with
+ * ERROR_NO_ACCOUNT.
+ */
 bool substitute(const char **value, const struct job_facts *job);

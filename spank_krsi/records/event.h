@@ -5,8 +5,12 @@
 #include "state.h"
 #include "util/json.h"
 
+/* The caller has checked that the event's `op` is in range. Everything is copied. */
 void event_fill(json_t *record, const struct krsi_event *event);
-/* "set other-write on /home/ada/out by chmod". This is safe for a terminal. */
+/*
+ * "set other-write on /home/ada/out by chmod". This is safe for a terminal. It takes any record, and may overwrite
+ * the last error.
+ */
 const char *event_phrase(const json_t *record);
 /* "10.0.0.1:22" or "[::1]:22"; NULL if it has no address. */
 const char *event_endpoint(const json_t *record);

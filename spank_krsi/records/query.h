@@ -14,16 +14,25 @@ struct query {
 	bool no_events;
 };
 
-/* Records come in order of job. The record is freed when this returns; false stops the reading. */
+/*
+ * Records come in order of job. The record, and whatever this allocates in the current pool, may be freed once it
+ * returns. False makes the reading fail, with the error that this has set.
+ */
 typedef bool record_reader(const json_t *record, void *context);
 
+/* Doesn't compare `cluster`; only the service does. */
 bool query_matches(const struct query *query, const json_t *record);
 json_t *query_json(const struct query *query);
+/* Its text belongs to the object. */
 struct query query_from_json(const json_t *object);
 
 /* How much of each file has been read, for following. */
 typedef json_t log_positions;
 
-/* Reads the files that this user may. `positions` may be NULL. */
+/*
+ * Reads the files that this user may, and needs no lock. `positions` may be NULL; it grows in the current pool. A
+ * missing log_dir is empty. It fails on a newer release's records, and on a forbidden file of a job that the query
+ * names.
+ */
 bool query_log_dir(const char *log_dir, const struct query *query, log_positions *positions, record_reader *reader,
 		   void *context);

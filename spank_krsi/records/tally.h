@@ -17,11 +17,17 @@ struct tally {
 
 typedef LIST(struct tally) tallies;
 
-/* Takes the records under one job id. If Slurm reused the id, there is a tally for each job, oldest first. */
+/*
+ * Takes the records under one job id. If Slurm reused the id, there is a tally for each job, oldest first. They
+ * point into the records, which must outlast them.
+ */
 tallies tally_records(const json_t *records);
 bool tally_is_complete(const struct tally *tally);
 
-/* Adds an event to an object of events, merging it with those that read the same. Each gains `what`. */
+/*
+ * Adds an event to an object of events, merging it with those that read the same. Each gains `what`. The copy is
+ * shallow, so the event must outlast the object.
+ */
 void fold_event(json_t *folded, const json_t *event);
 /* Denials before audits, and then the larger count. */
 int compare_by_weight(const json_t *a, const json_t *b);

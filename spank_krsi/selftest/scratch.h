@@ -15,8 +15,12 @@ struct scratch {
 	const char *file_system;
 };
 
-/* `user` has been looked up. This scratch goes by itself, when the process ends. */
+/* `user` has been looked up. This scratch, with its namespaces and their descriptors, goes when the process ends. */
 bool scratch_make_private(struct scratch *scratch, const struct job_facts *user);
-/* Makes a directory in the folder, which scratch_remove() removes, for the same user as `private`. */
+/*
+ * Makes a directory in the folder, for the same user as `private`, whose namespaces it borrows. If it succeeds, the
+ * caller calls scratch_remove(). It has no deadline, and its descriptors stay open until the process ends.
+ */
 bool scratch_make_in(struct scratch *scratch, const struct scratch *private, const char *folder);
+/* Only for those of scratch_make_in(). Fails if the directory is still there. */
 bool scratch_remove(const struct scratch *scratch);

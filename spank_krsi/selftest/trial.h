@@ -31,7 +31,8 @@ extern volatile sig_atomic_t selftest_stopping;
 bool probe_applies(const struct probe_group *group, const struct probe *probe, const struct scratch *scratch);
 /*
  * Adds a result for each probe that applies. It first detaches every hook that the group's rules don't ask for,
- * unless that serves a job or `kept`. It leaves the group's own attached.
+ * unless that serves a job or `kept`. It leaves the group's own attached. It takes the node's locks itself. A
+ * failure to set up becomes the result of every probe.
  */
 void try_group(const struct node *node, const struct scratch *scratch, const struct probe_group *group,
 	       struct krsi_attachment kept, probe_results *results);

@@ -12,7 +12,10 @@ struct plugstack_line {
 	strings warnings;
 };
 
-/* Fails on a line of ours that Slurm would skip, cut short or refuse. */
+/*
+ * Fails on a line of ours that Slurm would skip, cut short or refuse, and on a file that can't be read. A missing
+ * file or line is no failure.
+ */
 bool plugstack_find(const char *path, struct plugstack_line *line);
-/* The same for one file's text. Its `include` patterns are added to `includes`. */
+/* The same for one file's text; `line` begins as all zeros. Its `include` patterns are added to `includes`. */
 bool plugstack_scan(const char *path, const char *text, struct plugstack_line *line, strings *includes);

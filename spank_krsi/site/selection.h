@@ -16,7 +16,8 @@ typedef LIST(struct chosen) selection;
 
 /*
  * A job's profiles, the required ones first. `choice` is the user's option, or NULL. On failure the job must be
- * refused, and `profiles` has those that were found so far.
+ * refused, and `profiles` has those that were found so far. It may call look_up_user(). The names point into the
+ * site and `choice`, and no profile is read yet.
  */
 bool site_select(const struct site *site, struct job_facts *job, const char *choice, selection *profiles);
 /* Every profile that the site could give a job that asked for none. */

@@ -26,9 +26,12 @@ struct site {
 	LIST(struct requirement) requirements;
 };
 
-/* `plugstack` is the file that the default policy_dir lies beside. A failure still sets what could be read. */
+/*
+ * `plugstack` is the file that the default policy_dir lies beside. The site points into `arguments` and `origin`,
+ * and no file is read. A failure names the first bad argument, and still sets all the others.
+ */
 bool site_parse(struct site *site, strings arguments, const char *plugstack, const char *origin);
-/* Splits "HOST[:PORT]". */
+/* Splits "HOST[:PORT]". The port defaults to DEFAULT_ACCOUNTING_PORT. A failure sets neither. */
 bool parse_service_address(const char *text, const char **host, const char **port);
 /* Fails unless a profile could have this name, with or without "shipped:". */
 bool check_reference(const char *name);

@@ -15,8 +15,9 @@ struct slurm_conf {
 	strings node_lines;
 };
 
-/* Reads $SLURM_CONF or the usual file. A missing one is empty. */
+/* Reads $SLURM_CONF or the usual file. One that is missing or can't be read is empty, and not `found`. */
 void slurm_conf_read(struct slurm_conf *conf);
+/* The last value of a key, in any letter case. It belongs to `conf`. */
 const char *slurm_conf_get(const struct slurm_conf *conf, const char *key, const char *otherwise);
 /* Whether a setting's comma-separated list has this word, in any letter case. */
 bool slurm_conf_has(const struct slurm_conf *conf, const char *key, const char *word);

@@ -17,10 +17,15 @@ struct manifest {
 	size_t count;
 };
 
-/* Sorts the digests, drops repeats, and writes the file. */
+/* Sorts the digests, drops repeats, and replaces the file. It doesn't set `identity`. Fails past MAX_MANIFEST_FILES. */
 bool manifest_write(const char *path, struct manifest *manifest, const struct private_key *key);
-/* Reads DIRECTORY/NAME.manifest, which a key in DIRECTORY must have signed. */
+/*
+ * Reads DIRECTORY/NAME.manifest. Fails unless it is intact and a key in DIRECTORY signed it; with `check_owners`,
+ * also unless only root can change both files.
+ */
 bool manifest_read(const char *directory, const char *name, bool check_owners, struct manifest *manifest);
+/* Checks none of them. Empty if the directory can't be read. */
 strings manifest_names(const char *directory);
+/* The manifest must have been read or written, so that it is sorted. */
 bool manifest_has(const struct manifest *manifest, const struct digest *digest);
 const char *trust_directory(const char *policy_dir);

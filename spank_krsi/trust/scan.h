@@ -15,4 +15,8 @@ struct scan {
 	strings left_out; /* code that any user could have changed */
 };
 
+/*
+ * The caller sets the first four fields, and this sets the rest. `progress` runs in the caller's thread. It fails if
+ * anything can't be read, if it finds no code, or if it can't write the cache. A bad cache is only ignored.
+ */
 bool scan_run(struct scan *scan);

@@ -31,7 +31,10 @@ extern const struct attempt file_attempts[], fixture_attempts[], ioctl_attempts[
 /* System calls newer than some C libraries. Their numbers are the same on every architecture. */
 enum { CALL_FCHMODAT2 = 452, CALL_SETXATTRAT = 463, CALL_OPEN_TREE_ATTR = 467, CALL_FILE_SETATTR = 469 };
 
-/* For the steps around the one under test, whose failure would say nothing about the policy. */
+/*
+ * For the steps around the one under test, whose failure would say nothing about the policy. On a negative result it
+ * prints "setup failed" and exits.
+ */
 int must(long result);
 /* Fails with this errno. */
 long failure(int error);
@@ -39,12 +42,17 @@ long failure(int error);
 long unless(int error, long result);
 long number(const char *text);
 mode_t octal(const char *text);
+/* Never freed. */
 char *joined(const char *directory, const char *name);
 
 /* Outlasts the attempt, when they are read from standard input. */
 extern uint64_t *memory;
 
 struct io_uring_sqe;
+/*
+ * Submits one request to a new ring, and returns as a system call does. If there can be no ring, it exits as must()
+ * does.
+ */
 long through_io_uring(const struct io_uring_sqe *request);
 /* As a 32-bit x86 program would make it. ENOSYS wherever those can't run. */
 long syscall_32(int call, uint32_t first, uint32_t second, uint32_t third);

@@ -8,12 +8,14 @@
 #define SECOND 1000 /* every time here is in milliseconds */
 #define DAY (86400LL * SECOND)
 
+/* A deadline is on the monotonic clock. The time left is 0 once it has passed. */
 int64_t deadline_in(int64_t milliseconds);
 int time_left(int64_t deadline);
 void pause_for(int milliseconds);
 /* Pauses briefly between two polls. Returns false once the deadline has passed. */
 bool poll_again(int64_t deadline);
 
+/* Since the epoch. */
 int64_t wall_time(void);
 /* Converts the kernel's nanoseconds since boot. */
 int64_t wall_time_of_boot_time(uint64_t nanoseconds);

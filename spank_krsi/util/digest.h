@@ -8,8 +8,11 @@
 
 #define DIGEST_SIZE 32
 
+/* `digest` has room for DIGEST_SIZE bytes. */
 void digest_bytes(const void *bytes, size_t size, void *digest);
+/* Of the whole file, whatever the descriptor's offset. Fails if it can't be read; the error names no path. */
 bool digest_descriptor(int descriptor, void *digest);
+/* In hexadecimal. */
 char *digest_text(const char *text);
 /* Never 0, and small enough for a signed 64-bit field. */
 uint64_t random_id(void);

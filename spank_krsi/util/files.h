@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Files, read and written whole. On failure, errno is the system's as well as in the message. */
+/*
+ * Files, read and written whole. When a system call fails, errno is left as it set it. A function that takes a
+ * descriptor doesn't close it, and names no path in its error.
+ */
 #pragma once
 
 #include <sys/file.h>
@@ -7,28 +10,33 @@
 
 #include "util/text.h"
 
+/* Harmless on -1. Leaves errno as it was. */
 void close_descriptor(const int *descriptor);
 #define CLOSED __attribute__((cleanup(close_descriptor), unused))
 void close_descriptors_from(int first);
 
-/* The result ends with a NUL that `size`, which may be NULL, doesn't count. */
+/* The result ends with a NUL that `size`, which may be NULL, doesn't count. Past `limit`, it fails with EFBIG. */
 char *read_descriptor(int descriptor, size_t limit, size_t *size);
-/* Reads only a regular file, so that a FIFO can't hang the caller. */
+/* The same, but only of a regular file (else EINVAL), so that a FIFO can't hang the caller. */
 char *read_file(const char *path, size_t limit, size_t *size);
 bool write_all(int descriptor, const void *bytes, size_t size);
-/* Readers see the old content or the new, never a part. It reaches the disk before the rename. */
+/*
+ * Readers see the old content or the new, never a part. It reaches the disk before the rename. A failure leaves the
+ * old.
+ */
 bool replace_file(const char *path, const void *bytes, size_t size, mode_t mode);
 
+/* Doesn't follow a last symlink. If false, errno says why; it sets no error. */
 bool exists(const char *path);
 char *directory_of(const char *path);
 /* Whether a path is a tree's root or beneath it; if so, returns the rest, "" or "/...". */
 const char *path_beneath(const char *path, const char *tree);
 /* The names in a directory, in order, without those that begin with a dot. Empty if it can't be read. */
 strings list_directory(const char *path);
-/* Removes a directory and what is directly in it. */
+/* Removes a directory and the files directly in it. It reports no failure. */
 void remove_directory(const char *path);
 
-/* Fails unless only root can change what this path leads to. */
+/* Fails unless the path exists, and only root can change what it leads to. */
 bool check_trusted(const char *path);
 /* Makes a directory and its parents if need be, and checks that it is trusted. */
 bool make_trusted_directory(const char *path, mode_t mode);

@@ -17,8 +17,10 @@ struct pool {
 void *allocate(size_t size) __attribute__((returns_nonnull));
 void *duplicate(const void *bytes, size_t size) __attribute__((returns_nonnull));
 
+/* For SCOPED_POOL. */
 struct pool *pool_enter(struct pool *pool);
 void pool_leave(struct pool **pool);
+/* Frees all that is in it. It can be used again. */
 void pool_empty(struct pool *pool);
 /* Makes a pool current, and returns the one that was. */
 struct pool *pool_switch(struct pool *pool);
@@ -38,6 +40,7 @@ void pool_restore(struct pool **pool);
 		size_t count; \
 	}
 
+/* For APPEND. A list stays in the pool where it began, but its items may move, so pointers to them go stale. */
 void *list_grow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 
 #define APPEND(list, ...) \

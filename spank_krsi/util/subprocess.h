@@ -20,11 +20,15 @@ struct subprocess {
 /* The work prints its results, and holds none of the caller's other descriptors. */
 typedef bool subprocess_work(const void *argument);
 
+/* Follow it with one subprocess_finish(), which closes the pipe, reaps the child, and reports a failure to start. */
 void subprocess_start(struct subprocess *subprocess, subprocess_work *work, const void *argument);
-/* Returns true if the work ended in time and succeeded. If the work failed, its message is the error. */
+/*
+ * Returns true if the work ended in time and succeeded. At the deadline it kills the child, and fails with
+ * ERROR_TIMED_OUT. If the work failed, the error is its output and then its message, without its code.
+ */
 bool subprocess_finish(struct subprocess *subprocess, int64_t deadline);
 /* Both at once. Returns the output, or NULL. */
 char *subprocess_run(subprocess_work *work, const void *argument, int64_t timeout);
 
-/* Starts a program that may outlive the caller and whoever waits for the caller. */
+/* Starts a program that may outlive the caller and whoever waits for the caller. It reports no failure. */
 void start_detached(const char *const *arguments);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Strings. Results are in the current pool. */
+/* Strings. Results are in the current pool, and a list doesn't copy what is added to it. Nothing here sets an error. */
 #pragma once
 
 #include <stdint.h>
@@ -25,9 +25,10 @@ void sort_strings(strings list);
 
 /* NULL equals nothing, not even NULL. */
 bool same(const char *a, const char *b);
-/* Returns what follows the prefix, or NULL. */
+/* Returns what follows the prefix, within `text`; or NULL. */
 const char *after_prefix(const char *text, const char *prefix);
 bool has_suffix(const char *text, const char *suffix);
+/* Decimal digits alone. False for anything else, NULL too, and then `*number` may have changed. */
 bool parse_number(const char *text, uint64_t maximum, uint64_t *number);
 const char *plural(long long count);
 
