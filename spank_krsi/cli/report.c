@@ -151,7 +151,7 @@ static json_t *make_report(struct archive *archive)
 	if (!archive_tally(archive, add_tally, &totals))
 		return NULL;
 	set_text(report, "cluster", archive->query.cluster);
-	set_text(report, "archive",
+	set_text(report, "source",
 		 archive->is_local ? format("%s on %s", archive->node.site.log_dir, node_name())
 				   : "the accounting service");
 	set_text(report, "since", archive->query.since);

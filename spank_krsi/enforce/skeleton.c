@@ -73,7 +73,7 @@ static int load_chosen(struct krsi *skeleton, hook_list chosen)
 }
 
 /* libbpf would search all of the kernel's types again for each program's hook, which was a tenth of a load. */
-static int aim_at_hook(struct bpf_program *program, struct bpf_prog_load_opts *options, long kernel)
+static int set_attach_target(struct bpf_program *program, struct bpf_prog_load_opts *options, long kernel)
 {
 	const char *section = bpf_program__section_name(program);
 
@@ -84,7 +84,8 @@ static int aim_at_hook(struct bpf_program *program, struct bpf_prog_load_opts *o
 
 struct krsi *skeleton_load(hook_list chosen, const struct kernel_btf *kernel, bool with_casts)
 {
-	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .cookie = (long)kernel, .prog_prepare_load_fn = aim_at_hook);
+	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .cookie = (long)kernel,
+		    .prog_prepare_load_fn = set_attach_target);
 	int handlers[] = {libbpf_register_prog_handler("lsm/", BPF_PROG_TYPE_LSM, BPF_LSM_MAC, &options),
 			  libbpf_register_prog_handler("lsm.s/", BPF_PROG_TYPE_LSM, BPF_LSM_MAC, &options)};
 	struct krsi *skeleton = calloc(1, sizeof(*skeleton));

@@ -17,7 +17,7 @@
 #include "util/files.h"
 
 #define REST 100		  /* between passes, so that a flood costs little */
-#define PATIENCE (SECOND / 2)	  /* before looking for new and removed builds */
+#define POLL_TIME (SECOND / 2)	  /* before looking for new and removed builds */
 #define FULL_PASS (30LL * SECOND) /* in case wake-ups were lost */
 
 struct wakeups {
@@ -134,9 +134,9 @@ static void run(void)
 			pause_for(REST);
 		}
 		if (wakeups.rings)
-			ring_buffer__poll(wakeups.rings, PATIENCE);
+			ring_buffer__poll(wakeups.rings, POLL_TIME);
 		else
-			pause_for(PATIENCE);
+			pause_for(POLL_TIME);
 	}
 }
 

@@ -90,7 +90,8 @@ bool key_read_private(const char *path, struct private_key *key)
 
 	if (pair && stat(path, &status) == 0 && (status.st_mode & 077))
 		return fail("others can read or change %s; run: chmod 600 %s", path, path);
-	return pair && EVP_PKEY_get_raw_private_key(pair, key->secret, &size) > 0;
+	return pair &&
+	       (EVP_PKEY_get_raw_private_key(pair, key->secret, &size) > 0 || fail("%s holds no private key", path));
 }
 
 bool key_read_public(const char *path, unsigned char *public)

@@ -2,7 +2,7 @@
 # The administrator's commands, and the node logger.
 load helpers
 
-@test "doctor passes on a good node, loads every program, and names the side doors" {
+@test "doctor passes on a good node, loads every program, and names the ways round a policy" {
 	root 'cp /etc/pam.d/sshd saved; printf "%s\n" "account required pam_slurm_adopt.so" "@include common-session" >/etc/pam.d/sshd
 		mkdir -p /var/lib/systemd/linger; touch /var/lib/systemd/linger/bob; sysctl -q "kernel.core_pattern=|/bin/true"; mknod -m 644 /dev/ss0 c 1 3'
 	run root 'krsi doctor'

@@ -90,7 +90,7 @@ setup() { root 'reset_node; as ada touch f'; }
 	assert_output 'baseline    enforce  require.group.genom\*=baseline' 'restricted  enforce  require.account'
 }
 
-@test "a default applies unless it is declined; mode=audit softens all but an explicit choice" {
+@test "a default applies unless it is declined; mode=audit covers all but an explicit choice" {
 	root 'plugstack default=restricted'
 	assert_equal "$(ada "srun $DENIED 2>/dev/null || true; srun --krsi-policy=none $DENIED; chmod 644 f" | xargs)" 'EPERM ok'
 	root 'plugstack require.all=restricted mode=audit'

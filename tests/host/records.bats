@@ -53,6 +53,7 @@ jobs_of() { krsi log --json "$@" | jq .job | uniq | xargs; }
 	done
 	run krsi report --html
 	refute_output '<script'
+	assert_output "according to $(krsi report --json | jq -er .source)"
 	assert_equal "$(krsi report --by account --csv | python3 -c 'import csv, sys; rows = list(csv.reader(sys.stdin)); print(len(rows), len(rows[1]), rows[1][0][:5])')" "3 7 '=1+1"
 }
 
