@@ -44,7 +44,10 @@ static __always_inline struct krsi_binding *watching(__u32 slot, enum krsi_op op
 	return binding && (binding->filter.watched[op] & values) ? binding : 0;
 }
 
-/* The actor is the running task, unless the hook then says otherwise. */
+/*
+ * The actor is the running task, unless the hook then says otherwise. A hook that makes two checks on one binding
+ * gives the second the generation of the first.
+ */
 static __always_inline void begin_check(struct check *check, const struct krsi_binding *binding, __u32 slot,
 					enum krsi_op op, __u64 value)
 {

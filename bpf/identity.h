@@ -11,7 +11,7 @@ _Static_assert(KRSI_SLOTS <= FILES_ONLY, "too many slots for an identity");
 
 static __always_inline struct mark_line *line_of(__u64 task)
 {
-	return &mark_lines[(task * 0x9e3779b97f4a7c15ULL) >> (64 - MARK_LINE_BITS)];
+	return &caches.mark_lines[(task * 0x9e3779b97f4a7c15ULL) >> (64 - MARK_LINE_BITS)];
 }
 
 static __always_inline struct mark *mark_of(__u64 task)

@@ -52,12 +52,12 @@ HOOK(krsi_ipc, ipc_permission, ("int(kern_ipc_perm*, int)", OP(IPC)), struct ker
 
 /* Removing an object or changing its owner passes no permission hook. Each kind has hooks of its own. */
 #define IPC_HOOKS(kind, prefix, control) \
-	HOOK(krsi_##kind##_free, prefix##_free_security, ("void(kern_ipc_perm*)", OP(IPC)), \
+	HOOK(krsi_##kind##_free, prefix##_free_security, ("void(kern_ipc_perm*)", EVERY_POLICY), \
 	     struct kern_ipc_perm *object) \
 	{ \
 		return on_free(object); \
 	} \
-	HOOK(krsi_##kind##_make, prefix##_alloc_security, ("int(kern_ipc_perm*)", OP(IPC)), \
+	HOOK(krsi_##kind##_make, prefix##_alloc_security, ("int(kern_ipc_perm*)", EVERY_POLICY), \
 	     struct kern_ipc_perm *object) \
 	{ \
 		return on_make(object); \

@@ -62,9 +62,11 @@ struct content {
 	__u64 stamp;  /* of the file's state when the digest was taken; 0 if there is none */
 };
 
-/* These are reached with no look-up, and only from here. libbpf makes them the map .bss. */
-static struct mark_line mark_lines[1 << MARK_LINE_BITS];
-static volatile struct cached_mount mount_cache[MOUNT_CACHE_SIZE];
+/* This is reached with no look-up. libbpf makes it the map .bss, and one variable has one layout in both objects. */
+static struct {
+	struct mark_line mark_lines[1 << MARK_LINE_BITS];
+	volatile struct cached_mount mounts[MOUNT_CACHE_SIZE];
+} caches;
 
 MAP(ARRAY, __u32, struct krsi_node, 1, BPF_F_MMAPABLE) node SEC(".maps");
 MAP(ARRAY, __u32, struct krsi_binding, KRSI_SLOTS, BPF_F_MMAPABLE) bindings SEC(".maps");

@@ -37,7 +37,7 @@ static __always_inline __u64 question_of(const struct mount_search *search, __u6
 static __always_inline bool recall(const struct mount_search *search, __u64 after, __u64 *mount)
 {
 	__u64 question = question_of(search, after);
-	volatile struct cached_mount *entry = &mount_cache[question % MOUNT_CACHE_SIZE];
+	volatile struct cached_mount *entry = &caches.mounts[question % MOUNT_CACHE_SIZE];
 
 	*mount = entry->mount;
 	return entry->stamp == krsi_mix(question, *mount) &&
@@ -47,7 +47,7 @@ static __always_inline bool recall(const struct mount_search *search, __u64 afte
 static __always_inline void remember(const struct mount_search *search, __u64 after, __u64 mount)
 {
 	__u64 question = question_of(search, after);
-	volatile struct cached_mount *entry = &mount_cache[question % MOUNT_CACHE_SIZE];
+	volatile struct cached_mount *entry = &caches.mounts[question % MOUNT_CACHE_SIZE];
 
 	entry->mount = mount;
 	entry->stamp = krsi_mix(question, mount);

@@ -2,8 +2,9 @@
 /* Making a socket, and sending from it: socket and connect. */
 #include "endpoints.h"
 
-/* A way to send that no hook can follow: any connect rule that could deny, does. */
-static __always_inline int on_hidden_route(__u32 slot, __u64 protocol)
+/* A way to send that no hook can follow: any connect rule that could deny, does. `generation` is 0, or an earlier
+ * check's. */
+static __always_inline int on_hidden_route(__u32 slot, __u64 protocol, __u32 generation)
 {
 	struct krsi_binding *binding = watching(slot, KRSI_OP_CONNECT, protocol);
 	struct check check;
@@ -11,6 +12,7 @@ static __always_inline int on_hidden_route(__u32 slot, __u64 protocol)
 	if (!binding)
 		return 0;
 	begin_check(&check, binding, slot, KRSI_OP_CONNECT, protocol);
+	check.generation = generation ?: check.generation;
 	match_root(&check, KRSI_ROOT_UNKNOWN);
 	check.query.port = KRSI_ANY_PORT;
 	return refuse_with(judge(&check, binding));
@@ -92,7 +94,7 @@ HOOK(krsi_send, socket_sendmsg, ("int(socket*, msghdr*, int)", OP(CONNECT)), str
 	if (family != AF_INET && family != AF_INET6)
 		return 0;
 	if (message->msg_controllen && is_users_ip_socket(sk) && controls_route(address_of(message)))
-		return on_hidden_route(slot, protocol_of(sk));
+		return on_hidden_route(slot, protocol_of(sk), 0);
 
 	name = UNTRUSTED(msghdr, message)->msg_name;
 	addressed = name && message->msg_namelen;
@@ -149,7 +151,7 @@ HOOK(krsi_route, socket_setsockopt, ("int(socket*, int, int)", OP(CONNECT)), str
 
 	if (!sets_route(level, name) || !(sk = sock_of(socket)) || !is_users_ip_socket(sk))
 		return 0;
-	return on_hidden_route(current_slot(), protocol_of(sk));
+	return on_hidden_route(current_slot(), protocol_of(sk), 0);
 }
 
 /* These protocols open further paths from inside the kernel. */
@@ -161,7 +163,7 @@ static __always_inline bool hides_route(int family, int type, int protocol)
 	return family == AF_RDS || family == AF_SMC || family == AF_TIPC || family == AF_RXRPC;
 }
 
-static __always_inline int on_socket(__u32 slot, int family)
+static __always_inline int on_socket(__u32 slot, int family, __u32 *generation)
 {
 	struct krsi_binding *binding = watching(slot, KRSI_OP_SOCKET, KRSI_BIT(family & 63));
 	struct check check;
@@ -169,18 +171,21 @@ static __always_inline int on_socket(__u32 slot, int family)
 	if (!binding)
 		return 0;
 	begin_check(&check, binding, slot, KRSI_OP_SOCKET, KRSI_BIT(family & 63));
+	*generation = check.generation;
 	return refuse_with(judge_nameless(&check, binding));
 }
 
 HOOK(krsi_socket, socket_create, ("int(int, int, int, int)", OP(CONNECT) | OP(SOCKET)), int family, int type,
      int protocol, int for_kernel)
 {
-	__u32 slot = for_kernel ? 0 : current_slot();
-	int result = on_socket(slot, family);
+	__u32 slot = for_kernel ? 0 : current_slot(), generation = 0;
+	int result = on_socket(slot, family, &generation);
 
 	if (result || !slot || !hides_route(family, type, protocol))
 		return refuse_with(-result);
-	return on_hidden_route(slot, KRSI_BIT(family == AF_SMC || protocol == IPPROTO_SMC || protocol == IPPROTO_MPTCP
-						      ? KRSI_PROTOCOL_TCP
-						      : KRSI_PROTOCOL_OTHER));
+	return on_hidden_route(slot,
+			       KRSI_BIT(family == AF_SMC || protocol == IPPROTO_SMC || protocol == IPPROTO_MPTCP
+						? KRSI_PROTOCOL_TCP
+						: KRSI_PROTOCOL_OTHER),
+			       generation);
 }

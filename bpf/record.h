@@ -138,14 +138,14 @@ __noinline __u64 key_of_check(struct check *check, __u32 rule)
 	key = krsi_mix(key, PEEK(task_struct, check->actor, cred, uid.val) << 32 |
 				    PEEK(task_struct, check->actor, cred, gid.val));
 	key = krsi_mix(key, PEEK(task_struct, check->actor, mm, exe_file, f_inode, i_ino));
-	mark = bpf_map_lookup_elem(&marks, &check->actor);
+	mark = mark_of(check->actor);
 	return mark ? krsi_mix(key, *(__u64 *)mark->step) : key;
 }
 
 static __always_inline void describe_actor(const struct check *check, const struct krsi_binding *binding,
 					   struct krsi_event *event)
 {
-	struct mark *mark = bpf_map_lookup_elem(&marks, &check->actor);
+	struct mark *mark = mark_of(check->actor);
 	__u64 program = program_dentry(check->actor);
 
 	event->pid = PEEK(task_struct, check->actor, tgid);

@@ -5,7 +5,7 @@
 #define SIGIO 29
 #define SIGNALS (OP(SIGNAL) | OP(SIGNALLED) | KRSI_NEEDS_PROTECTION)
 
-static __always_inline int judge_signal(const struct peers *peers, int signal, bool is_outside_root)
+static __always_inline int judge_signal(struct peers *peers, int signal, bool is_outside_root)
 {
 	return judge_peers(peers, KRSI_OP_SIGNAL, KRSI_OP_SIGNALLED, KRSI_BIT((signal - 1) & 63), is_outside_root);
 }

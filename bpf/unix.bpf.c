@@ -51,8 +51,9 @@ HOOK(krsi_unix_send, unix_may_send, ("int(socket*, socket*)", OP(UNIX_CONNECT)),
 	return binding ? on_reach(binding, slot, sock_of(socket), other->sk) : 0;
 }
 
-/* Tagging at creation would put a hook on the path of every TCP connection. */
-HOOK(krsi_unix_bind, socket_bind, ("int(socket*, sockaddr*, int)", OP(UNIX_CONNECT)), struct socket *socket)
+/* For every policy, since the next may ask. Tagging at creation would put a hook on the path of every TCP connection.
+ */
+HOOK(krsi_unix_bind, socket_bind, ("int(socket*, sockaddr*, int)", EVERY_POLICY), struct socket *socket)
 {
 	__u32 slot = current_slot();
 	struct krsi_binding *binding = slot ? entry_at(&bindings, slot) : 0;

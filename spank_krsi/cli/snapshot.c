@@ -65,11 +65,13 @@ json_t *node_snapshot(void)
 {
 	CLOSED int lock = node_lock();
 	json_t *snapshot = json_object(), *rows = json_array();
-	struct totals totals = totals_read();
-	jobs all = jobs_load();
+	struct totals totals;
+	jobs all;
 
 	if (lock < 0)
 		return NULL;
+	totals = totals_read();
+	all = jobs_load();
 	FOR_EACH(job, all)
 		if (job->phase != JOB_UNCONFINED && (job->phase != JOB_ENDED || job->binding))
 			json_array_append_new(rows, describe_job(job, &totals));

@@ -144,10 +144,11 @@ static bool is_served(krsi_needs needs, struct krsi_attachment attachment)
 static bool load_lacking(struct pinned *pinned, krsi_needs needs, bool spares_detached)
 {
 	CLOSED int lock = load_lock();
-	hook_list lacking = find_lacking(needs, spares_detached ? hooks_attachment() : (struct krsi_attachment){0});
+	hook_list lacking;
 
 	if (lock < 0)
 		return false;
+	lacking = find_lacking(needs, spares_detached ? hooks_attachment() : (struct krsi_attachment){0});
 	if (lacking.count && !attach_lacking(lacking)) {
 		struct error error = save_error();
 
@@ -182,6 +183,13 @@ bool hooks_load(struct pinned *pinned, krsi_needs needs)
 bool hooks_extend(struct pinned *pinned, krsi_needs needs)
 {
 	return load(pinned, needs, true);
+}
+
+bool hooks_confirm(struct pinned *pinned, krsi_needs needs)
+{
+	pinned_close(pinned);
+	return pinned_open(pinned, this_build_id) && (is_served(needs, pinned->node->attachment) ||
+						      fail_as(ERROR_NOT_LOADED, "something unloaded our programs"));
 }
 
 struct krsi_attachment hooks_attachment(void)

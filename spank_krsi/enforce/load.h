@@ -12,6 +12,12 @@ bool hooks_load(struct pinned *pinned, krsi_needs needs);
 /* The same, but what was detached by hand stays so. */
 bool hooks_extend(struct pinned *pinned, krsi_needs needs);
 
+/*
+ * Under the node's lock: opens the build again, and fails with ERROR_NOT_LOADED unless it still serves these needs.
+ * The first release knows nothing of hooks_hold(), and one of its commands may have outlived the upgrade.
+ */
+bool hooks_confirm(struct pinned *pinned, krsi_needs needs);
+
 /* The rest need no lock. */
 
 /* What this build's programs are known to serve now. */

@@ -1,15 +1,36 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "enforce/locks.h"
 
+#include <sys/stat.h>
+
 #include "util/clock.h"
 #include "util/files.h"
 
 #define NODE_TIMEOUT (60LL * SECOND)
-#define LOAD_TIMEOUT (600LL * SECOND) /* several loads, each of which takes a minute under emulation */
+#define LOAD_TIMEOUT (300LL * SECOND) /* a load takes a minute under emulation */
 
+static int64_t last_taken(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 ? status.st_mtim.tv_sec * 1000000000LL + status.st_mtim.tv_nsec : 0;
+}
+
+/* The timeout is for one holder. A long queue that moves is waited out. */
 static int take(const char *path, int operation, int64_t timeout)
 {
-	return make_trusted_directory(RUN_DIR, 0755) ? lock_file(path, operation, timeout) : -1;
+	int64_t taken;
+	int lock;
+
+	if (!make_trusted_directory(RUN_DIR, 0755))
+		return -1;
+	do {
+		taken = last_taken(path);
+		lock = lock_file(path, operation, timeout);
+	} while (lock < 0 && timeout && last_error_code() == ERROR_TIMED_OUT && last_taken(path) != taken);
+	if (lock >= 0)
+		futimens(lock, NULL);
+	return lock;
 }
 
 int hooks_hold(void)

@@ -3,6 +3,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -72,30 +73,40 @@ static int load_chosen(struct krsi *skeleton, hook_list chosen)
 	return bpf_object__load(skeleton->obj);
 }
 
-/* libbpf would search all of the kernel's types again for each program's hook, which was a tenth of a load. */
-static int set_attach_target(struct bpf_program *program, struct bpf_prog_load_opts *options, long kernel)
-{
-	const char *section = bpf_program__section_name(program);
+static const struct kernel_btf *loading_for;
 
-	options->attach_btf_id = hook_type_id((const struct kernel_btf *)kernel, strchr(section, '/') + 1);
-	options->prog_flags |= after_prefix(section, "lsm.s/") ? BPF_F_SLEEPABLE : 0;
+static int set_attach_target(struct bpf_program *program, struct bpf_prog_load_opts *options, long is_sleepable)
+{
+	options->attach_btf_id = hook_type_id(loading_for, strchr(bpf_program__section_name(program), '/') + 1);
+	options->prog_flags |= is_sleepable ? BPF_F_SLEEPABLE : 0;
 	return 0;
+}
+
+/*
+ * libbpf's own handlers search all of the kernel's types for each program's hook, which is a tenth of a load. Ours
+ * stay registered, since libbpf 1.1 frees its list twice if the last is taken out and another put in.
+ */
+static void register_handlers(void)
+{
+	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .prog_prepare_load_fn = set_attach_target);
+
+	libbpf_register_prog_handler("lsm/", BPF_PROG_TYPE_LSM, BPF_LSM_MAC, &options);
+	options.cookie = true;
+	libbpf_register_prog_handler("lsm.s/", BPF_PROG_TYPE_LSM, BPF_LSM_MAC, &options);
 }
 
 struct krsi *skeleton_load(hook_list chosen, const struct kernel_btf *kernel, bool with_casts)
 {
-	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .cookie = (long)kernel,
-		    .prog_prepare_load_fn = set_attach_target);
-	int handlers[] = {libbpf_register_prog_handler("lsm/", BPF_PROG_TYPE_LSM, BPF_LSM_MAC, &options),
-			  libbpf_register_prog_handler("lsm.s/", BPF_PROG_TYPE_LSM, BPF_LSM_MAC, &options)};
+	static pthread_once_t registered = PTHREAD_ONCE_INIT;
 	struct krsi *skeleton = calloc(1, sizeof(*skeleton));
 	int error;
 
+	pthread_once(&registered, register_handlers);
+	loading_for = kernel;
 	*first_warning = 0;
 	libbpf_set_print(note_warning);
 	error = !skeleton ? -ENOMEM : open_skeleton(skeleton, with_casts) ?: load_chosen(skeleton, chosen);
-	for (size_t i = 0; i < COUNT_OF(handlers); i++)
-		libbpf_unregister_prog_handler(handlers[i]);
+	loading_for = NULL;
 	if (!error)
 		return skeleton;
 	krsi__destroy(skeleton);

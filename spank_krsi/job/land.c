@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "enforce/binding.h"
+#include "enforce/load.h"
 #include "enforce/locks.h"
 #include "enforce/probe.h"
 #include "enforce/unload.h"
@@ -69,12 +70,14 @@ static void describe_job(const struct landing *landing, struct job *job)
 static bool take_local_id(struct job_facts *facts)
 {
 	CLOSED int lock = node_lock();
-	json_int_t id = get_number(read_state(LAST_LOCAL_ID), "id");
+	json_int_t id;
 
+	if (lock < 0)
+		return false;
+	id = get_number(read_state(LAST_LOCAL_ID), "id");
 	id = id > FIRST_LOCAL_ID ? id + 1 : FIRST_LOCAL_ID + 1;
 	facts->id = (uint64_t)id;
-	return lock >= 0 && make_trusted_directory(STATE_DIR, 0755) &&
-	       write_state(LAST_LOCAL_ID, json_pack("{sI}", "id", id), 0644);
+	return make_trusted_directory(STATE_DIR, 0755) && write_state(LAST_LOCAL_ID, json_pack("{sI}", "id", id), 0644);
 }
 
 /* The record names the binding before the binding exists, so whatever is left half-made can be found. */
@@ -87,13 +90,13 @@ static uint32_t create_binding(struct job *job, const struct pinned *pinned, str
 	return job_save(job) ? binding_create(pinned, &head) : 0;
 }
 
-static bool bind_job(const struct landing *landing, struct job *job, const struct pinned *pinned, struct plan *plan)
+static bool bind_job(const struct landing *landing, struct job *job, struct pinned *pinned, struct plan *plan)
 {
 	struct krsi_binding_head head = {.uid = landing->facts.uid,
 					 .is_refused = job->reason != NULL,
 					 .by_user = job->kind == JOB_USER || job->kind == JOB_EVERYONE,
 					 .protects = landing->node->site.protect == SET_ON};
-	uint32_t slot = create_binding(job, pinned, head);
+	uint32_t slot = hooks_confirm(pinned, plan->table.policy.filter.needs) ? create_binding(job, pinned, head) : 0;
 
 	if (!slot || !policy_put_in_force(job, pinned, slot, plan))
 		return false;
@@ -122,8 +125,8 @@ bool job_bind_refused(struct job *job)
 	CLOSED int hold = hooks_hold();
 	PINNED struct pinned pinned = {0};
 
-	return has_binding(job) ||
-	       (hold >= 0 && policy_load_hooks(&pinned, job, 0) && bind_refused_under_lock(job, &pinned));
+	return hold >= 0 &&
+	       (has_binding(job) || (policy_load_hooks(&pinned, job, 0) && bind_refused_under_lock(job, &pinned)));
 }
 
 static bool write_first_records(const struct job *job, strings gaps)
@@ -161,7 +164,7 @@ static strings warnings_of(const struct landing *landing, const struct plan *pla
 /* After KERNEL_REFUSED the job has no record yet, and may land again with a smaller plan. */
 enum outcome { LANDED, KERNEL_REFUSED, NO_RECORD };
 
-static enum outcome land_under_lock(const struct landing *landing, struct job *job, const struct pinned *pinned,
+static enum outcome land_under_lock(const struct landing *landing, struct job *job, struct pinned *pinned,
 				    struct plan *plan, struct sweep *sweep)
 {
 	CLOSED int lock = node_lock();
@@ -187,7 +190,8 @@ static enum outcome land_under_lock(const struct landing *landing, struct job *j
 	return write_first_records(job, plan->gaps) && job_save(job) ? LANDED : NO_RECORD;
 }
 
-static enum outcome land(const struct landing *landing, struct job *job, struct plan *plan, struct sweep *sweep)
+static enum outcome load_and_land(const struct landing *landing, struct job *job, struct plan *plan,
+				  struct sweep *sweep)
 {
 	krsi_needs needs = plan->table.policy.filter.needs;
 	CLOSED int hold = plan->policy.profiles.count ? hooks_hold() : -1;
@@ -197,6 +201,16 @@ static enum outcome land(const struct landing *landing, struct job *job, struct 
 	if (plan->policy.profiles.count && (hold < 0 || !policy_load_hooks(&pinned, job, needs)))
 		return KERNEL_REFUSED;
 	return land_under_lock(landing, job, &pinned, plan, sweep);
+}
+
+static enum outcome land(const struct landing *landing, struct job *job, struct plan *plan, struct sweep *sweep)
+{
+	enum outcome outcome = load_and_land(landing, job, plan, sweep);
+
+	/* See hooks_confirm(). */
+	return outcome == KERNEL_REFUSED && last_error_code() == ERROR_NOT_LOADED
+		       ? load_and_land(landing, job, plan, sweep)
+		       : outcome;
 }
 
 /* Of a job that is refused before its profiles are read, only the site's are. */
@@ -233,12 +247,14 @@ static enum outcome land_less(const struct landing *landing, struct job *job, st
 			return outcome;
 		*refusal = save_error();
 	}
-	if (!job->reason) {
+	if (!job->reason && refusal->code != ERROR_NODE_FAULT) {
 		job->reason = refusal->message;
 		plan_keep_required(plan);
-		if (refusal->code != ERROR_NODE_FAULT && (outcome = land(landing, job, plan, sweep)) != KERNEL_REFUSED)
+		if ((outcome = land(landing, job, plan, sweep)) != KERNEL_REFUSED)
 			return outcome;
+		*refusal = save_error();
 	}
+	job->reason = job->reason ?: refusal->message;
 	plan_keep_nothing(plan);
 	return land(landing, job, plan, sweep);
 }
@@ -259,6 +275,9 @@ bool job_land(struct landing *landing, struct job *job)
 		outcome = land_less(landing, job, &plan, &sweep, &error);
 	if (outcome == NO_RECORD)
 		error = save_error();
+	/* Its steps must not go by what was decided for an earlier run. */
+	if (outcome == NO_RECORD && error.code == ERROR_TIMED_OUT)
+		replace_file(format("%s/" SUPERSEDED_FILE, sweep.directory), "", 0, 0600);
 
 	if (sweep.ended.count || !job->binding)
 		hooks_unload_later(job->keep_loaded);

@@ -37,6 +37,8 @@ bool step_find_job(int64_t id, struct job *job)
 	globfree(&found);
 	if (directory && !job_load(job, directory))
 		return false;
+	if (directory && exists(job_file(job, SUPERSEDED_FILE)))
+		directory = NULL;
 	errno = ENOENT;
 	return directory && job->phase != JOB_PREPARING && job->phase != JOB_ENDED;
 }

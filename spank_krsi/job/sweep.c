@@ -55,7 +55,7 @@ static bool summarise(const struct job *job, const struct pinned *pinned, uint64
 {
 	OPEN_JOURNAL struct journal journal;
 	struct reading reading;
-	bool is_read, has_counts;
+	bool is_read, has_counts, is_saved, is_new = false;
 
 	if (!journal_open(&journal, job, 0))
 		return false;
@@ -65,13 +65,15 @@ static bool summarise(const struct job *job, const struct pinned *pinned, uint64
 	if (!journal_last(&journal, "start") && !has_counts)
 		return true;
 	if (is_read)
-		journal_add_summary(&journal, &reading, lingering);
+		is_new = journal_add_summary(&journal, &reading, lingering);
 	else if (!journal_last(&journal, "summary"))
 		set_text(journal_add_overview(&journal, "gap"), "reason",
 			 format("the counts are unknown: %s", last_error()));
-	if (has_counts && !lingering)
+	is_saved = journal_save(&journal);
+	/* An earlier sweep may have been killed after it had done both. */
+	if (is_new && has_counts && !lingering)
 		count_in_totals(&reading);
-	return journal_save(&journal);
+	return is_saved;
 }
 
 /* Returns false if its counts must stay in the kernel for now. */

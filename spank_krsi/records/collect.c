@@ -60,14 +60,14 @@ json_t *journal_add_overview(struct journal *journal, const char *type)
 	return record;
 }
 
-void journal_add_summary(struct journal *journal, const struct reading *reading, uint64_t lingering)
+bool journal_add_summary(struct journal *journal, const struct reading *reading, uint64_t lingering)
 {
 	json_t *summary = journal_last(journal, "summary");
 	struct counts counts = reading->counts;
 
 	if (summary && !get_number(summary, "lingering") == !lingering &&
 	    get_number(summary, "denied") == counts.denied && get_number(summary, "audited") == counts.audited)
-		return;
+		return false;
 	journal_add_events(journal, reading, true);
 	summary = journal_add_overview(journal, "summary");
 	set_number(summary, "denied", counts.denied);
@@ -76,4 +76,5 @@ void journal_add_summary(struct journal *journal, const struct reading *reading,
 	json_object_set_new(summary, "rules", rules_json(reading_matched(reading)));
 	if (lingering)
 		set_number(summary, "lingering", (json_int_t)lingering);
+	return true;
 }

@@ -10,7 +10,7 @@ void reading_fill_event(const struct reading *reading, const struct folded_event
 
 /* Adds what the journal lacks. Until the end, a repeat is added only when its count has doubled. */
 void journal_add_events(struct journal *journal, const struct reading *reading, bool is_end);
-/* Adds the events and a summary, unless the journal's last summary is still right. */
-void journal_add_summary(struct journal *journal, const struct reading *reading, uint64_t lingering);
+/* Adds the events and a summary, unless the journal's last summary is still right. Says whether it did. */
+bool journal_add_summary(struct journal *journal, const struct reading *reading, uint64_t lingering);
 /* Adds a record that says which job this is, and its profiles. */
 json_t *journal_add_overview(struct journal *journal, const char *type);

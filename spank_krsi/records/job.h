@@ -8,6 +8,7 @@
 #include "site/selection.h"
 
 #define JOBS_DIR RUN_DIR "/jobs"
+#define SUPERSEDED_FILE "superseded" /* in a record that the prolog of the job's next run could not clear away */
 #define FIRST_LOCAL_ID 10000000000LL /* above any of Slurm's */
 
 enum job_kind {

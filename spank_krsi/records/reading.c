@@ -29,7 +29,8 @@ bool reading_take(struct reading *reading, const struct job *job, const struct p
 		return fail("the job's binding is no longer in the kernel");
 	if (!evidence_events(pinned, slot, &events))
 		return false;
-	newest = evidence_generation(pinned, slot);
+	if (!(newest = evidence_generation(pinned, slot)))
+		return fail("the job's binding has no policy");
 	for (uint32_t generation = 1; generation <= newest; generation++) {
 		counted_rules rules;
 

@@ -4,14 +4,15 @@ load helpers
 
 teardown_file() { root 'reset_node; krsi status --sweep'; }
 
-# Each denies opening /data/guarded to read and write, by another operation and errno. A mixture would allow it.
+# Each denies opening /data/guarded to read and write, and a signal, by another operation and errno. A mixture would allow them.
 two_profiles() {
 	root 'as ada touch /data/guarded /data/watched
 		watch="{\"id\": \"watch\", \"audit\": \"write\", \"path\": \"/data/watched\"}"
 		profile one "\"rules\": [$watch, {\"id\": \"guarded\", \"deny\": \"read\", \"path\": \"/data/guarded\", \"errno\": \"EACCES\"},
 			{\"deny\": \"connect\", \"to\": \"127.0.0.1:7002\"}, {\"id\": \"signal\", \"deny\": \"signal\", \"peer\": \"job\", \"signals\": \"URG\"}]"
 		profile two "\"rules\": [{\"id\": \"send\", \"deny\": \"connect\", \"to\": \"127.0.0.1:7001\", \"errno\": \"ENETDOWN\"},
-			{\"id\": \"guarded\", \"deny\": \"write\", \"path\": \"/data/guarded\", \"errno\": \"EROFS\"}, $watch]"'
+			{\"id\": \"guarded\", \"deny\": \"write\", \"path\": \"/data/guarded\", \"errno\": \"EROFS\"}, $watch,
+			{\"id\": \"signalled\", \"deny\": \"signalled\", \"peer\": \"job\", \"signals\": \"URG\", \"errno\": \"EACCES\"}]"'
 }
 
 @test "a policy that is replaced 1,000 times under a flood on two CPUs gives only old or new verdicts, and exact counts" {
@@ -29,9 +30,9 @@ two_profiles() {
 	local -A seen
 	local answer count
 	while read -r answer count; do seen[$answer]=$((${seen[$answer]:-0} + count)); done < <(root 'cat flood.0 flood.1')
-	assert_equal "$(printf '%s\n' "${!seen[@]}" | LC_ALL=C sort | xargs)" 'guarded:EACCES guarded:EROFS send:ENETDOWN send:ok signal:EPERM signal:ok watched:ok'
-	assert_equal "$(root 'summary $(<id) "reduce .rules[] as \$r ({}; .[if \$r.rule == \"guarded\" then \$r.op else \$r.rule end] += \$r.count) | [.read, .write, .send, .signal, .watch]"')" \
-		"[${seen[guarded:EACCES]},${seen[guarded:EROFS]},${seen[send:ENETDOWN]},${seen[signal:EPERM]},${seen[watched:ok]}]"
+	assert_equal "$(printf '%s\n' "${!seen[@]}" | LC_ALL=C sort | xargs)" 'guarded:EACCES guarded:EROFS send:ENETDOWN send:ok signal:EACCES signal:EPERM watched:ok'
+	assert_equal "$(root 'summary $(<id) "reduce .rules[] as \$r ({}; .[if \$r.rule == \"guarded\" then \$r.op else \$r.rule end] += \$r.count) | [.read, .write, .send, .signal, .signalled, .watch]"')" \
+		"[${seen[guarded:EACCES]},${seen[guarded:EROFS]},${seen[send:ENETDOWN]},${seen[signal:EPERM]},${seen[signal:EACCES]},${seen[watched:ok]}]"
 	# Every event names the rule of its own generation, and odd ones are the first profile's.
 	assert_equal "$(root 'events $(<id) "[(.generation // 1) % 2, .profile]" | sort -u' | xargs)" '[0,two] [1,one]'
 	assert_equal "$(root 'krsi log $(<id) --json | jq -s "(map(.count // 0) | add) + .[-1].undetailed - .[-1].denied - .[-1].audited"')" 0
@@ -44,9 +45,30 @@ two_profiles() {
 		ask() { echo >&9; asked=$((asked + 1)); eventually "[[ \$(wc -l <answers) == $asked ]]"; }
 		ask; replace-policy $job 1 two; ask; replace-policy $job 1 one; ask
 		for ((call = 1; ; call++)); do kill-at $call replace-policy $job 1 two || break; ask; replace-policy $job 1 one; done
-		exec 9>&-; wait; head -n3 answers; sort -u answers | wc -l; echo $((call > 8)) $(($(summary $(last_run)) - 2 * asked))'
-	local one='guarded:EACCES watched:ok send:ok signal:EPERM' two='guarded:EROFS watched:ok send:ENETDOWN signal:ok'
+		exec 9>&-; wait; head -n3 answers; sort -u answers | wc -l; echo $((call > 8)) $(($(summary $(last_run)) - $(grep -o :E answers | wc -l)))'
+	local one='guarded:EACCES watched:ok send:ok signal:EPERM' two='guarded:EROFS watched:ok send:ENETDOWN signal:EACCES'
 	assert_equal "$output" "$(printf '%s\n' "$one" "$two" "$one" 2 '1 0')"
+}
+
+@test "a job's sockets and IPC objects are still its own under a policy that is the first to ask" {
+	root 'krsi status --sweep; profile small "\"otherwise\": {\"exec-privileged\": \"deny\"}"; as ada try ipc-make 300; as ada try unix-serve @other stream
+		profile private "\"rules\": [{\"deny\": [\"ipc\", \"unix-connect\"], \"peer\": \"outside\"}]"'
+	run -0 root 'krsi run small --user ada -- bash -c "try ipc-make 200; try unix-serve @own stream; try shm 300; try unix @other; hold a
+			try shm 200; try unix @own; try shm 300; try unix @other" >out 2>/dev/null &
+		eventually test -e a.held; replace-policy /run/krsi/jobs/$(last_run)@n1 1 private; touch a.go; wait; ipcrm -a; pkill -u ada; cat out'
+	assert_equal "$(xargs <<<"$output")" 'ok ok ok ok ok ok EPERM EPERM'
+}
+
+@test "an epilog that is killed at any call neither loses a job's count nor adds it twice" {
+	run -0 root 'profile small "\"otherwise\": {\"exec-privileged\": \"deny\"}"; total() { jq ".deny[\"exec-privileged\"] // 0" /run/krsi/totals.json 2>/dev/null || echo 0; }
+		for ((call = 1; ; call++)); do
+			before=$(total); krsi confine small --user ada >/dev/null; as ada try exec /usr/bin/su >/dev/null || true
+			is_killed=1; KRSI_JOB=$(last_run) kill-at $call /usr/libexec/krsi/krsi-epilog leave keep_loaded=yes >/dev/null || is_killed=
+			KRSI_JOB=$(last_run) /usr/libexec/krsi/krsi-epilog leave keep_loaded=yes >/dev/null
+			echo "$(summary $(last_run)) $(($(total) - before <= 1))"; [[ $is_killed ]] || break
+		done | uniq -c'
+	assert_output ' [1-9][0-9] 1 1'
+	assert_equal "${#lines[@]}" 1
 }
 
 @test "an epilog returns, and the next job lands, while the last job's programs are still being unloaded" {
@@ -80,6 +102,14 @@ two_profiles() {
 	run -0 root 'krsi status >/dev/null; exec 9</run/krsi/lock; flock 9; krsi status 2>status 9<&- &
 		as ada sbatch -o out --krsi-policy=restricted --wrap "touch ran" 9<&-; PATIENCE=240 eventually is_over; test ! -e ran; cat out status'
 	assert_output 'has no policy record' '/run/krsi/lock: another process has held its lock too long'
+}
+
+@test "and a job's next run is then not admitted by the record of its last" {
+	only_with_all
+	run -0 root 'export KRSI_UID=2001 SLURM_JOB_USER=ada KRSI_JOB=9999 KRSI_STEP=0; prolog=/usr/libexec/krsi/krsi-prolog
+		$prolog land; $prolog step; exec 9</run/krsi/lock; flock 9; $prolog land require.all=restricted 9<&- 2>/dev/null; exec 9<&-
+		$prolog step require.all=restricted; /usr/libexec/krsi/krsi-epilog leave keep_loaded=yes'
+	assert_output $'DONE \nDONE \nDONE \nREFUSE job 9999 has no policy record'
 }
 
 @test "a build whose maps are of another size, or a newer ABI, is reported and left alone" {

@@ -45,13 +45,13 @@ next_job_works() {
 		prolog="/usr/libexec/krsi/krsi-prolog land" epilog=/usr/libexec/krsi/krsi-epilog
 		pins() { find /sys/fs/bpf/krsi -type f -name "$1" 2>/dev/null | wc -l; }
 		finish() {
-			case $(pins "krsi_*") in 0) (($(pins "*") == 0)) || echo "$1: only maps" ;; [1-4]) echo "$1: some links" ;; esac
+			case $(pins "krsi_*") in 0) (($(pins "*") == 0)) || echo "$1: only maps" ;; [1-9]) echo "$1: some links" ;; esac
 			[[ $(krsi run small --user ada -- try exec /usr/bin/su 2>/dev/null) == EPERM && $(summary "$(last_run)") == 1 ]]
 			krsi status --sweep >/dev/null
 		}
 		krsi status --sweep >/dev/null; $prolog >/dev/null; all=$(pins "*"); $epilog leave keep_loaded=yes >/dev/null; krsi status --sweep >/dev/null
-		for call in 3 $((all - 3)); do kill-at --pins $call $prolog >/dev/null; finish load; done
-		for call in 2 8; do $prolog >/dev/null; $epilog leave keep_loaded=yes >/dev/null; kill-at --pins $call $epilog unload >/dev/null; finish unload; done
+		for call in 3 $((all - 5)); do kill-at --pins $call $prolog >/dev/null; finish load; done
+		for call in 5 15; do $prolog >/dev/null; $epilog leave keep_loaded=yes >/dev/null; kill-at --pins $call $epilog unload >/dev/null; finish unload; done
 		eventually is_clean'
 	assert_equal "$(uniq <<<"$output" | xargs -d '\n')" 'load: only maps load: some links unload: some links unload: only maps'
 }
