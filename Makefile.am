@@ -20,7 +20,7 @@ bpf_sources = \
 	bpf/exec.bpf.c bpf/features.bpf.c bpf/files.h bpf/hook.h bpf/identity.bpf.c bpf/identity.h bpf/ioctl.bpf.c \
 	bpf/ioctls.h bpf/ipc.bpf.c bpf/kernel.h bpf/krsi.bpf.c bpf/listen.bpf.c bpf/maps.h bpf/match.h bpf/modes.h \
 	bpf/mounts.h bpf/network.bpf.c bpf/open.bpf.c bpf/operations.h bpf/peers.h bpf/record.h bpf/signals.bpf.c \
-	bpf/state.h bpf/tables.h bpf/trace.bpf.c bpf/unix.bpf.c bpf/verdict.h bpf/walk.h
+	bpf/state.h bpf/tables.h bpf/trace.bpf.c bpf/unix.bpf.c bpf/unrolled.h bpf/verdict.h bpf/walk.h
 bpf_objects = krsi.bpf.o krsi-casts.bpf.o
 
 bpf_compile = $(BPF_CLANG) -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter \

@@ -210,7 +210,7 @@ static __always_inline bool read_short_name(__u64 *words, __u64 name, __u32 leng
 /* On 6.1, an overlay opens the file beneath under the overlay's own path. */
 static __always_inline bool has_own_path(const struct file *file)
 {
-	return file->f_path.dentry->d_sb == file->f_inode->i_sb;
+	return HAS_FIELD(struct backing_file___from_6_7, user_path) || file->f_path.dentry->d_sb == file->f_inode->i_sb;
 }
 
 static __always_inline __u64 any_dentry_of(__u64 inode)

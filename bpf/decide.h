@@ -50,6 +50,9 @@ KRSI_INLINE bool krsi_find(krsi_table table, const struct krsi_policy *policy, c
 	const union krsi_cell *cell = krsi_cell(table, policy->dictionary + (hash & policy->dictionary_mask));
 
 	if (!cell || !krsi_same_key(&cell->entry.key, key)) {
+		/* A key is put in its second cell only if its first is taken. */
+		if (!cell || !cell->entry.key.parent)
+			return false;
 		cell = krsi_cell(table, policy->dictionary + ((hash >> 32) & policy->dictionary_mask));
 		if (!cell || !krsi_same_key(&cell->entry.key, key))
 			return false;

@@ -45,11 +45,14 @@ static __always_inline void describe_inode(struct check *check, const struct ino
 /* Returns the dentry, if the verifier can follow it. */
 static __always_inline const struct dentry *set_file(struct check *check, const struct file *file)
 {
+	const struct dentry *dentry;
+
 	if (!has_own_path(file)) {
 		check->file.dentry = any_dentry_of(address_of(file->f_inode));
 		return 0;
 	}
-	check->file.dentry = address_of(file->f_path.dentry);
+	dentry = file->f_path.dentry;
+	check->file.dentry = address_of(dentry);
 	check->file.mount = mount_of(address_of(file->f_path.mnt));
-	return file->f_path.dentry;
+	return dentry;
 }

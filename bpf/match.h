@@ -115,6 +115,37 @@ static long lookup_step(__u32 index, struct lookup_loop *loop)
 	return is_done(is_over);
 }
 
+/* Returns false for a target that no rule is about. */
+static __always_inline bool begin_lookup(const struct check *check, struct lookup_loop *loop, enum path_kind kind)
+{
+	struct lookup *lookup = &loop->lookup;
+	__u64 root;
+
+	if (kind == PATH_PROGRAM)
+		lookup->leaf = program_dentry(check->actor);
+	begin_walk(&lookup->walk, lookup->leaf, lookup->origin);
+	root = kind == PATH_PROGRAM ? KRSI_ROOT_PROGRAMS : is_mount(lookup->origin) ? KRSI_ROOT_FILES : lookup->origin;
+	barrier_var(root);
+	if (root >= KRSI_ROOT_COUNT)
+		return false;
+	lookup->path.match = loop->policy->roots[root];
+	if (root == KRSI_ROOT_ABSTRACT)
+		lookup->name = check->text.address, lookup->name_left = check->text.length, lookup->in_ring = ~0;
+	else if (!is_mount(lookup->origin) && root != KRSI_ROOT_PROC && root != KRSI_ROOT_SYS)
+		lookup->is_finished = true;
+	return true;
+}
+
+/* It has a frame of its own, since the look-up's is full. */
+static __noinline enum walk_result walk_typed(struct lookup *lookup, const struct dentry *leaf)
+{
+	struct walk walk = {address_of(leaf), lookup->walk.mount, .limit = NO_LIMIT};
+	enum walk_result result = walk_up(&walk, leaf, true, lookup->ring, RING, STRIDE);
+
+	lookup->walk = walk;
+	return result;
+}
+
 /*
  * `origin` is from find_origin(), or any root. With KRSI_ROOT_ABSTRACT, it is the check's text that is matched.
  * `typed` is the leaf if the verifier can follow that, and otherwise NULL. Returns true if it left out a snapshot.
@@ -123,42 +154,31 @@ static __always_inline int look_up(struct check *check, __u64 leaf, const struct
 				   enum path_kind kind)
 {
 	struct lookup_loop loop = {.lookup = {leaf, origin, .walk.limit = NO_LIMIT}};
+	__u64 wanted = typed ? kind : kind + unknown_zero(check); /* or the loop is read once for each */
 	struct lookup *lookup = &loop.lookup;
-	__u64 root;
 
 	/* Otherwise the compiler keeps a second copy of the arguments on the stack. */
 	asm volatile("" : : "r"(lookup) : "memory");
-	if (kind == PATH_PROGRAM)
-		lookup->leaf = program_dentry(check->actor);
-	begin_walk(&lookup->walk, lookup->leaf, lookup->origin);
 	if (!(loop.policy = policy_of(check, &loop.table)))
 		return false;
-	origin = lookup->origin;
-	root = kind == PATH_PROGRAM ? KRSI_ROOT_PROGRAMS : is_mount(origin) ? KRSI_ROOT_FILES : origin;
-	barrier_var(root);
-	if (root >= KRSI_ROOT_COUNT) {
+	lookup->path.skips_snapshots = kind == PATH_ORIGINAL;
+	if (!begin_lookup(check, &loop, kind)) {
 		check->match = (struct krsi_match){};
 		return false;
 	}
-	lookup->path.match = loop.policy->roots[root];
-	lookup->path.skips_snapshots = kind == PATH_ORIGINAL;
-	if (root == KRSI_ROOT_ABSTRACT)
-		lookup->name = check->text.address, lookup->name_left = check->text.length, lookup->in_ring = ~0;
-	else if (!is_mount(origin) && root != KRSI_ROOT_PROC && root != KRSI_ROOT_SYS)
-		lookup->is_finished = true;
 	if (typed)
-		walk_up(&lookup->walk, typed, true, lookup->ring, RING, STRIDE);
+		lookup->in_ring = walk_typed(lookup, typed) == WALK_AT_TOP ? RING : 0;
 	forget_lookup(lookup);
 	if (!lookup->is_finished)
 		bpf_loop(MAX_STEPS, lookup_step, &loop, 0);
 
-	if (kind == PATH_PROGRAM) {
+	if (wanted == PATH_PROGRAM) {
 		check->query.program_set = lookup->path.match.set;
 		return false;
 	}
 	if (!lookup->is_finished)
 		lookup->path.match = loop.policy->roots[KRSI_ROOT_UNKNOWN];
-	if (kind == PATH_IN_SNAPSHOT)
+	if (wanted == PATH_IN_SNAPSHOT)
 		krsi_add_original(loop.policy, &lookup->path.match, &check->match);
 	check->match = lookup->path.match;
 	return lookup->path.snapshot;
@@ -177,9 +197,16 @@ static __noinline int match_typed_path(struct check *check, const struct dentry 
 }
 
 /* For a target with no name, or one that could be anywhere. */
-static __always_inline void match_root(struct check *check, enum krsi_root root)
+__noinline int match_root(struct check *check, __u32 root)
 {
-	match_path(check, 0, root, PATH_AS_WRITTEN);
+	const struct krsi_policy *policy;
+	__u64 index = root;
+	krsi_table table;
+
+	barrier_var(index);
+	if (check && index < KRSI_ROOT_COUNT && (policy = policy_of(check, &table)))
+		check->match = policy->roots[index];
+	return 0;
 }
 
 /*
@@ -192,9 +219,11 @@ static __always_inline void match_file(struct check *check, const struct krsi_bi
 	__u64 origin = check->file.mount, namespace_id = binding->head.namespace_id;
 
 	check->target_kind = TARGET_FILE;
-	if (!(binding->filter.target_ops & ops))
-		origin = KRSI_ROOT_NAMELESS;
-	else if (!origin || mount_namespace_id(PEEK(mount, origin, mnt_ns)) != namespace_id)
+	if (!(binding->filter.target_ops & ops)) {
+		match_root(check, KRSI_ROOT_NAMELESS);
+		return;
+	}
+	if (!origin || mount_namespace_id(PEEK(mount, origin, mnt_ns)) != namespace_id)
 		origin = find_origin(check->file.dentry, origin, namespace_id);
 	if (!HAS_CASTS && typed ? match_typed_path(check, typed, origin)
 				: match_path(check, check->file.dentry, origin, PATH_ORIGINAL))

@@ -96,7 +96,7 @@ HOOK(krsi_send, socket_sendmsg, ("int(socket*, msghdr*, int)", OP(CONNECT)), str
 	if (message->msg_controllen && is_users_ip_socket(sk) && controls_route(address_of(message)))
 		return on_hidden_route(slot, protocol_of(sk), 0);
 
-	name = UNTRUSTED(msghdr, message)->msg_name;
+	name = message->msg_name;
 	addressed = name && message->msg_namelen;
 	/* To UDP over IPv6, an address of AF_UNSPEC means the connected peer. */
 	if (addressed && family == AF_INET6 && protocol_of(sk) == KRSI_BIT(KRSI_PROTOCOL_UDP)) {

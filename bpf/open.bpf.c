@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Opening a file: read and write, and a last look at the mode of a new one. */
 #include "modes.h"
+#include "unrolled.h"
 
 #define O_TRUNC 01000
 #define FMODE_CREATED 0x100000
@@ -28,6 +29,8 @@ HOOK(krsi_open, file_open, ("int(file*)", CHANGES | OP(READ)), struct file *file
 	file = UNTRUSTED(file, file);
 	if ((ops & OP(SET_MODE)) && !(bits = watched_bits(binding, 0, file->f_inode->i_mode)) &&
 	    !(ops &= ~OP(SET_MODE)))
+		return 0;
+	if (!might_be_watched(file, binding, slot, ops))
 		return 0;
 
 	begin_check(&check, binding, slot, KRSI_OP_WRITE, KRSI_NO_VALUE);

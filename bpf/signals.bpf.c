@@ -24,6 +24,14 @@ static __always_inline bool refuses_for_logger(const struct task_struct *target,
 	return true;
 }
 
+static __always_inline bool watches_own_signals(__u32 slot)
+{
+	struct krsi_binding *binding = slot ? entry_at(&bindings, slot) : 0;
+
+	return binding && ((binding->filter.watched[KRSI_OP_SIGNAL] | binding->filter.watched[KRSI_OP_SIGNALLED]) &
+			   KRSI_BIT(KRSI_PEER_JOB));
+}
+
 HOOK(krsi_signal, task_kill, ("int(task_struct*, kernel_siginfo*, int, cred*)", SIGNALS), struct task_struct *target,
      void *information, int signal, const struct cred *for_device)
 {
@@ -37,7 +45,7 @@ HOOK(krsi_signal, task_kill, ("int(task_struct*, kernel_siginfo*, int, cred*)", 
 	peers.actor = bpf_get_current_task();
 	peers.actor_slot = slot_of(peers.actor);
 	peers.target_slot = peers.actor == peers.target ? peers.actor_slot : slot_of(peers.target);
-	if (!(peers.actor_slot | peers.target_slot))
+	if (peers.actor_slot == peers.target_slot && !watches_own_signals(peers.actor_slot))
 		return 0;
 	return judge_signal(&peers, signal, !peers.actor_slot && is_root(peers.actor));
 }

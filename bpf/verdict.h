@@ -45,7 +45,7 @@ static long verdict_step(__u32 index, struct check **check)
 
 	if (rule >= 0)
 		record(*check, rule);
-	return rule == NO_MORE_RULES;
+	return rule == NO_MORE_RULES || (*check)->error;
 }
 
 __noinline __u32 apply_rules(struct check *check)

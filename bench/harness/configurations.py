@@ -48,7 +48,8 @@ done"""
 
 
 def departures(count: int) -> str:
-    return f"for job in $(seq {count}); do KRSI_JOB=$job /usr/libexec/krsi/krsi-epilog leave; done"
+    """The sweep waits for the unloading, which an epilog doesn't."""
+    return f"for job in $(seq {count}); do KRSI_JOB=$job /usr/libexec/krsi/krsi-epilog leave; done; krsi status --sweep"
 
 
 def ours(profile: str) -> str:

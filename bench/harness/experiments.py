@@ -55,7 +55,7 @@ def memory(node: Node) -> Figures:
     found = node.samples(
         f"""{MEMORY}
         used none; {neighbours("restricted", 1)} >&2; used one; {more} >&2; used many
-        {departures(FURTHER_JOBS + 1)} >&2"""
+        {{ {departures(FURTHER_JOBS + 1)}; }} >&2"""
     )
     none, one, many = (found[name][0] for name in ("none", "one", "many"))
     return {"first job, KiB": one - none, "further job, KiB": (many - one) / FURTHER_JOBS}
@@ -84,7 +84,7 @@ def large_manifest(node: Node) -> Figures:
         stage small prolog land; used before; cp large policies/trust/apps.manifest
         KRSI_JOB=102; stage load prolog land; used after; KRSI_JOB=103; stage share prolog land; used shared
         [ $(krsi status | grep -c 'signed-os *confined') = 3 ]
-        for KRSI_JOB in 101 102 103; do stage leave epilog leave; done"""
+        for KRSI_JOB in 101 102 103; do stage leave epilog leave; done; krsi status --sweep >&2"""
     )
     return {
         "large manifest, first prolog": found["load"][0],

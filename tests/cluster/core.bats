@@ -56,7 +56,7 @@ two_profiles() {
 	run -0 root 'krsi run small --user ada -- bash -c "try ipc-make 200; try unix-serve @own stream; try shm 300; try unix @other; hold a
 			try shm 200; try unix @own; try shm 300; try unix @other" >out 2>/dev/null &
 		eventually test -e a.held; replace-policy /run/krsi/jobs/$(last_run)@n1 1 private; touch a.go; wait; ipcrm -a; pkill -u ada; cat out'
-	assert_equal "$(xargs <<<"$output")" 'ok ok ok ok ok ok EPERM EPERM'
+	assert_equal "$(xargs <<<"$output")" 'ok ok ok ok ok ok EACCES EPERM'
 }
 
 @test "an epilog that is killed at any call neither loses a job's count nor adds it twice" {
@@ -110,6 +110,12 @@ two_profiles() {
 		$prolog land; $prolog step; exec 9</run/krsi/lock; flock 9; $prolog land require.all=restricted 9<&- 2>/dev/null; exec 9<&-
 		$prolog step require.all=restricted; /usr/libexec/krsi/krsi-epilog leave keep_loaded=yes'
 	assert_output $'DONE \nDONE \nDONE \nREFUSE job 9999 has no policy record'
+}
+
+@test "every program loads in its faster form wherever the kernel has casts" {
+	root 'krsi status --sweep; operations=$(krsi explain --help | sed -n "s/^Operations: //p" | tr -d ,. | xargs printf "\"%s\",")
+		profile all "\"rules\": [{\"audit\": [${operations%,}]}]"; krsi run all --user ada -- true'
+	assert_equal "$(root 'krsi status --json | jq .builds[0].casts')" "$(root 'grep -qa bpf_rdonly_cast /sys/kernel/btf/vmlinux && echo true || echo false')"
 }
 
 @test "a build whose maps are of another size, or a newer ABI, is reported and left alone" {

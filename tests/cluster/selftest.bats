@@ -22,7 +22,7 @@ STATE='ls -A /data /data/* /work /run/krsi/jobs /var/log/krsi /usr/share/krsi; c
 	assert_untried 0 "${attributes[@]}"
 	assert_untried 1
 	assert_untried 2 "${attributes[@]}"
-	assert_untried 3 "write: the job's overlay"
+	assert_untried 3 "write: the job's overlay" {set-mode,write}': O_TMPFILE and linkat' # overlayfs has had it only since 6.10
 	assert_untried 4 {set-mode,write}': O_TMPFILE and linkat' 'set-mode: '{an,a\ default,inheriting\ an}' ACL' 'write: '{setting,removing}' an ACL' \
 		'write: '{FS_IOC_SETFLAGS{,', 32-bit'},FS_IOC_FSSETXATTR,file_setattr,"the job's overlay"} 'read: RENAME_EXCHANGE'
 	assert_untried 5
