@@ -32,7 +32,8 @@ $(bpf_objects): $(bpf_sources)
 	$(AM_V_at)$(LLVM_STRIP) -g $@.tmp && mv $@.tmp $@
 
 %.skel.h: %.bpf.o
-	$(AM_V_GEN)$(BPFTOOL) gen skeleton $< name $(subst -,_,$*) >$@.tmp && mv $@.tmp $@
+	$(AM_V_GEN){ echo '// NOLINTBEGIN' && $(BPFTOOL) gen skeleton $< name $(subst -,_,$*) && echo '// NOLINTEND'; } >$@.tmp
+	$(AM_V_at)mv $@.tmp $@
 
 # See bpf/hook.h.
 hooks.rows: $(bpf_sources)
