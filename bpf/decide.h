@@ -11,7 +11,6 @@
 
 #include "tables.h"
 
-#define KRSI_INLINE static inline __attribute__((always_inline))
 #define KRSI_ANY_PORT 0x10000 /* unknown: satisfies the ports of deny and audit rules */
 
 struct krsi_query {
@@ -152,16 +151,6 @@ KRSI_INLINE void krsi_add_original(const struct krsi_policy *policy, struct krsi
 		match->original_set = original->set;
 		match->watched |= policy->roots[KRSI_ROOT_UNKNOWN].watched;
 	}
-}
-
-/* An address as two numbers, the most significant bits first. IPv4 fills the top of `high`. */
-struct krsi_address {
-	__u64 high, low;
-};
-
-KRSI_INLINE __u64 krsi_top_bits(__u64 value, __u32 count)
-{
-	return count >= 64 ? value : value & ~(~0ULL >> count);
 }
 
 KRSI_INLINE void krsi_prefix_key(struct krsi_key *key, const struct krsi_address *address, __u32 length, __u32 parent)

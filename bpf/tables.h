@@ -6,6 +6,7 @@
 
 #include "operations.h"
 
+#define KRSI_INLINE static inline __attribute__((always_inline))
 #define KRSI_BITS_OF(type) (8 * sizeof(type))
 #define KRSI_BIT(n) (1ULL << (n))
 
@@ -66,6 +67,16 @@ struct krsi_match {
 	krsi_op_set watched;	     /* the operations that might be denied or audited here... */
 	__u16 first_port, last_port; /* ...and, for connect, on which ports */
 };
+
+/* An address as two numbers, the most significant bits first. IPv4 fills the top of `high`. */
+struct krsi_address {
+	__u64 high, low;
+};
+
+KRSI_INLINE __u64 krsi_top_bits(__u64 value, __u32 count)
+{
+	return count >= 64 ? value : value & ~(~0ULL >> count);
+}
 
 #define KRSI_CHUNK 32
 

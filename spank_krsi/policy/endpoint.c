@@ -4,7 +4,7 @@
 #include <arpa/inet.h>
 #include <endian.h>
 
-#include "compile/table.h"
+#include "tables.h"
 
 #define MAX_HOST_LENGTH 253
 #define MAPPED_PREFIX 96
