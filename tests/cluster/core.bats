@@ -51,7 +51,7 @@ two_profiles() {
 }
 
 @test "a job's sockets and IPC objects are still its own under a policy that is the first to ask" {
-	root 'krsi status --sweep; profile small "\"otherwise\": {\"exec-privileged\": \"deny\"}"; as ada try ipc-make 300; as ada try unix-serve @other stream
+	root 'krsi status --sweep; ipcrm -a; profile small "\"otherwise\": {\"exec-privileged\": \"deny\"}"; as ada try ipc-make 300; as ada try unix-serve @other stream
 		profile private "\"rules\": [{\"deny\": [\"ipc\", \"unix-connect\"], \"peer\": \"outside\"}]"'
 	run -0 root 'krsi run small --user ada -- bash -c "try ipc-make 200; try unix-serve @own stream; try shm 300; try unix @other; hold a
 			try shm 200; try unix @own; try shm 300; try unix @other" >out 2>/dev/null &
