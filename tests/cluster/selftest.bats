@@ -24,7 +24,8 @@ STATE='ls -A /data /data/* /work /run/krsi/jobs /var/log/krsi /usr/share/krsi; c
 	assert_untried 2 "${attributes[@]}"
 	assert_untried 3 "write: the job's overlay" {set-mode,write}': O_TMPFILE and linkat' # overlayfs has had it only since 6.10
 	assert_untried 4 {set-mode,write}': O_TMPFILE and linkat' 'set-mode: '{an,a\ default,inheriting\ an}' ACL' 'write: '{setting,removing}' an ACL' \
-		'write: '{FS_IOC_SETFLAGS{,', 32-bit'},FS_IOC_FSSETXATTR,file_setattr,"the job's overlay"} 'read: RENAME_EXCHANGE'
+		'write: '{FS_IOC_SETFLAGS{,', 32-bit'},FS_IOC_FSSETXATTR,file_setattr,"the job's overlay"} 'read: RENAME_EXCHANGE' \
+		'write: O_TRUNC' # the server refuses it with O_RDONLY, unless it has delegated the file
 	assert_untried 5
 	run root 'cat progress; routes ok 5'
 	assert_output 'Tried 0 of [1-9]' 'now write' '/proj (nfs4):' 'write: deleting a subvolume'
