@@ -19,8 +19,9 @@ bpf_sources = \
 	bpf/changes.bpf.c bpf/check.h bpf/compat.h bpf/content.h bpf/decide.h bpf/digests.bpf.c bpf/endpoints.h \
 	bpf/exec.bpf.c bpf/features.bpf.c bpf/files.h bpf/hook.h bpf/identity.bpf.c bpf/identity.h bpf/ioctl.bpf.c \
 	bpf/ioctls.h bpf/ipc.bpf.c bpf/kernel.h bpf/krsi.bpf.c bpf/listen.bpf.c bpf/maps.h bpf/match.h bpf/modes.h \
-	bpf/mounts.h bpf/network.bpf.c bpf/open.bpf.c bpf/operations.h bpf/peers.h bpf/record.h bpf/signals.bpf.c \
-	bpf/state.h bpf/tables.h bpf/trace.bpf.c bpf/unix.bpf.c bpf/unrolled.h bpf/verdict.h bpf/walk.h
+	bpf/mounts.h bpf/network.bpf.c bpf/open.bpf.c bpf/operations.h bpf/peers.h bpf/record.h bpf/shares.h \
+	bpf/signals.bpf.c bpf/state.h bpf/tables.h bpf/trace.bpf.c bpf/unix.bpf.c bpf/unrolled.h bpf/verdict.h \
+	bpf/walk.h
 bpf_objects = krsi.bpf.o krsi-casts.bpf.o
 
 bpf_compile = $(BPF_CLANG) -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter \
@@ -59,55 +60,56 @@ libkrsi_a_SOURCES = \
 	spank_krsi/policy/operations.h spank_krsi/policy/parse.c spank_krsi/policy/profile.c \
 	spank_krsi/policy/profile.h spank_krsi/policy/variables.c spank_krsi/policy/variables.h \
 	spank_krsi/site/controller.c spank_krsi/site/controller.h spank_krsi/site/hostlist.c \
-	spank_krsi/site/hostlist.h spank_krsi/site/plugstack.c spank_krsi/site/plugstack.h \
-	spank_krsi/site/selection.c spank_krsi/site/selection.h spank_krsi/site/site.c spank_krsi/site/site.h \
-	spank_krsi/site/slurm_conf.c spank_krsi/site/slurm_conf.h spank_krsi/site/users.c spank_krsi/site/users.h \
-	spank_krsi/compile/compile.c spank_krsi/compile/dictionary.c spank_krsi/compile/dictionary.h \
-	spank_krsi/compile/explain.c spank_krsi/compile/explain.h spank_krsi/compile/hosts.c \
-	spank_krsi/compile/hosts.h spank_krsi/compile/mounts.c spank_krsi/compile/mounts.h \
-	spank_krsi/compile/paths.c spank_krsi/compile/paths.h spank_krsi/compile/resolve.c \
+	spank_krsi/site/hostlist.h spank_krsi/site/mistakes.c spank_krsi/site/mistakes.h spank_krsi/site/nodes.c \
+	spank_krsi/site/nodes.h spank_krsi/site/plugstack.c spank_krsi/site/plugstack.h spank_krsi/site/selection.c \
+	spank_krsi/site/selection.h spank_krsi/site/site.c spank_krsi/site/site.h spank_krsi/site/slurm_conf.c \
+	spank_krsi/site/slurm_conf.h spank_krsi/site/users.c spank_krsi/site/users.h spank_krsi/compile/compile.c \
+	spank_krsi/compile/dictionary.c spank_krsi/compile/dictionary.h spank_krsi/compile/explain.c \
+	spank_krsi/compile/explain.h spank_krsi/compile/hosts.c spank_krsi/compile/hosts.h spank_krsi/compile/mounts.c \
+	spank_krsi/compile/mounts.h spank_krsi/compile/paths.c spank_krsi/compile/paths.h spank_krsi/compile/resolve.c \
 	spank_krsi/compile/resolve.h spank_krsi/compile/table.h spank_krsi/trust/keys.c spank_krsi/trust/keys.h \
 	spank_krsi/trust/manifest.c spank_krsi/trust/manifest.h spank_krsi/trust/scan.c spank_krsi/trust/scan.h \
 	spank_krsi/enforce/abi.c spank_krsi/enforce/abi.h spank_krsi/enforce/binding.c spank_krsi/enforce/binding.h \
 	spank_krsi/enforce/cgroup.c spank_krsi/enforce/cgroup.h spank_krsi/enforce/evidence.c \
 	spank_krsi/enforce/evidence.h spank_krsi/enforce/generation.c spank_krsi/enforce/generation.h \
 	spank_krsi/enforce/hooks.c spank_krsi/enforce/hooks.h spank_krsi/enforce/kernel_btf.c \
-	spank_krsi/enforce/kernel_btf.h spank_krsi/enforce/load.c spank_krsi/enforce/load.h \
-	spank_krsi/enforce/locks.c spank_krsi/enforce/locks.h spank_krsi/enforce/manifests.c \
-	spank_krsi/enforce/manifests.h spank_krsi/enforce/pinned.c spank_krsi/enforce/pinned.h \
-	spank_krsi/enforce/probe.c spank_krsi/enforce/probe.h spank_krsi/enforce/skeleton.c \
-	spank_krsi/enforce/skeleton.h spank_krsi/enforce/unload.c spank_krsi/enforce/unload.h \
+	spank_krsi/enforce/kernel_btf.h spank_krsi/enforce/load.c spank_krsi/enforce/load.h spank_krsi/enforce/locks.c \
+	spank_krsi/enforce/locks.h spank_krsi/enforce/manifests.c spank_krsi/enforce/manifests.h \
+	spank_krsi/enforce/pinned.c spank_krsi/enforce/pinned.h spank_krsi/enforce/probe.c spank_krsi/enforce/probe.h \
+	spank_krsi/enforce/skeleton.c spank_krsi/enforce/skeleton.h spank_krsi/enforce/unload.c \
+	spank_krsi/enforce/unload.h spank_krsi/records/backlog.c spank_krsi/records/backlog.h \
 	spank_krsi/records/collect.c spank_krsi/records/collect.h spank_krsi/records/event.c \
 	spank_krsi/records/event.h spank_krsi/records/job.c spank_krsi/records/job.h spank_krsi/records/journal.c \
-	spank_krsi/records/journal.h spank_krsi/records/log_file.c spank_krsi/records/log_file.h \
-	spank_krsi/records/logger.c spank_krsi/records/logger.h spank_krsi/records/query.c \
-	spank_krsi/records/query.h spank_krsi/records/reading.c spank_krsi/records/reading.h \
-	spank_krsi/records/rules.c spank_krsi/records/rules.h spank_krsi/records/syslog.c \
-	spank_krsi/records/syslog.h spank_krsi/records/tally.c spank_krsi/records/tally.h \
-	spank_krsi/records/totals.c spank_krsi/records/totals.h spank_krsi/job/land.c spank_krsi/job/land.h \
+	spank_krsi/records/journal.h spank_krsi/records/limits.c spank_krsi/records/limits.h \
+	spank_krsi/records/log_file.c spank_krsi/records/log_file.h spank_krsi/records/logger.c \
+	spank_krsi/records/logger.h spank_krsi/records/query.c spank_krsi/records/query.h spank_krsi/records/reading.c \
+	spank_krsi/records/reading.h spank_krsi/records/record_file.c spank_krsi/records/record_file.h \
+	spank_krsi/records/rules.c spank_krsi/records/rules.h spank_krsi/records/syslog.c spank_krsi/records/syslog.h \
+	spank_krsi/records/tally.c spank_krsi/records/tally.h spank_krsi/records/totals.c spank_krsi/records/totals.h \
+	spank_krsi/job/deliver.c spank_krsi/job/deliver.h spank_krsi/job/land.c spank_krsi/job/land.h \
 	spank_krsi/job/leave.c spank_krsi/job/leave.h spank_krsi/job/node.c spank_krsi/job/node.h \
 	spank_krsi/job/plan.c spank_krsi/job/plan.h spank_krsi/job/policy.c spank_krsi/job/policy.h \
-	spank_krsi/job/runner.c spank_krsi/job/runner.h spank_krsi/job/stage.c spank_krsi/job/stage.h \
-	spank_krsi/job/step.c spank_krsi/job/step.h spank_krsi/job/summary.c spank_krsi/job/sweep.c \
-	spank_krsi/job/sweep.h spank_krsi/accounting/answer.c spank_krsi/accounting/client.c \
-	spank_krsi/accounting/client.h spank_krsi/accounting/comment.c spank_krsi/accounting/comment.h \
-	spank_krsi/accounting/message.c spank_krsi/accounting/message.h spank_krsi/accounting/serve.c \
-	spank_krsi/accounting/service.h spank_krsi/accounting/spool.c spank_krsi/accounting/spool.h \
-	spank_krsi/accounting/store.c spank_krsi/accounting/store.h
+	spank_krsi/job/reconsider.c spank_krsi/job/reconsider.h spank_krsi/job/runner.c spank_krsi/job/runner.h \
+	spank_krsi/job/stage.c spank_krsi/job/stage.h spank_krsi/job/step.c spank_krsi/job/step.h \
+	spank_krsi/job/summary.c spank_krsi/job/sweep.c spank_krsi/job/sweep.h spank_krsi/accounting/answer.c \
+	spank_krsi/accounting/client.c spank_krsi/accounting/client.h spank_krsi/accounting/comment.c \
+	spank_krsi/accounting/comment.h spank_krsi/accounting/message.c spank_krsi/accounting/message.h \
+	spank_krsi/accounting/serve.c spank_krsi/accounting/service.h spank_krsi/accounting/spool.c \
+	spank_krsi/accounting/spool.h spank_krsi/accounting/store.c spank_krsi/accounting/store.h
 
 bin_PROGRAMS = krsi
 krsi_SOURCES = \
 	spank_krsi/cli/archive.c spank_krsi/cli/archive.h spank_krsi/cli/bypasses.c spank_krsi/cli/bypasses.h \
 	spank_krsi/cli/check.c spank_krsi/cli/cli.h spank_krsi/cli/confine.c spank_krsi/cli/doctor.c \
 	spank_krsi/cli/explain.c spank_krsi/cli/findings.h spank_krsi/cli/generalise.c spank_krsi/cli/generalise.h \
-	spank_krsi/cli/list.c spank_krsi/cli/local.c spank_krsi/cli/local.h spank_krsi/cli/log.c \
-	spank_krsi/cli/main.c spank_krsi/cli/metrics.c spank_krsi/cli/release.c spank_krsi/cli/report.c \
-	spank_krsi/cli/report.h spank_krsi/cli/report_html.c spank_krsi/cli/rows.c spank_krsi/cli/rows.h \
-	spank_krsi/cli/run.c spank_krsi/cli/selftest.c spank_krsi/cli/show.c spank_krsi/cli/sign.c \
-	spank_krsi/cli/snapshot.c spank_krsi/cli/snapshot.h spank_krsi/cli/status.c spank_krsi/cli/suggest.c \
-	spank_krsi/cli/verify.c spank_krsi/cli/why.c spank_krsi/selftest/probes.c spank_krsi/selftest/probes.h \
-	spank_krsi/selftest/scratch.c spank_krsi/selftest/scratch.h spank_krsi/selftest/trial.c \
-	spank_krsi/selftest/trial.h spank_krsi/selftest/worker.c spank_krsi/selftest/worker.h
+	spank_krsi/cli/list.c spank_krsi/cli/local.c spank_krsi/cli/local.h spank_krsi/cli/log.c spank_krsi/cli/main.c \
+	spank_krsi/cli/metrics.c spank_krsi/cli/release.c spank_krsi/cli/report.c spank_krsi/cli/report.h \
+	spank_krsi/cli/report_html.c spank_krsi/cli/rows.c spank_krsi/cli/rows.h spank_krsi/cli/run.c \
+	spank_krsi/cli/selftest.c spank_krsi/cli/show.c spank_krsi/cli/sign.c spank_krsi/cli/snapshot.c \
+	spank_krsi/cli/snapshot.h spank_krsi/cli/status.c spank_krsi/cli/suggest.c spank_krsi/cli/verify.c \
+	spank_krsi/cli/why.c spank_krsi/selftest/probes.c spank_krsi/selftest/probes.h spank_krsi/selftest/scratch.c \
+	spank_krsi/selftest/scratch.h spank_krsi/selftest/trial.c spank_krsi/selftest/trial.h \
+	spank_krsi/selftest/worker.c spank_krsi/selftest/worker.h
 
 sbin_PROGRAMS = krsid krsi-acctd
 krsid_SOURCES = spank_krsi/records/krsid.c

@@ -5,6 +5,7 @@
  * These programs stay attached for as long as anything is loaded.
  */
 #include "check.h"
+#include "shares.h"
 
 #define MAX_DEPTH 256
 #define MAX_THREADS (1 << 20)
@@ -12,15 +13,17 @@
 static __always_inline bool add_mark(__u64 task, const struct mark *mark)
 {
 	struct krsi_binding *binding = entry_at(&bindings, mark->identity & ~FILES_ONLY);
+	struct krsi_node *state = entry_at(&node, 0);
 	struct mark_line *line = line_of(task);
 	long error;
 
-	if (!binding)
+	if (!binding || !state)
 		return false;
 	error = bpf_map_update_elem(&marks, &task, mark, BPF_NOEXIST);
 	if (error)
 		return error == -EEXIST;
 	__sync_fetch_and_add(&binding->head.tasks, 1);
+	__sync_fetch_and_add(&state->tasks, 1);
 	__sync_fetch_and_add(&line->count, 1);
 	line->latest = task << IDENTITY_BITS | mark->identity;
 	return true;
@@ -29,13 +32,15 @@ static __always_inline bool add_mark(__u64 task, const struct mark *mark)
 static __always_inline void remove_mark(__u64 task, __u32 identity)
 {
 	struct krsi_binding *binding = entry_at(&bindings, identity & ~FILES_ONLY);
+	struct krsi_node *state = entry_at(&node, 0);
 	struct mark_line *line = line_of(task);
 
-	if (!binding || bpf_map_delete_elem(&marks, &task))
+	if (!binding || !state || bpf_map_delete_elem(&marks, &task))
 		return;
 	/* Racing with another task's mark only sends that one to the hash map. */
 	line->latest = 0;
 	__sync_fetch_and_add(&line->count, -1);
+	__sync_fetch_and_add(&state->tasks, -1);
 	__sync_fetch_and_add(&binding->head.tasks, -1);
 }
 
@@ -55,10 +60,20 @@ HOOK(krsi_task_free, task_free, ("void(task_struct*)", EVERY_POLICY), struct tas
 HOOK(krsi_fork, task_alloc, ("int(task_struct*, int)", EVERY_POLICY), struct task_struct *child)
 {
 	__u64 parent = bpf_get_current_task();
+	__u32 identity = marked_identity(parent);
+	struct krsi_binding *binding;
+	struct krsi_node *state;
 	struct mark *mark;
 
-	if (!marked_identity(parent))
+	if (!identity)
 		return 0;
+	/* slurmstepd's identity is no slot, so it has no share to run out of. */
+	binding = entry_at(&bindings, identity);
+	state = entry_at(&node, 0);
+	if (binding && state && !KRSI_HAS_ROOM_FOR_TASK(binding->head.tasks, state->tasks)) {
+		count_limit_hit(binding, KRSI_TASKS);
+		return -EAGAIN;
+	}
 	mark = mark_of(parent);
 	return mark && add_mark(address_of(child), mark) ? 0 : -EAGAIN;
 }
@@ -144,6 +159,9 @@ HOOK(krsi_setuid, task_fix_setuid, ("int(cred*, cred*, int)", EVERY_POLICY), str
 		return 0;
 	if (binding->head.is_refused && new->uid.val)
 		return -EPERM;
+	/* With no policy to judge its files, slurmstepd needs no mark, and there may be no room for one. */
+	if (binding->head.is_refused && !binding->generation)
+		return 0;
 
 	if (new->uid.val)
 		binding->head.namespace_id = mark.namespace_id;

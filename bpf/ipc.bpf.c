@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* System V shared memory, queues and semaphores: ipc. An object is the job's if one of its tasks made it. */
+#include "shares.h"
 #include "verdict.h"
 
 #define IPC_RMID 0
@@ -9,33 +10,39 @@ static __always_inline int on_make(const struct kern_ipc_perm *object)
 {
 	__u32 slot = current_slot();
 	struct krsi_binding *binding = slot ? entry_at(&bindings, slot) : 0;
-	__u64 address = address_of(object);
 
 	/* Even without a rule, since the job's next policy may have one. */
-	if (!binding || !bpf_map_update_elem(&ipc_makers, &address, &binding->head.id, BPF_ANY))
+	if (!binding ||
+	    note_object(&ipc_makers, &binding->shares[KRSI_IPC_MAKERS], KRSI_IPC_MAKERS_SHARE, address_of(object),
+			slot) ||
+	    !(binding->filter.needs & OP(IPC)))
 		return 0;
-	return binding->filter.needs & OP(IPC) ? -ENOSPC : 0;
+	count_limit_hit(binding, KRSI_IPC_MAKERS);
+	return -ENOSPC;
 }
 
 static __always_inline int on_free(const struct kern_ipc_perm *object)
 {
-	__u64 address = address_of(object);
-
-	bpf_map_delete_elem(&ipc_makers, &address);
+	forget_object(&ipc_makers, KRSI_IPC_MAKERS, address_of(object));
 	return 0;
+}
+
+/* Its own function, so that its key is not on the stack during a check. */
+__noinline __u32 ipc_maker(__u64 address)
+{
+	return holder_of(&ipc_makers, address);
 }
 
 static __always_inline int on_use(const struct kern_ipc_perm *object)
 {
-	__u64 address = address_of(object), peer, *maker;
+	__u64 peer;
 	__u32 slot = current_slot();
 	struct krsi_binding *binding = binding_needing(slot, OP(IPC));
 	struct check check;
 
 	if (!binding)
 		return 0;
-	maker = bpf_map_lookup_elem(&ipc_makers, &address);
-	peer = KRSI_BIT(maker && *maker == binding->head.id ? KRSI_PEER_JOB : KRSI_PEER_OUTSIDE);
+	peer = KRSI_BIT(ipc_maker(address_of(object)) == slot ? KRSI_PEER_JOB : KRSI_PEER_OUTSIDE);
 	if (!(binding->filter.watched[KRSI_OP_IPC] & peer))
 		return 0;
 

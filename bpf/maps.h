@@ -40,6 +40,8 @@ struct mark {
 	__u32 unused;
 };
 
+_Static_assert(sizeof(struct mark) == KRSI_MARK_SIZE, "user space tries whether there is room for one");
+
 /* A direct-mapped front for the marks, so that most tasks need no hash look-up. */
 struct mark_line {
 	__u64 latest; /* the task's address, above its identity */
@@ -78,10 +80,15 @@ MAP_OF_MAPS(2 * KRSI_SLOTS, ARRAY, __u32, struct krsi_counters, BPF_F_INNER_MAP)
 MAP_OF_MAPS(KRSI_SLOTS, HASH, __u64, struct krsi_event, BPF_F_NO_PREALLOC) events SEC(".maps");
 MAP(ARRAY, __u32, struct krsi_event, 1, BPF_F_RDONLY_PROG) blank_event SEC(".maps");
 
-/* Which job made a kernel object. The values are binding ids, or slots that user space clears. */
-MAP(HASH, __u64, __u64, 1 << 16, BPF_F_NO_PREALLOC) ipc_makers SEC(".maps");
+/*
+ * Which job made a kernel object, by a slot that user space clears, or by a binding's id. A trie takes memory only for
+ * what it holds, so these have room for every job's whole share.
+ */
+MAP(LPM_TRIE, struct krsi_object_key, __u32, (KRSI_SLOTS * KRSI_IPC_MAKERS_SHARE), BPF_F_NO_PREALLOC)
+ipc_makers SEC(".maps");
+MAP(LPM_TRIE, struct krsi_object_key, __u32, (KRSI_SLOTS * KRSI_FILE_OWNERS_SHARE), BPF_F_NO_PREALLOC)
+file_owners SEC(".maps");
 MAP(SK_STORAGE, int, __u64, 0, BPF_F_NO_PREALLOC) socket_makers SEC(".maps");
-MAP(HASH, __u64, __u32, 1 << 14, BPF_F_NO_PREALLOC) file_owners SEC(".maps");
 
 MAP_OF_MAPS(KRSI_MAX_MANIFESTS, ARRAY, __u32, struct krsi_digest, MAPPED_ARRAY) digests SEC(".maps");
 MAP(ARRAY, __u32, struct krsi_manifest, KRSI_MAX_MANIFESTS, 0) manifests SEC(".maps");

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Signals: signal and signalled, and the node logger's protection. The kernel's own pass no hook. */
 #include "peers.h"
+#include "shares.h"
 
 #define SIGIO 29
 #define SIGNALS (OP(SIGNAL) | OP(SIGNALLED) | KRSI_NEEDS_PROTECTION)
@@ -50,37 +51,57 @@ HOOK(krsi_signal, task_kill, ("int(task_struct*, kernel_siginfo*, int, cred*)", 
 	return judge_signal(&peers, signal, !peers.actor_slot && is_root(peers.actor));
 }
 
+#define SEVERAL 0xffffffffU
+
 /*
- * F_SETOWN and F_SETSIG send any signal later, from another context, so note who asked. An entry for a
- * closed file is harmless, since the next file at its address passes here before it signals. If the map
- * is full, the job answers for all of its user's files without an entry.
+ * F_SETOWN and F_SETSIG send any signal later, from another context, so note who asked. An entry for a closed file is
+ * harmless, since the next file at its address passes here before it signals. A job that is past its share answers for
+ * all of its user's files that have no entry.
  */
 HOOK(krsi_set_owner, file_set_fowner, ("void(file*)", SIGNALS), struct file *file)
 {
-	struct krsi_node *state = entry_at(&node, 0);
+	__u32 slot = current_slot(), uid = bpf_get_current_uid_gid();
+	struct krsi_binding *binding = entry_at(&bindings, slot);
 	__u64 address = address_of(file);
-	__u32 slot = current_slot();
+	struct krsi_share *share;
 
-	if (!slot)
-		bpf_map_delete_elem(&file_owners, &address);
-	else if (bpf_map_update_elem(&file_owners, &address, &slot, BPF_ANY) && state)
-		state->spilled_owners[bpf_get_current_uid_gid() & 63] = slot;
+	if (!binding || holder_of(&file_owners, address) == slot)
+		return 0;
+	share = &binding->shares[KRSI_FILE_OWNERS];
+	forget_object(&file_owners, KRSI_FILE_OWNERS, address);
+	if (note_object(&file_owners, share, KRSI_FILE_OWNERS_SHARE, address, slot) || !slot)
+		return 0;
+	binding->spilled_uid = share->limit_hits && binding->spilled_uid != uid ? SEVERAL : uid;
+	count_limit_hit(binding, KRSI_FILE_OWNERS);
 	return 0;
 }
 
-static __always_inline __u32 slot_of_owner(const struct fown_struct *owner)
-{
-	struct krsi_node *state = entry_at(&node, 0);
-	struct krsi_binding *binding;
-	__u32 *slot, spilled;
-	__u64 file = file_of_owner(owner);
+struct spill_search {
+	__u64 uid, slot;
+};
 
-	slot = bpf_map_lookup_elem(&file_owners, &file);
-	if (slot || !state)
-		return slot ? *slot : 0;
-	spilled = state->spilled_owners[owner->uid.val & 63];
-	binding = entry_at(&bindings, spilled);
-	return binding && binding->head.uid == owner->uid.val ? spilled : 0;
+static long try_spilled(__u32 index, struct spill_search *search)
+{
+	struct krsi_binding *binding = entry_at(&bindings, index + 1);
+
+	if (binding && binding->shares[KRSI_FILE_OWNERS].limit_hits &&
+	    (binding->spilled_uid == search->uid || binding->spilled_uid == SEVERAL))
+		search->slot = search->slot ? SEVERAL : index + 1;
+	return 0;
+}
+
+/* Returns 0 for a process in no job, or SEVERAL. `zero` hides the first value of the search from the verifier. */
+__noinline __u32 slot_of_owner(__u64 file, __u32 uid, __u64 zero)
+{
+	struct spill_search search = {uid, zero};
+	struct krsi_node *state = entry_at(&node, 0);
+	__u32 slot = holder_of(&file_owners, file);
+
+	if (slot != NO_HOLDER)
+		return slot;
+	if (state && state->limit_hits[KRSI_FILE_OWNERS])
+		bpf_loop(KRSI_MAX_BINDINGS, try_spilled, &search, 0);
+	return search.slot;
 }
 
 HOOK(krsi_sigio, file_send_sigiotask, ("int(task_struct*, fown_struct*, int)", SIGNALS), struct task_struct *target,
@@ -90,7 +111,10 @@ HOOK(krsi_sigio, file_send_sigiotask, ("int(task_struct*, fown_struct*, int)", S
 
 	if (refuses_for_logger(target, false))
 		return -EPERM;
-	peers.actor_slot = slot_of_owner(owner);
+	peers.actor_slot = slot_of_owner(file_of_owner(owner), owner->uid.val, 0);
+	/* Each of those jobs has been told of its limit, and none may hide behind another. */
+	if (peers.actor_slot == SEVERAL)
+		return -EPERM;
 	peers.target_slot = slot_of(peers.target);
 	return judge_signal(&peers, signal ?: SIGIO, !peers.actor_slot && (!owner->uid.val || !owner->euid.val));
 }

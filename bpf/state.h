@@ -12,6 +12,9 @@
 #define KRSI_MAX_BINDINGS 1024 /* slots are numbered from 1 */
 #define KRSI_SLOTS (KRSI_MAX_BINDINGS + 1)
 #define KRSI_MAX_TASKS (1 << 18)
+#define KRSI_SPARE_TASKS (KRSI_MAX_TASKS / 64) /* no fork takes these, so slurmstepd always has room */
+#define KRSI_FILE_OWNERS_SHARE (1 << 14)
+#define KRSI_IPC_MAKERS_SHARE (1 << 15)
 #define KRSI_MAX_MANIFESTS 64
 #define KRSI_MAX_EVENTS 1024
 #define KRSI_FIRST_HUMAN_UID 1000
@@ -24,6 +27,25 @@ _Static_assert(KRSI_MAX_MANIFESTS <= 64, "a policy's manifests are bytes, and th
 #define KRSI_PROBE_ERROR 130
 
 #define KRSI_HASH_SHA256 4
+
+/* The tables that all jobs fill. */
+enum krsi_shared_table { KRSI_TASKS, KRSI_FILE_OWNERS, KRSI_IPC_MAKERS, KRSI_SHARED_TABLES };
+
+/* A job's use of one. Tasks are counted in the binding's head instead. */
+struct krsi_share {
+	__u64 added, removed;
+	__u64 limit_hits;
+};
+
+/* A job may have as many tasks as are then still free, so each leaves room for the next. */
+#define KRSI_HAS_ROOM_FOR_TASK(of_job, of_node) ((of_job) + (of_node) + KRSI_SPARE_TASKS < KRSI_MAX_TASKS)
+#define KRSI_MARK_SIZE 40
+
+/* A kernel object's address, as a trie wants it. */
+struct krsi_object_key {
+	__u32 bits;
+	__u32 address[2];
+};
 
 /* What a build's attached programs serve. */
 struct krsi_attachment {
@@ -41,12 +63,14 @@ struct krsi_node {
 	__u64 refused_signals;
 	__u64 host_namespace;
 	__u64 host_namespace_id;
-	__u32 spilled_owners[64]; /* see signals.bpf.c */
+	__u32 spilled_owners[64]; /* the first ABI's */
 	__u32 abi;
 	__u32 lacks_casts;   /* some programs were loaded in their slower form */
 	__u32 keeps_digests; /* a job has had some taken, which outlive it */
 	__u32 digest_epoch;  /* digests from before a time when nothing watched for writers are void */
 	struct krsi_attachment attachment;
+	__u64 tasks;
+	__u64 limit_hits[KRSI_SHARED_TABLES];
 };
 
 /* Every ABI has these. */
@@ -67,11 +91,13 @@ struct krsi_binding_head {
 /* A job's identity on a node. enforce/generation.c says how its policy changes. */
 struct krsi_binding {
 	struct krsi_binding_head head;
-	__u32 generation; /* of the policy in force, from 1 */
-	__u32 unused;
-	__u64 manifests; /* the node's slots that its policy uses */
+	__u32 generation;  /* of the policy in force, from 1 */
+	__u32 spilled_uid; /* see signals.bpf.c */
+	__u64 manifests;   /* the node's slots that its policy uses */
 	struct krsi_filter filter;
 	__u64 known_hosts[KRSI_KNOWN_HOSTS]; /* see endpoints.h */
+	struct krsi_share shares[KRSI_SHARED_TABLES];
+	__u64 cgroup; /* its key in `cgroups` */
 };
 
 /* Where a generation's policy and counters are. A binding has room for two, so that a check can finish under the old.

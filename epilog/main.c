@@ -36,8 +36,12 @@ static void leave(strings arguments)
 {
 	const char *name = variable("SLURMD_NODENAME");
 	struct node node;
+	int64_t allowed;
 
-	node_configure(&node, arguments, false);
+	node_configure(&node, arguments);
+	/* Slurm drains a node whose epilog takes too long. */
+	if ((allowed = slurm_conf_script_time(&node.conf, "Epilog")))
+		limit_waits(deadline_in(allowed * 9 / 10));
 	if (!job_leave(job_directory(variable_number(ENV_JOB), name ? name : node_name())))
 		alert("%s", last_error());
 	hooks_unload_later(node.site.keep_loaded == SET_ON);

@@ -13,10 +13,12 @@ function krsi_check(job_desc)
 	if job_desc.user_id == 0 then
 		return slurm.SUCCESS
 	end
-	-- For these, slurmd runs the user's login shell, and so their ~/.profile, before the job is confined.
+	-- For these, slurmd runs the user's login shell, and so their ~/.profile, before the job is confined. Changing
+	-- the variable would not be safe: Lua reaches only its first copy, and slurmd obeys any.
 	if job_desc.environment and job_desc.environment["SLURM_GET_USER_ENV"] then
 		return reject("--export=NONE, --export=VAR, --get-user-env and scrontab would run your login shell "
-			.. "outside the job's policy; use --export=ALL or --export=NIL")
+			.. "outside the job's policy. For --export=ALL,NAME=VALUE write 'NAME=VALUE sbatch ...'. "
+			.. "For --export=NONE write --export=NIL, and begin the script with '#!/bin/bash -l'")
 	end
 	-- Slurm hands these to the prolog as its environment, and drains a node on which exec() refuses them.
 	if (job_desc.spank_job_env_size or 0) > 0 then

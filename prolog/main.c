@@ -31,15 +31,19 @@ static void choose(strings arguments)
 	struct profile profile;
 	struct node node;
 	strings choices;
-	bool configured = node_configure(&node, arguments, false);
+	bool configured = node_configure(&node, arguments);
 
+	if (choice)
+		node_check_library(&node);
 	node.site.library.skips_owner_checks = true;
 	if (same(choice, "list")) {
+		if (node.site.library.problem)
+			complain("%s", node.site.library.problem);
 		list_choices(&node.site, library_choices(&node.site.library));
 		return;
 	}
 	/* Where this host can't tell, the node will. */
-	if (!choice || same(choice, "none") || !configured ||
+	if (!choice || same(choice, "none") || !configured || node.site.library.problem ||
 	    (exists(node.site.library.policy_dir) && access(node.site.library.policy_dir, R_OK | X_OK) < 0))
 		return;
 	if (library_read(&node.site.library, choice, &profile) ? !profile.is_block : profile.file != NULL)
@@ -61,10 +65,14 @@ static const char *bounded(const char *text)
 static struct job_facts facts_from_slurm(void)
 {
 	struct job_facts facts = {.id = (uint64_t)variable_number(ENV_JOB),
-				  .uid = (uid_t)variable_number(ENV_UID),
+				  .uid = variable_uid(),
+				  .may_be_salloc = variable(ENV_FROM_SALLOC),
 				  .has_batch_script = true};
 
 	facts.user = variable("SLURM_JOB_USER");
+	/* That is what Slurm calls a user whom it can't look up. */
+	if (same(facts.user, "nobody") && facts.uid != KRSI_NOBODY_UID)
+		facts.user = NULL;
 	facts.account = bounded(variable("SLURM_JOB_ACCOUNT"));
 	facts.partition = variable("SLURM_JOB_PARTITION");
 	facts.node = variable("SLURMD_NODENAME") ? variable("SLURMD_NODENAME") : node_name();
@@ -73,35 +81,62 @@ static struct job_facts facts_from_slurm(void)
 	return facts;
 }
 
+/* Slurm drains a node whose prolog takes too long, so every wait must end before that. */
+static void set_deadlines(struct landing *landing, int64_t began)
+{
+	int64_t allowed = slurm_conf_script_time(&landing->node->conf, "Prolog");
+
+	landing->deadline = allowed ? began + allowed * 9 / 10 : 0;
+	limit_waits(began + (allowed && allowed / 2 < LOOK_UP_TIME ? allowed / 2 : LOOK_UP_TIME));
+}
+
+static void report_failure(const struct job *job)
+{
+	enum error_code code = last_error_code();
+
+	/* A user could fill /run, or keep the lock through a step, which holds it under its job's limits. */
+	if (code == ERROR_TIMED_OUT || code == ERROR_NO_SPACE || !job_needs_policy(job)) {
+		alert("job %" PRId64 " has no record, and %s: %s", job->id,
+		      job_needs_policy(job) ? "is refused"
+		      : job->profiles.count ? "is not audited"
+					    : "needs none",
+		      last_error());
+	} else {
+		alert("this node can't confine jobs: %s", last_error());
+		say(SAY_DRAIN, "draining the node; krsi doctor has the details");
+	}
+}
+
 static void land_or_abandon(strings arguments, bool abandon)
 {
+	int64_t began = deadline_in(0);
 	struct node node;
 	struct landing landing = {.node = &node, .facts = facts_from_slurm(), .choice = bounded(getenv(ENV_CHOICE))};
 	struct job job;
 
-	if (!node_configure(&node, arguments, true)) {
+	if (!node_configure(&node, arguments)) {
 		alert("%s", last_error());
 		say(SAY_DRAIN, last_error());
 		return;
 	}
 	if (node.complaint)
 		alert("%s", node.complaint);
+	FOR_EACH(mistake, node.site.mistakes)
+		alert("%s", *mistake);
+	set_deadlines(&landing, began);
 	landing.restart = variable_number("SLURM_JOB_RESTART_COUNT");
-	if (!site_select(&node.site, &landing.facts, landing.choice, &landing.profiles))
-		landing.refusal = format("%s", last_error());
-	else if (abandon && selection_enforces(selection_read_modes(&node.site, landing.profiles)))
+	landing_select(&landing);
+	/* A job with no policy doesn't wait for policy_dir's server. */
+	if (landing.profiles.count)
+		node_check_library(&node);
+	node_remember_line(&node, landing.profiles.count);
+	if (abandon && !landing.refusal && selection_enforces(selection_read_modes(&node.site, landing.profiles)))
 		landing.refusal = "the prolog was killed before it could confine the job; submit it again";
 
-	if (job_land(&landing, &job)) {
-		if (job.phase == JOB_REFUSED)
-			complain("job %" PRId64 " is refused: %s", job.id, job.reason);
-	} else if (last_error_code() == ERROR_TIMED_OUT) {
-		/* A step holds the lock under its job's limits, so a user could bring this about. */
-		alert("job %" PRId64 " has no policy, and is refused if it needs one: %s", job.id, last_error());
-	} else {
-		alert("this node can't confine jobs: %s", last_error());
-		say(SAY_DRAIN, "draining the node; krsi doctor has the details");
-	}
+	if (!job_land(&landing, &job))
+		report_failure(&job);
+	else if (job.phase == JOB_REFUSED && !job.awaits_user)
+		complain("job %" PRId64 " is refused: %s", job.id, job.reason);
 }
 
 static void land(strings arguments)
@@ -114,11 +149,26 @@ static void abandon(strings arguments)
 	land_or_abandon(arguments, true);
 }
 
+static strings gids_from_slurm(void)
+{
+	strings fields = words(variable(ENV_GROUPS) ?: "", ","), gids = {0};
+	uint64_t count;
+	bool is_whole = fields.count && parse_number(fields.items[0], UINT32_MAX, &count) && count == fields.count - 1;
+
+	for (size_t i = 1; i < fields.count; i++)
+		APPEND(gids, is_whole || i + 1 < fields.count ? fields.items[i] : UNLISTED_GIDS);
+	return gids;
+}
+
 static void start_step(strings arguments)
 {
-	struct step step = {variable_number(ENV_JOB), (uid_t)variable_number(ENV_UID),
-			    variable(ENV_STEP),	      getenv(ENV_CHOICE),
-			    variable(ENV_ALIAS),      arguments};
+	struct step step = {.job_id = variable_number(ENV_JOB),
+			    .uid = variable_uid(),
+			    .gids = gids_from_slurm(),
+			    .name = variable(ENV_STEP),
+			    .choice = getenv(ENV_CHOICE),
+			    .alias = variable(ENV_ALIAS),
+			    .arguments = arguments};
 	bool is_batch = same(step.name, "batch");
 	struct reading reading;
 	struct job job;

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Programs that the bats suites run. `make test-programs` builds them.
 test_programs = tests/programs/as-root tests/programs/kill-at tests/programs/fail-bpf tests/programs/flood \
-	tests/programs/replace-policy
+	tests/programs/replace-policy tests/programs/hoard tests/programs/crowd
 EXTRA_PROGRAMS = $(test_programs) write-schema
 CLEANFILES += $(EXTRA_PROGRAMS)
 tests_programs_as_root_SOURCES = tests/programs/as_root.c

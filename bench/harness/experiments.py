@@ -12,6 +12,7 @@ Figures = dict[str, float]
 
 ACTIONS = 3000
 FURTHER_JOBS = 64
+NEIGHBOURS = 1023
 MANIFEST_FILES = 500_000
 
 # A step's binding needs a cgroup shaped like Slurm's.
@@ -47,6 +48,18 @@ def job_lifecycle(node: Node) -> Figures:
         rmdir /sys/fs/cgroup/bench"""
     )
     return {"first job": sum(found["first"]), "later job": sum(found["later"])}
+
+
+def crowded_node(node: Node) -> Figures:
+    """Each neighbour has a cgroup, as a running job has."""
+    found = node.samples(
+        f"""{JOB}
+        export KRSI_JOB=101; arrive warm; KRSI_JOB=102; arrive beside_one; depart beside_one
+        for KRSI_JOB in $(seq 1001 {1000 + NEIGHBOURS - 1}); do stage warm prolog land; step warm extern; done >/dev/null
+        KRSI_JOB=103; arrive crowded; depart crowded
+        find /sys/fs/cgroup/bench -depth -type d -delete; krsi status --sweep >&2"""
+    )
+    return {"growth beside many jobs": 100 * (sum(found["crowded"]) / sum(found["beside_one"]) - 1)}
 
 
 def memory(node: Node) -> Figures:
@@ -120,4 +133,11 @@ def detection(node: Node) -> Figures:
 
 
 # These start Slurm, make cgroups and drop caches, so they run only in a guest.
-EXPERIMENTS: list[Callable[[Node], Figures]] = [job_lifecycle, memory, first_runs, large_manifest, detection]
+EXPERIMENTS: list[Callable[[Node], Figures]] = [
+    job_lifecycle,
+    memory,
+    first_runs,
+    large_manifest,
+    detection,
+    crowded_node,
+]

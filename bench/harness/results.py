@@ -70,6 +70,7 @@ def limits(results: Results) -> Iterator[tuple[str, float, float, str]]:
         yield f"{large}: growth of the added cost", growth, 10, "%"
     for name, most in (("first job", 1e9), ("later job", 1e8)):
         yield f"Prolog, binding and epilog, {name}", results.figures.get(name, math.nan), most, ""
+    yield "The same beside 1,023 jobs: growth", results.figures.get("growth beside many jobs", math.nan), 20, "%"
     for name, most in (("first job", 20 * 1024), ("further job", 256)):
         yield f"Memory, {name}", results.figures.get(f"{name}, KiB", math.nan), most, " KiB"
     missed = results.figures.get("actions tried", math.nan) - results.figures.get("actions in event records", 0)

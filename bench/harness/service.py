@@ -21,8 +21,8 @@ munge.munge_ctx_create.restype = ctypes.c_void_p
 libc = ctypes.CDLL(None)
 
 
-def wait_until(condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + 60
+def wait_until(condition: Callable[[], object], seconds: float = 60) -> None:
+    deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
             raise TimeoutError

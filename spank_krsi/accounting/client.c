@@ -85,7 +85,64 @@ bool service_submit(const char *address, const char *records)
 	return socket >= 0 && exchange(socket, json_pack("{ss}", "kind", "submit"), records, NULL, NULL);
 }
 
-bool service_query(int socket, const struct query *query, record_reader *reader, void *context)
+/* The service answers in order of job, run and seq. */
+struct progress {
+	record_reader *reader;
+	void *context;
+	struct pool pool; /* for `run` */
+	json_int_t job, seq;
+	const char *run;
+	bool is_catching_up, has_moved, reader_failed;
+};
+
+static bool is_beyond(const struct progress *progress, const json_t *record)
 {
-	return exchange(socket, json_pack("{ss so}", "kind", "query", "query", query_json(query)), "", reader, context);
+	int order = strcmp(get_text_or(record, "run", ""), progress->run);
+
+	if (get_number(record, "job") != progress->job)
+		return get_number(record, "job") > progress->job;
+	return order ? order > 0 : get_number(record, "seq") > progress->seq;
+}
+
+static bool read_if_new(const json_t *record, void *context)
+{
+	struct progress *progress = context;
+
+	if (progress->is_catching_up && !is_beyond(progress, record))
+		return true;
+	progress->is_catching_up = false;
+	progress->has_moved = true;
+	progress->job = get_number(record, "job");
+	progress->seq = get_number(record, "seq");
+	if (!same(progress->run, get_text(record, "run"))) {
+		USING_POOL(&progress->pool);
+
+		pool_empty(&progress->pool);
+		progress->run = format("%s", get_text_or(record, "run", ""));
+	}
+	progress->reader_failed = !progress->reader(record, progress->context);
+	return !progress->reader_failed;
+}
+
+static bool ask_from(int socket, struct query query, struct progress *progress)
+{
+	query.from_job = progress->job;
+	progress->is_catching_up = progress->run;
+	progress->has_moved = false;
+	return socket >= 0 && exchange(socket, json_pack("{ss so}", "kind", "query", "query", query_json(&query)), "",
+				       read_if_new, progress);
+}
+
+bool service_query(const char *address, int socket, const struct query *query, record_reader *reader, void *context)
+{
+	struct progress progress = {.reader = reader, .context = context};
+	bool is_whole = ask_from(socket, *query, &progress);
+
+	while (!is_whole && progress.has_moved && !progress.reader_failed) {
+		CLOSED int again = service_connect(address);
+
+		is_whole = ask_from(again, *query, &progress);
+	}
+	pool_empty(&progress.pool);
+	return is_whole;
 }

@@ -3,8 +3,8 @@
 
 #include <unistd.h>
 
-#include "records/journal.h"
 #include "util/files.h"
+#include "util/json.h"
 #include "util/subprocess.h"
 
 /* The newest job's address serves for all, so correcting it frees what is waiting. */
@@ -14,20 +14,14 @@ static bool note_service(const char *address)
 	       write_state(SPOOL_SERVICE, json_pack("{ss}", "address", address), 0600);
 }
 
-bool spool_add(const struct job *job)
+bool spool_add(const char *address, const char *journal)
 {
-	size_t size = 0;
-	const char *journal = job->accounting ? read_file(journal_path(job), MAX_JOURNAL_SIZE, &size) : NULL;
-
-	/* With the size in its name, the sender can't remove a longer copy than it sent. */
-	return !size || (make_trusted_directory(SPOOL_DIR, 0700) && note_service(job->accounting) &&
-			 replace_file(format(SPOOL_DIR "/%lld.%s.%zu", (long long)job->started, job->run, size),
-				      journal, size, 0600));
+	return make_trusted_directory(SPOOL_DIR, 0700) && note_service(address) && backlog_add(&spool, journal);
 }
 
 void spool_flush(void)
 {
-	int lock = spool_depth() ? lock_file(SPOOL_LOCK, LOCK_EX, 0) : -1;
+	int lock = spool_has_work() ? lock_file(SPOOL_LOCK, LOCK_EX, 0) : -1;
 
 	if (lock < 0)
 		return;
@@ -35,7 +29,17 @@ void spool_flush(void)
 	start_detached((const char *[]){PKGLIBEXECDIR "/krsi-send", NULL});
 }
 
-size_t spool_depth(void)
+bool spool_has_work(void)
 {
-	return list_directory(SPOOL_DIR).count;
+	OPEN_DIRECTORY DIR *directory = opendir(SPOOL_DIR);
+
+	for (const char *name; (name = next_name(directory));)
+		if (!backlog_ignores(name))
+			return true;
+	return false;
+}
+
+size_t spool_damage(void)
+{
+	return list_directory(SPOOL_DAMAGED).count + list_directory(SPOOL_DIR "/lost+found").count;
 }

@@ -5,16 +5,16 @@
  */
 #pragma once
 
-#include "records/job.h"
+#include "records/backlog.h"
 
 #define SPOOL_SERVICE SPOOL_DIR "/.service"
 #define SPOOL_LOCK SPOOL_DIR "/.lock"
+#define SPOOL_DAMAGED SPOOL_DIR "/.damaged" /* what the sender has set aside */
 
-/*
- * Puts a copy of the job's journal in the spool, if the job has a service to report to. It fails if it can't write
- * the copy; a journal that can't be read counts as empty.
- */
-bool spool_add(const struct job *job);
+/* Puts a copy of a journal in the spool, for the service at this address. It fails as backlog_add() does. */
+bool spool_add(const char *address, const char *journal);
 /* Starts the sender, if there is anything to send and none is running. It doesn't wait, and reports no failure. */
 void spool_flush(void);
-size_t spool_depth(void);
+bool spool_has_work(void);
+/* How many files the sender, or fsck, has set aside. */
+size_t spool_damage(void);

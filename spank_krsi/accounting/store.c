@@ -107,13 +107,6 @@ void store_close(struct store *store)
 	sqlite3_close(store->database);
 }
 
-static bool is_well_formed(const json_t *record)
-{
-	return get_number(record, "v") > 0 && get_number(record, "job") > 0 && get_number(record, "seq") > 0 &&
-	       json_is_integer(json_object_get(record, "uid")) && get_text(record, "type") && get_text(record, "run") &&
-	       get_text(record, "cluster") && get_text(record, "time");
-}
-
 static bool insert(const struct store *store, const json_t *record, const char *line)
 {
 	const char *cluster = get_text(record, "cluster");
@@ -160,6 +153,8 @@ static const char *selection_for(const struct query *query, json_int_t owner)
 		APPEND(conditions, "alias = ?2");
 	if (query->since)
 		APPEND(conditions, "time >= ?3");
+	if (query->from_job)
+		APPEND(conditions, format("%sjob >= %lld", query->alias ? "+" : "", query->from_job));
 	if (query->no_events)
 		APPEND(conditions, "type != 'event'");
 	return format("SELECT body FROM records WHERE %s ORDER BY job, run, seq", join(conditions, " AND "));

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/archive.h"
 
+#include <stdlib.h>
+
 #include "accounting/client.h"
 #include "accounting/message.h"
 #include "cli/cli.h"
@@ -40,8 +42,7 @@ static bool find_raw_id(const struct archive *archive, const char *text, json_in
 		return fail("'%.80s' is not a job id; write it as Slurm does: 41, 41_3 or 41+1", text);
 	/* The components of a heterogeneous job have consecutive ids. */
 	*id = *mark == '_' ? 0 : (json_int_t)(first + second);
-	by_alias.skips_warnings = true;
-	by_alias.query = (struct query){.alias = text, .cluster = archive->query.cluster};
+	by_alias.query = (struct query){.alias = text, .cluster = archive->query.cluster, .skips_warnings = true};
 	if (*mark == '_' && !archive_read(&by_alias, note_job, id))
 		return false;
 	if (*mark == '_' && !*id)
@@ -58,20 +59,54 @@ static bool standardise_time(const char **text)
 	return !*text || (parse_time(*text, &time) && (*text = time_text(time)));
 }
 
+static bool has_only_local_jobs(const struct archive *archive)
+{
+	uint64_t id;
+
+	FOR_EACH(job, archive->jobs)
+		if (!parse_number(*job, INT64_MAX, &id) || id <= FIRST_LOCAL_ID)
+			return false;
+	return archive->jobs.count;
+}
+
+static bool choose_cluster(struct archive *archive)
+{
+	const char *own = slurm_conf_get(&archive->node.conf, "ClusterName", archive->node.conf.found ? "" : NULL),
+		   *wanted = archive->query.cluster ?: getenv("SLURM_CLUSTERS");
+
+	if (archive->query.cluster && (!*wanted || strchr(wanted, ',') || same(wanted, "all")))
+		return fail("-M takes the name of one cluster");
+	if (!wanted || !*wanted || strchr(wanted, ',') || same(wanted, "all") || has_only_local_jobs(archive))
+		wanted = own;
+	archive->query.cluster = wanted ? lower_case(wanted) : NULL;
+	archive->is_other_cluster = wanted && !(own && same(lower_case(own), archive->query.cluster));
+	if (archive->is_other_cluster) {
+		archive->doubt =
+			archive->doubt
+				?: format("cluster %s may keep its records elsewhere; ask on one of its hosts", wanted);
+		setenv("SLURM_CLUSTERS", archive->query.cluster, 1); /* for squeue and sacct */
+	}
+	return true;
+}
+
 bool archive_prepare(struct archive *archive, strings more_jobs)
 {
 	struct query *query = &archive->query;
 
-	if (!configure_read_only(&archive->node) || !standardise_time(&query->since) ||
-	    !standardise_time(&query->until))
-		return false;
-	munge_socket = slurm_conf_munge_socket(&archive->node.conf);
-	if (archive->node.conf.found)
-		query->cluster = lower_case(slurm_conf_get(&archive->node.conf, "ClusterName", ""));
 	FOR_EACH(job, more_jobs)
 		APPEND(archive->jobs, *job);
 	if (archive->jobs.count)
 		archive->jobs = split(join(archive->jobs, ","), ',');
+	if (!configure_read_only(&archive->node) || !standardise_time(&query->since) ||
+	    !standardise_time(&query->until))
+		return false;
+	if (archive->node.doubt && !archive->is_local && !has_only_local_jobs(archive)) {
+		archive->doubt = archive->node.doubt;
+		complain("warning: %s; showing only this node's records", archive->doubt);
+	}
+	munge_socket = slurm_conf_munge_socket(&archive->node.conf);
+	if (!choose_cluster(archive))
+		return false;
 	FOR_EACH(job, archive->jobs) {
 		json_int_t id;
 
@@ -84,18 +119,36 @@ bool archive_prepare(struct archive *archive, strings more_jobs)
 	return true;
 }
 
+struct filtering {
+	const char *cluster;
+	record_reader *reader;
+	void *context;
+};
+
+static bool read_if_of_cluster(const json_t *record, void *context)
+{
+	const struct filtering *filtering = context;
+
+	return !same(get_text(record, "cluster"), filtering->cluster) || filtering->reader(record, filtering->context);
+}
+
 bool archive_read(struct archive *archive, record_reader *reader, void *context)
 {
 	const char *address = archive->is_local ? NULL : archive->node.site.accounting;
 	CLOSED int service = address ? service_connect(address) : -1;
 
 	if (service >= 0)
-		return service_query(service, &archive->query, reader, context) ||
+		return service_query(address, service, &archive->query, reader, context) ||
 		       fail_within("the accounting service at %s", address);
-	if (address && !archive->skips_warnings)
+	if (address && !archive->query.skips_warnings)
 		complain("warning: can't reach the accounting service at %s: %s; showing only this node's records",
 			 address, last_error());
+	if (address)
+		archive->doubt = "the accounting service can't be reached";
 	archive->is_local = true;
+	if (archive->is_other_cluster)
+		return query_log_dir(archive->node.site.log_dir, &archive->query, NULL, read_if_of_cluster,
+				     &(struct filtering){archive->query.cluster, reader, context});
 	return query_log_dir(archive->node.site.log_dir, &archive->query, NULL, reader, context);
 }
 
@@ -172,7 +225,7 @@ bool archive_lacks_totals(const struct archive *archive)
 	struct archive overview = *archive;
 	bool is_complete = true;
 
-	overview.query.no_events = overview.skips_warnings = true;
+	overview.query.no_events = overview.query.skips_warnings = true;
 	return archive->query.jobs.count == 1 && archive_tally(&overview, note_completeness, &is_complete) &&
 	       !is_complete;
 }
@@ -182,11 +235,13 @@ int archive_found_nothing(const struct archive *archive)
 	const char *where = archive->is_local ? format("in %s on %s", archive->node.site.log_dir, node_name())
 					      : "in the accounting service";
 
-	if (!archive->jobs.count || archive->query.rule || archive->query.since || archive->query.until)
+	if (archive->doubt)
+		complain("can't tell: there are no such records %s, but %s", where, archive->doubt);
+	else if (!archive->jobs.count || archive->query.rule || archive->query.since || archive->query.until)
 		complain("no records %s match", where);
 	else
-		complain("no records of job %s %s: it had no policy, hasn't started, %s", join(archive->jobs, ", "),
-			 where, archive->is_local ? "or ran on another node" : "or isn't yours");
+		complain("no records of job %s %s: it had no policy, hasn't started, %s, or is another cluster's (-M)",
+			 join(archive->jobs, ", "), where, archive->is_local ? "ran on another node" : "isn't yours");
 	return EXIT_NO;
 }
 

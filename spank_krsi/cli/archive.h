@@ -11,11 +11,16 @@ struct archive {
 	struct query query;
 	strings jobs; /* as the user wrote them */
 	bool is_local;
-	bool skips_warnings; /* a later read will give any warning */
+	bool is_other_cluster;
+	const char *doubt; /* why finding no records would prove nothing */
 };
 
-#define LOCAL_OPTION(archive) \
-	{"local", 0, NULL, "Read this node's log_dir, not the accounting service", .flag = &(archive).is_local}
+#define SOURCE_OPTIONS(archive) \
+	{"cluster", 'M', "NAME", "That cluster's jobs, if it shares the accounting service", \
+	 .value = &(archive).query.cluster}, \
+	{ \
+		"local", 0, NULL, "Read this node's log_dir, not the accounting service", .flag = &(archive).is_local \
+	}
 
 #define FILTER_OPTIONS(archive) \
 	{"jobs", 'j', "ID,...", "Only these jobs", .values = &(archive).jobs}, \
@@ -23,7 +28,7 @@ struct archive {
 		{"account", 'A', "NAME", "Only this account's", .value = &(archive).query.account}, \
 		{"starttime", 'S', "TIME", "From this time, as for sacct: 2026-03-01, 14:30, now-2days", \
 		 .value = &(archive).query.since}, \
-		{"endtime", 'E', "TIME", "Until this time", .value = &(archive).query.until}, LOCAL_OPTION(archive)
+		{"endtime", 'E', "TIME", "Until this time", .value = &(archive).query.until}, SOURCE_OPTIONS(archive)
 
 /*
  * Call it before the rest. It reads the configuration, and turns job ids and times into the query's form. It fails

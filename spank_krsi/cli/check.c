@@ -5,6 +5,8 @@
 
 #include "cli/cli.h"
 #include "cli/findings.h"
+#include "compile/resolve.h"
+#include "compile/table.h"
 #include "policy/library.h"
 #include "policy/lint.h"
 #include "site/plugstack.h"
@@ -43,13 +45,25 @@ static void check_manifests(const struct site *site, const struct profile *profi
 				 format("%s: %s", profile->file, last_error()));
 }
 
-static void check_profile(const struct site *site, struct profile *profile, bool is_read, struct findings *findings)
+static bool compiles(const struct profile *profile, const struct slurm_conf *conf)
 {
+	struct job_facts job = sample_job;
+	struct policy policy = {0};
+	struct table table;
+	SCOPED_POOL;
+
+	return policy_add(&policy, profile, &job, conf) &&
+	       (compile(&policy, &table) || fail_within("%s", profile->file));
+}
+
+static void check_profile(const struct node *node, struct profile *profile, bool is_read, struct findings *findings)
+{
+	const struct site *site = &node->site;
 	size_t own_rules = profile->rules.count;
 	strings warnings;
 
 	findings->profiles++;
-	if (!is_read || !library_flatten(&site->library, profile)) {
+	if (!is_read || !library_flatten(&site->library, profile) || !compiles(profile, &node->conf)) {
 		note_error(findings);
 		return;
 	}
@@ -85,6 +99,53 @@ static void check_file_names(const struct site *site, struct findings *findings)
 	}
 }
 
+static bool is_same_host(const char *a, const char *b)
+{
+	struct network network;
+
+	return same(lower_case(a), lower_case(b)) ||
+	       (!network_parse(a, &network) &&
+		same(split(lower_case(a), '.').items[0], split(lower_case(b), '.').items[0]));
+}
+
+static bool covers(struct ports ports, const char *port)
+{
+	struct ports one;
+
+	return ports_parse(port, &one) && one.first >= ports.first && one.first <= ports.last;
+}
+
+static void check_accounting(const struct node *node, struct findings *findings)
+{
+	const char *host, *port,
+		*munge = slurm_conf_munge_socket(&node->conf) ?: "/run/munge/munge.socket.2",
+		*place = format("%s: argument 'accounting=%s'", node->site.origin, node->site.accounting);
+	slurm_daemons daemons = slurm_conf_daemons(&node->conf);
+	size_t errors = findings->errors.count;
+	strings keys = words("SlurmctldPort SlurmdPort SrunPortRange", " ");
+
+	parse_service_address(node->site.accounting, &host, &port);
+	FOR_EACH(daemon, daemons)
+		if (covers(daemon->ports, port) &&
+		    (is_same_host(host, daemon->name) || is_same_host(host, daemon->address)))
+			add_once(&findings->errors,
+				 format("%s: %s has port %s on that host; give another, as in accounting=HOST:PORT",
+					place, daemon->ports_key, port));
+	FOR_EACH(key, keys) {
+		struct ports ports;
+
+		if (errors == findings->errors.count &&
+		    ports_parse(slurm_conf_get(&node->conf, *key, "none"), &ports) && covers(ports, port))
+			APPEND(findings->warnings,
+			       format("%s: %s covers port %s, which clashes if Slurm uses it on that host; give another, as in accounting=HOST:PORT",
+				      place, *key, port));
+	}
+	if (!has_suffix(slurm_conf_get(&node->conf, "AuthType", "munge"), "munge") && !exists(munge))
+		APPEND(findings->warnings,
+		       format("%s: this needs munged, whatever AuthType is, and there is no %s; start munged on every host",
+			      place, munge));
+}
+
 static void check_line(const struct node *node, const struct plugstack_line *line, const char *plugstack,
 		       struct findings *findings)
 {
@@ -92,6 +153,19 @@ static void check_line(const struct node *node, const struct plugstack_line *lin
 
 	FOR_EACH(warning, line->warnings)
 		APPEND(findings->warnings, *warning);
+	FOR_EACH(error, line->errors)
+		APPEND(findings->errors, *error);
+	FOR_EACH(mistake, site->mistakes)
+		APPEND(findings->errors, *mistake);
+	if (!check_plugin_order(line))
+		APPEND(findings->warnings, save_error().message);
+	if (site_requires_by(site, REQUIRE_GROUP) &&
+	    slurm_conf_has(&node->conf, "LaunchParameters", "disable_send_gids"))
+		APPEND(findings->warnings,
+		       format("%s: with disable_send_gids, a node whose name service is down skips require.group; take it out of LaunchParameters",
+			      node->conf.path));
+	if (site->accounting)
+		check_accounting(node, findings);
 	if (!line->origin)
 		APPEND(findings->warnings,
 		       format("%s: no line loads spank_krsi.so, so no job is confined; add: required spank_krsi.so",
@@ -122,11 +196,17 @@ void check_site(struct node *node, const char *plugstack, struct findings *findi
 		note_error(findings);
 	/* A user's draft is nobody's configuration yet. */
 	node->site.library.skips_owner_checks = geteuid() != 0 && !same(plugstack, slurm_conf_plugstack(&node->conf));
+	node_check_library(node);
+	if (node->site.library.problem) {
+		add_once(node->site.library.skips_owner_checks ? &findings->warnings : &findings->errors,
+			 node->site.library.problem);
+		node->site.library.problem = NULL; /* go on to what else is wrong */
+	}
 	check_line(node, &line, plugstack, findings);
 	check_file_names(&node->site, findings);
 	names = library_names(&node->site.library);
 	FOR_EACH(name, names)
-		check_profile(&node->site, &profile, library_read(&node->site.library, *name, &profile), findings);
+		check_profile(node, &profile, library_read(&node->site.library, *name, &profile), findings);
 }
 
 static void check_draft(struct node *node, const char *path, struct findings *findings)
@@ -141,7 +221,7 @@ static void check_draft(struct node *node, const char *path, struct findings *fi
 		note_error(findings);
 	free(real);
 	node->site.library.skips_owner_checks = true;
-	check_profile(&node->site, &profile, library_read_file(path, &profile), findings);
+	check_profile(node, &profile, library_read_file(path, &profile), findings);
 }
 
 static bool is_profile(const char *path)
@@ -175,6 +255,10 @@ int command_check(const char *about, int count, char **arguments)
 	struct node node = {0};
 
 	slurm_conf_read(&node.conf);
+	if (!files.count && !node.conf.found && !node.conf.problem)
+		APPEND(findings.warnings,
+		       format("there is no %s, so this may not be the site's configuration; set SLURM_CONF, or check on the controller",
+			      node.conf.path));
 	if (!files.count)
 		check_site(&node, slurm_conf_plugstack(&node.conf), &findings);
 	FOR_EACH(file, files) {

@@ -35,7 +35,7 @@ int give_up(void);
 bool need_root(const char *command);
 /*
  * As node_configure_from_file(), for commands that enforce none of the site's profiles: it lets them be read whoever
- * owns them, and warns of a malformed line.
+ * owns them, and warns of a malformed line. On a configless host it asks Slurm, and sets `doubt` if that fails.
  */
 bool configure_read_only(struct node *node);
 /* A name, or a file if it has a '/' or ends in .json. It flattens the profile, and fails as policy/library.h says. */

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include "accounting/client.h"
+#include "accounting/message.h"
+#include "accounting/spool.h"
 #include "cli/bypasses.h"
 #include "cli/cli.h"
 #include "cli/findings.h"
@@ -14,13 +16,13 @@
 #include "enforce/probe.h"
 #include "enforce/unload.h"
 #include "plugin/protocol.h"
-#include "records/log_file.h"
 #include "site/controller.h"
 #include "site/plugstack.h"
 #include "trust/keys.h"
 #include "util/files.h"
 
 #define SLURM_TIMEOUT (10LL * SECOND)
+#define ROOM_FOR_A_JOB (64 << 10)
 #define BUILT_FOR_MAJOR ((SLURM_VERSION_NUMBER >> 16) & 0xff)
 #define BUILT_FOR_MINOR ((SLURM_VERSION_NUMBER >> 8) & 0xff)
 
@@ -194,22 +196,58 @@ static bool check_missed_runs(const struct node *node)
 		    (uintmax_t)missed);
 }
 
+static bool check_order(const struct node *node)
+{
+	struct plugstack_line line;
+
+	return !plugstack_find(slurm_conf_plugstack(&node->conf), &line) || check_plugin_order(&line);
+}
+
+static bool check_room(const struct node *node)
+{
+	long long room = room_in(exists(RUN_DIR) ? RUN_DIR : directory_of(RUN_DIR));
+
+	(void)node;
+	return room < 0 || room >= ROOM_FOR_A_JOB ||
+	       fail(RUN_DIR " is on a full file system, so jobs that need a policy are refused; make room");
+}
+
+static bool check_backlog(const struct backlog *backlog, const char *destination)
+{
+	size_t waiting = backlog_usage(backlog).files;
+
+	return !waiting || fail("the records of %zu job%s wait in %s; make %s writable, with room", waiting,
+				plural((long long)waiting), backlog->directory, destination);
+}
+
 static bool check_records(const struct node *node)
 {
-	size_t waiting = list_directory(UNLOGGED_DIR).count;
+	return check_backlog(&unlogged, node->site.log_dir) && check_backlog(&unspooled, SPOOL_DIR) &&
+	       (!spool_damage() || fail("damaged records were set aside in " SPOOL_DAMAGED
+					" or lost+found beside it; look at them, and remove them"));
+}
 
-	if (waiting)
-		return fail("the records of %zu job%s wait in " UNLOGGED_DIR "; make %s writable, with room", waiting,
-			    plural((long long)waiting), node->site.log_dir);
+static bool ignore_record(const json_t *record, void *context)
+{
+	(void)record, (void)context;
 	return true;
 }
 
 static bool check_service(const struct node *node)
 {
-	CLOSED int service = node->site.accounting ? service_connect(node->site.accounting) : -1;
+	const char *address = node->site.accounting;
+	CLOSED int service = address ? service_connect(address) : -1;
+	struct query query = {0};
 
-	return !node->site.accounting || service >= 0 ||
-	       fail("can't reach %s: %s; start krsi-acctd there", node->site.accounting, last_error());
+	if (!address)
+		return true;
+	if (service < 0)
+		return fail("can't reach %s: %s; start krsi-acctd there", address, last_error());
+	munge_socket = slurm_conf_munge_socket(&node->conf);
+	APPEND(query.jobs, 0);
+	return service_query(address, service, &query, ignore_record, NULL) ||
+	       fail("%s doesn't answer a query: %s; it must be krsi-acctd, with munged running there and here", address,
+		    last_error());
 }
 
 enum check_kind { QUICK, FULL, IF_SIGNING, ADVICE };
@@ -228,14 +266,16 @@ static const struct check {
 	{"plugin", "installed, and in plugstack.conf", check_plugin, QUICK},
 	{"plugin-loads", "Slurm loads it", check_plugin_loads, FULL},
 	{"configuration", "the plugstack line and the profiles are valid", check_configuration, FULL},
+	{"room", "/run has room for job records", check_room, QUICK},
 	{"attached", "no program has been detached", check_attached, QUICK},
 	{"denial", "every program loads, and the kernel denied a real operation", check_denial, FULL},
 	{"last-load", "the kernel has refused no hook that every policy needs", check_core_hooks, QUICK},
 	{"missed-runs", "the kernel has skipped no check", check_missed_runs, QUICK},
 	{"hashing", "the kernel hashes files with SHA-256", check_hashing, IF_SIGNING},
 	{"signatures", "OpenSSL has Ed25519", check_signatures, IF_SIGNING},
-	{"records", "none are waiting for log_dir", check_records, ADVICE},
-	{"accounting", "the service is reachable, or not configured", check_service, ADVICE},
+	{"plugin-order", "no plugin comes before ours", check_order, ADVICE},
+	{"records", "none are damaged, or waiting for room", check_records, ADVICE},
+	{"accounting", "the service answered a query, or is not configured", check_service, ADVICE},
 	{"ssh", "sessions join their job", check_ssh_sessions, ADVICE},
 	{"lingering", "no user lingers", check_lingering, ADVICE},
 	{"accounts", "Slurm enforces associations", check_accounts, ADVICE},
@@ -260,9 +300,14 @@ static json_t *run_check(const struct check *check, const struct node *node)
 /* Only what takes no time: it loads nothing, hashes nothing, and asks no daemon. */
 static void configure_quickly(struct node *node, json_t *rows)
 {
-	if (!node_configure_from_file(node) || node->complaint) {
+	const char *problem =
+		node_configure_from_file(node) ? node->complaint ?: node->site.library.problem : last_error();
+
+	if (!problem && node->site.mistakes.count)
+		problem = node->site.mistakes.items[0];
+	if (problem) {
 		json_array_append_new(rows, json_pack("{ss ss}", "check", "configuration", "status", "fail"));
-		set_text(json_array_get(rows, 0), "message", node->complaint ? node->complaint : last_error());
+		set_text(json_array_get(rows, 0), "message", problem);
 	}
 }
 

@@ -25,6 +25,7 @@ bool land_locally(struct landing *landing, const char *names, struct job *job)
 		       {.name = *name, .reason = landing->kind == JOB_COMMAND ? "krsi run" : "krsi confine"});
 	landing->facts.node = node_name();
 	*job = (struct job){0};
+	limit_waits(deadline_in(LOOK_UP_TIME));
 	landed = job_land(landing, job);
 	umask(mask);
 	FOR_EACH(warning, job->warnings)

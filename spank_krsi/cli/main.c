@@ -28,8 +28,12 @@ bool configure_read_only(struct node *node)
 {
 	if (!node_configure_from_file(node))
 		return false;
+	if (!node->conf.found && !node->site.arguments.count && !node_configure_from_slurm(node))
+		node->doubt = format("the site's configuration is unknown: %s", last_error());
 	if (node->complaint)
 		complain("warning: %s", node->complaint);
+	FOR_EACH(mistake, node->site.mistakes)
+		complain("warning: %s", *mistake);
 	node->site.library.skips_owner_checks = true;
 	return true;
 }

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include <stdio.h>
 
+#include "accounting/spool.h"
 #include "cli/cli.h"
 #include "cli/snapshot.h"
-#include "state.h"
+#include "records/limits.h"
 
 struct metrics {
 	json_t *samples;
@@ -55,6 +56,46 @@ static void by_operation(struct metrics *metrics, const char *name, const char *
 		sample(metrics, "op", operations[op].name, get_number(counts, operations[op].name));
 }
 
+static void measure_waiting(struct metrics *metrics, const json_t *snapshot)
+{
+	single(metrics, "spool_files", "Reports waiting for the accounting service.", get_number(snapshot, "spooled"));
+	single(metrics, "spool_bytes", "The room that they take.", get_number(snapshot, "spool_bytes"));
+	single(metrics, "spool_capacity_bytes", "The most that they may take.", (json_int_t)spool.capacity);
+	single(metrics, "spool_damaged_files", "Files that were set aside in the spool.",
+	       get_number(snapshot, "spool_damaged"));
+	single(metrics, "unspooled_jobs", "Jobs whose records are waiting for room in the spool.",
+	       get_number(snapshot, "unspooled"));
+	single(metrics, "unlogged_jobs", "Jobs whose records are waiting for log_dir.",
+	       get_number(snapshot, "unlogged"));
+	single(metrics, "lost_reports_total", "Times since boot that a job's records found no room to wait.",
+	       get_number(json_object_get(snapshot, "totals"), "lost_reports"));
+	single(metrics, "run_free_bytes", "The room for job records in /run.", get_number(snapshot, "run_free_bytes"));
+}
+
+static void measure_maps(struct metrics *metrics, const json_t *builds, const json_t *rows)
+{
+	json_int_t bindings = sum(builds, "bindings", NULL);
+
+	begin(metrics, "map_entries", "Entries in the kernel's maps.");
+	sample(metrics, "map", "bindings", bindings);
+	sample(metrics, "map", "events", sum(rows, "events", NULL));
+	sample(metrics, "map", "manifests", sum(builds, "manifests", NULL));
+	for (int table = 0; table < KRSI_SHARED_TABLES; table++)
+		sample(metrics, "map", shared_table_names[table], sum(builds, shared_table_names[table], NULL));
+	begin(metrics, "map_capacity", "The most entries that those maps can hold.");
+	sample(metrics, "map", "bindings", KRSI_MAX_BINDINGS);
+	sample(metrics, "map", "events", KRSI_MAX_EVENTS * bindings);
+	sample(metrics, "map", "manifests", KRSI_MAX_MANIFESTS);
+	sample(metrics, "map", "tasks", KRSI_MAX_TASKS);
+	sample(metrics, "map", "file_owners", KRSI_FILE_OWNERS_SHARE * bindings);
+	sample(metrics, "map", "ipc_makers", KRSI_IPC_MAKERS_SHARE * bindings);
+	begin(metrics, "limit_hits_total",
+	      "Times that a job went past its share of a map, since the programs were loaded.");
+	for (int table = 0; table < KRSI_SHARED_TABLES; table++)
+		sample(metrics, "map", shared_table_names[table],
+		       sum(builds, format("%s_limit_hits", shared_table_names[table]), NULL));
+}
+
 static void measure(struct metrics *metrics, const json_t *snapshot)
 {
 	const json_t *builds = json_object_get(snapshot, "builds"), *rows = json_object_get(snapshot, "jobs"),
@@ -77,17 +118,8 @@ static void measure(struct metrics *metrics, const json_t *snapshot)
 	by_operation(metrics, "audits_total", "Operations audited since boot.", json_object_get(totals, "audit"));
 	single(metrics, "undetailed_total", "Operations counted without an event since boot.",
 	       get_number(totals, "undetailed"));
-	single(metrics, "spool_files", "Reports waiting for the accounting service.", get_number(snapshot, "spooled"));
-	single(metrics, "unlogged_jobs", "Jobs whose records are waiting for log_dir.",
-	       get_number(snapshot, "unlogged"));
-	begin(metrics, "map_entries", "Entries in the kernel's maps.");
-	sample(metrics, "map", "bindings", sum(builds, "bindings", NULL));
-	sample(metrics, "map", "tasks", sum(builds, "tasks", NULL));
-	sample(metrics, "map", "events", sum(rows, "events", NULL));
-	begin(metrics, "map_capacity", "The most entries that those maps can hold.");
-	sample(metrics, "map", "bindings", KRSI_MAX_BINDINGS);
-	sample(metrics, "map", "tasks", KRSI_MAX_TASKS);
-	sample(metrics, "map", "events", KRSI_MAX_EVENTS * sum(builds, "bindings", NULL));
+	measure_waiting(metrics, snapshot);
+	measure_maps(metrics, builds, rows);
 }
 
 int command_metrics(const char *about, int count, char **arguments)

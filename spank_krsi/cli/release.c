@@ -34,6 +34,6 @@ int command_release(const char *about, int count, char **arguments)
 		status = EXIT_YES;
 	}
 	if (status == EXIT_NO)
-		complain("nothing to release; krsi status lists what is confined");
+		complain("nothing to release, and nothing was changed; krsi status lists what is confined");
 	return status;
 }

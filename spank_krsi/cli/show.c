@@ -5,7 +5,7 @@
 
 #include "cli/cli.h"
 #include "cli/rows.h"
-#include "job/plan.h"
+#include "job/land.h"
 
 static const char *selector_summary(const struct rule *rule)
 {
@@ -70,6 +70,9 @@ static int show_job(struct node *node, struct job_facts *facts, const char *choi
 	selection chosen;
 	bool runs;
 
+	limit_waits(deadline_in(LOOK_UP_TIME));
+	if (node->doubt)
+		complain("warning: %s", node->doubt);
 	node->site.library.skips_owner_checks = false;
 	runs = site_select(&node->site, facts, choice, &chosen) && plan_make(&plan, node, facts, chosen);
 	set_text(object, "refused", runs ? NULL : last_error());

@@ -5,7 +5,7 @@
 #include "enforce/locks.h"
 #include "enforce/probe.h"
 #include "job/node.h"
-#include "records/log_file.h"
+#include "records/limits.h"
 #include "records/logger.h"
 #include "records/totals.h"
 #include "util/clock.h"
@@ -40,6 +40,7 @@ static json_t *describe_builds(void)
 	FOR_EACH(id, ids) {
 		PINNED struct pinned pinned;
 		struct pinned_usage usage;
+		json_t *row;
 
 		if (!pinned_open(&pinned, *id)) {
 			if (last_error_code() != ERROR_NOT_LOADED)
@@ -50,19 +51,26 @@ static json_t *describe_builds(void)
 		/* One that is on its way in or out has no job to enforce anything for. */
 		if (!usage.bindings && !pinned_attachment(&pinned).is_attached)
 			continue;
-		json_array_append_new(rows,
-				      json_pack("{ss sb sb sb si si sI sI sI}", "build", *id, "casts",
-						pinned.abi == FIRST_ABI || !pinned.node->lacks_casts, "current",
-						same(*id, this_build_id), "enforcing", prove_enforcement(&pinned),
-						"programs", usage.programs, "bindings", usage.bindings, "tasks",
-						(json_int_t)usage.tasks, "missed_runs", (json_int_t)usage.missed_runs,
-						"refused_signals", (json_int_t)pinned.node->refused_signals));
+		json_array_append_new(
+			rows, row = json_pack("{ss sb sb sb si si sI sI sI}", "build", *id, "casts",
+					      pinned.abi == FIRST_ABI || !pinned.node->lacks_casts, "current",
+					      same(*id, this_build_id), "enforcing", prove_enforcement(&pinned),
+					      "programs", usage.programs, "bindings", usage.bindings, "tasks",
+					      (json_int_t)usage.tasks, "missed_runs", (json_int_t)usage.missed_runs,
+					      "refused_signals", (json_int_t)pinned.node->refused_signals));
+		set_number(row, "manifests", usage.manifests);
+		for (int table = 0; table < KRSI_SHARED_TABLES; table++) {
+			set_number(row, shared_table_names[table], (json_int_t)usage.entries[table]);
+			set_number(row, format("%s_limit_hits", shared_table_names[table]),
+				   (json_int_t)usage.limit_hits[table]);
+		}
 	}
 	return rows;
 }
 
 json_t *node_snapshot(void)
 {
+	struct backlog_usage spooled = backlog_usage(&spool);
 	CLOSED int lock = node_lock();
 	json_t *snapshot = json_object(), *rows = json_array();
 	struct totals totals;
@@ -78,8 +86,12 @@ json_t *node_snapshot(void)
 	set_text(snapshot, "node", node_name());
 	set_flag(snapshot, "lsm_active", check_lsm_active());
 	set_number(snapshot, "logger_pid", logger_pid());
-	set_number(snapshot, "spooled", (json_int_t)spool_depth());
-	set_number(snapshot, "unlogged", (json_int_t)list_directory(UNLOGGED_DIR).count);
+	set_number(snapshot, "spooled", (json_int_t)spooled.files);
+	set_number(snapshot, "spool_bytes", (json_int_t)spooled.bytes);
+	set_number(snapshot, "spool_damaged", (json_int_t)spool_damage());
+	set_number(snapshot, "unlogged", (json_int_t)backlog_usage(&unlogged).files);
+	set_number(snapshot, "unspooled", (json_int_t)backlog_usage(&unspooled).files);
+	set_number(snapshot, "run_free_bytes", room_in(RUN_DIR));
 	json_object_set_new(snapshot, "builds", describe_builds());
 	json_object_set_new(snapshot, "jobs", rows);
 	json_object_set_new(snapshot, "totals", totals_json(&totals));

@@ -5,6 +5,7 @@
 #include "cli/rows.h"
 #include "cli/snapshot.h"
 #include "enforce/unload.h"
+#include "job/deliver.h"
 #include "job/leave.h"
 
 static void print_status(const json_t *snapshot)
@@ -29,11 +30,28 @@ static void print_status(const json_t *snapshot)
 		printf("Waiting: %lld for the accounting service\n", get_number(snapshot, "spooled"));
 	if (get_number(snapshot, "unlogged"))
 		printf("Waiting: %lld for log_dir, which can't be written\n", get_number(snapshot, "unlogged"));
+	if (get_number(snapshot, "unspooled"))
+		printf("Waiting: %lld for the spool, which is full or can't be written\n",
+		       get_number(snapshot, "unspooled"));
+	if (get_number(snapshot, "spool_damaged"))
+		printf("Damaged: %lld set aside in the spool; see krsi doctor\n",
+		       get_number(snapshot, "spool_damaged"));
 	putchar('\n');
 	if (json_array_size(confined))
 		print_table(confined, "job kind user policy state denied audited started");
 	else
 		puts("No job is confined.");
+}
+
+static bool sweep_node(void)
+{
+	struct node node;
+
+	if (!job_leave(NULL))
+		return false;
+	if (node_configure_from_file(&node))
+		deliver_waiting(node.site.log_dir, node.site.accounting);
+	return hooks_unload(KEEP_NOTHING);
 }
 
 int command_status(const char *about, int count, char **arguments)
@@ -46,8 +64,7 @@ int command_status(const char *about, int count, char **arguments)
 	const json_t *snapshot;
 
 	parse_options(&(struct usage){"krsi status", "", about, 0, 0}, options, count, arguments);
-	if (!need_root("status") || (sweep && !(job_leave(NULL) && hooks_unload(KEEP_NOTHING))) ||
-	    !(snapshot = node_snapshot()))
+	if (!need_root("status") || (sweep && !sweep_node()) || !(snapshot = node_snapshot()))
 		return give_up();
 	(as_json ? print_json : print_status)(snapshot);
 	return EXIT_YES;

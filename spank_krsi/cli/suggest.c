@@ -74,6 +74,8 @@ static void add_tally(const struct tally *tally, void *context)
 	json_t *rule, *event;
 	size_t i, j;
 
+	if (!tally->is_latest)
+		return;
 	APPEND(work->jobs, job_label(about));
 	if (tally->undetailed || !tally_is_complete(tally))
 		note(work,
@@ -94,7 +96,7 @@ int command_suggest(const char *about, int count, char **arguments)
 	struct archive archive = {0};
 	bool as_json = true;
 	const struct option_spec options[] = {
-		LOCAL_OPTION(archive), {"json", 0, NULL, "A profile is JSON already", .flag = &as_json}, {0}};
+		SOURCE_OPTIONS(archive), {"json", 0, NULL, "A profile is JSON already", .flag = &as_json}, {0}};
 	strings operands = parse_options(&(struct usage){"krsi suggest", "JOB...", about, 1, UNLIMITED}, options, count,
 					 arguments);
 	json_t *profile = json_pack("{si}", "version", PROFILE_VERSION);

@@ -28,6 +28,8 @@ static void keep_tally(const struct tally *tally, void *context)
 	set_number(object, "nodes", tally->nodes);
 	set_number(object, "nodes_reported", tally->nodes_reported);
 	set_number(object, "restarts", tally->restarts);
+	set_text(object, "started", tally->started);
+	set_number(object, "earlier_jobs", (json_int_t)tally->earlier_jobs);
 	set_flag(object, "complete", tally_is_complete(tally));
 	set_flag(object, "profiles_differ", tally->profiles_differ);
 	set_strings(object, "refusals", tally->refusals);
@@ -97,6 +99,9 @@ static void print_answer(const json_t *answer, bool all, bool is_local)
 					     : "or they crashed or can't reach accounting");
 	if (get_number(answer, "restarts"))
 		printf("These are the totals of its %lld runs.\n", get_number(answer, "restarts") + 1);
+	if (get_number(answer, "earlier_jobs"))
+		printf("Slurm has used this id before. This is the job that started at %s; krsi log has the others.\n",
+		       printable(get_text_or(answer, "started", "?")));
 	if (get_flag(answer, "profiles_differ"))
 		puts("Its nodes had different versions of a profile; tell your administrators.");
 	json_array_foreach(json_object_get(answer, "rules"), index, rule)
@@ -109,7 +114,7 @@ int command_why(const char *about, int count, char **arguments)
 	struct archive archive = {0};
 	bool as_json = false, all = false;
 	const struct option_spec options[] = {{"all", 'a', NULL, "List every event of each rule", .flag = &all},
-					      LOCAL_OPTION(archive),
+					      SOURCE_OPTIONS(archive),
 					      JSON_OPTION(as_json),
 					      {0}};
 	strings operands = parse_options(&(struct usage){"krsi why", "JOB", about, 1, 1}, options, count, arguments);

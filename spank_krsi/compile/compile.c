@@ -10,6 +10,9 @@
 #include "compile/resolve.h"
 
 #define CELL_BITS (64 * KRSI_CELL_WORDS)
+/* With more, the dictionary alone would be as large as a table may be. */
+#define MAX_NODES (KRSI_MAX_CELLS / 2 * 4 / 9)
+#define MAX_PROGRAM_CLAUSES (1 << 22)
 
 struct clause {
 	struct krsi_clause stored;
@@ -30,7 +33,24 @@ struct compiler {
 	void *sets;
 	struct set *naming; /* the enforced clauses that a file's name can satisfy */
 	struct set *scratch;
+	size_t program_clauses;
 };
+
+static bool is_too_large(const struct compiler *work)
+{
+	return work->dictionary.nodes.count > MAX_NODES || work->program_clauses > MAX_PROGRAM_CLAUSES ||
+	       work->table->cells.count > KRSI_MAX_CELLS;
+}
+
+static bool check_size(const struct compiler *work)
+{
+	if (work->program_clauses > MAX_PROGRAM_CLAUSES)
+		return fail(
+			"the policy has more than the limit of %d pairs of a program and a port range; use fewer of either",
+			MAX_PROGRAM_CLAUSES);
+	return !is_too_large(work) ||
+	       fail("the policy needs more than the limit of 256 MiB in the kernel; use fewer or shorter paths, and fewer distinct port ranges");
+}
 
 static uint32_t add_clause(struct compiler *work, const struct policy *policy, const struct resolved_rule *rule,
 			   struct ports ports)
@@ -53,8 +73,12 @@ static uint32_t add_clause(struct compiler *work, const struct policy *policy, c
 		if (root != KRSI_ROOT_PROGRAMS)
 			APPEND(roots[root]->clauses, index);
 	FOR_EACH(program, rule->programs) {
-		struct name_node *node = dictionary_path(&work->dictionary, KRSI_ROOT_PROGRAMS, *program);
+		struct name_node *node;
 
+		if (is_too_large(work))
+			break;
+		node = dictionary_path(&work->dictionary, KRSI_ROOT_PROGRAMS, *program);
+		work->program_clauses++;
 		APPEND(node->clauses, index);
 	}
 	return index;
@@ -100,11 +124,13 @@ static void add_path_clause(struct compiler *work, const struct policy *policy, 
 	struct dictionary *dictionary = &work->dictionary;
 
 	FOR_EACH(path, rule->paths) {
-		struct name_node *node =
-			**path == '@' ? dictionary_name(dictionary, dictionary->nodes.items[KRSI_ROOT_ABSTRACT],
-							*path + 1, strlen(*path + 1))
-				      : dictionary_path(dictionary, KRSI_ROOT_FILES, *path);
+		struct name_node *node;
 
+		if (is_too_large(work))
+			break;
+		node = **path == '@' ? dictionary_name(dictionary, dictionary->nodes.items[KRSI_ROOT_ABSTRACT],
+						       *path + 1, strlen(*path + 1))
+				     : dictionary_path(dictionary, KRSI_ROOT_FILES, *path);
 		APPEND(node->clauses, clause);
 	}
 }
@@ -289,7 +315,7 @@ static bool match_nodes(struct compiler *work)
 			work->naming->words[i / 64] |= KRSI_BIT(i % 64);
 
 	FOR_EACH(node, work->dictionary.nodes)
-		if (work->table->cells.count <= KRSI_MAX_CELLS)
+		if (!is_too_large(work))
 			match_node(work, *node);
 	tdestroy(work->sets, keep_set);
 	for (size_t i = work->dictionary.nodes.count; i-- > KRSI_ROOT_COUNT;) {
@@ -299,8 +325,7 @@ static bool match_nodes(struct compiler *work)
 		node->parent->match.is_fixed |= node->match.is_fixed;
 		node->parent->match.guards_entries |= node->match.guards_entries || guards_writes(work, node);
 	}
-	return work->table->cells.count <= KRSI_MAX_CELLS ||
-	       fail("the policy needs more than the limit of 256 MiB in the kernel; use fewer distinct port ranges");
+	return check_size(work);
 }
 
 bool compile(const struct policy *policy, struct table *table)
@@ -327,13 +352,13 @@ bool compile(const struct policy *policy, struct table *table)
 		APPEND(table->cells, {0});
 		table->cells.items[table->cells.count - 1].clause = clause->stored;
 	}
-	if (!match_nodes(&work))
+	if (!check_size(&work) || !match_nodes(&work))
 		return false;
 	for (int root = 0; root < KRSI_ROOT_COUNT; root++)
 		compiled->roots[root] = work.dictionary.nodes.items[root]->match;
 	compiled->roots[KRSI_ROOT_PROC] = proc->match;
 	compiled->roots[KRSI_ROOT_SYS] = sys->match;
-	if (!dictionary_write(&work.dictionary, table))
+	if (!dictionary_write(&work.dictionary, table) || !check_size(&work))
 		return false;
 	while (table->cells.count % KRSI_PAGE_CELLS)
 		APPEND(table->cells, {0});

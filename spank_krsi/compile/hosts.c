@@ -6,26 +6,28 @@
 #include <netdb.h>
 #include <stdio.h>
 
-#include "site/controller.h"
-#include "site/hostlist.h"
+#include "site/nodes.h"
 #include "util/files.h"
 #include "util/subprocess.h"
 
 #define RESOLVER_TIMEOUT (20LL * SECOND)
-#define SQUEUE_TIMEOUT (20LL * SECOND)
+#define OTHER_NAMES_TIMEOUT (3LL * SECOND)
 #define MAX_RESOLVERS 16
 #define MAX_HOSTS_FILE (64 << 20)
 #define DNS_PORT 53
+#define UNPRIVILEGED_PORTS ((struct ports){1024, LAST_PORT})
+#define SAMPLE_ADDRESS "192.0.2.1"
 
 /* A host name or a network, that part of a request stands for. */
 struct target {
 	const char *host;
 	struct ports ports;
 	const struct host_request *request;
+	bool is_other_name; /* of a host that has a target already, so it needn't resolve */
 };
 
 struct expansion {
-	const struct job_facts *job;
+	struct job_facts *job;
 	const struct slurm_conf *conf;
 	const struct host_request *request;
 	LIST(struct target) targets;
@@ -36,7 +38,13 @@ static void add_target(struct expansion *work, const char *host, struct ports us
 {
 	struct ports written = work->request->endpoint.ports;
 
-	APPEND(work->targets, {lower_case(host), written.first ? written : usual, work->request});
+	APPEND(work->targets, {lower_case(host), written.first ? written : usual, work->request, false});
+}
+
+static void add_other_name(struct expansion *work, const char *host, struct ports usual)
+{
+	add_target(work, host, usual);
+	work->targets.items[work->targets.count - 1].is_other_name = true;
 }
 
 /* Ranks on one node may reach each other by any of its addresses. */
@@ -55,48 +63,29 @@ static void add_own_addresses(struct expansion *work)
 
 static bool add_job_nodes(struct expansion *work, strings *warnings)
 {
-	json_t *addresses = slurm_conf_node_addresses(work->conf);
-	const char *list = work->job->node_list;
-	strings names = {0};
+	job_hosts hosts = {0};
 
-	if (work->job->het_id) {
-		const char *all = run_slurm_command(
-			(const char *[]){"squeue", "-ah", "-o%N", "-j", work->job->het_id, NULL}, SQUEUE_TIMEOUT);
-
-		if (all)
-			list = format("%s,%s", list ? list : "", all);
-		else
-			add_once(warnings,
-				 format("@job-nodes lacks the job's other components: squeue: %s", last_error()));
-	}
-	if (list && !hostlist_expand(list, &names))
+	if (!find_job_hosts(work->job, work->conf, &hosts, warnings))
 		return false;
-	FOR_EACH(name, names)
-		add_target(work, get_text_or(addresses, *name, *name), ALL_PORTS);
+	FOR_EACH(host, hosts) {
+		struct ports ports = host->is_submit_host ? UNPRIVILEGED_PORTS : ALL_PORTS;
+
+		add_target(work, host->address, ports);
+		FOR_EACH(name, host->other_names)
+			add_other_name(work, *name, ports);
+	}
 	add_own_addresses(work);
 	return true;
 }
 
 static void add_slurm(struct expansion *work)
 {
-	strings controllers =
-		words("slurmctldhost slurmctldaddr controlmachine controladdr backupcontroller backupaddr", " ");
-	struct ports controller = ALL_PORTS, database = ALL_PORTS;
+	slurm_daemons daemons = slurm_conf_daemons(work->conf);
 
-	ports_parse(slurm_conf_get(work->conf, "SlurmctldPort", "6817"), &controller);
-	ports_parse(slurm_conf_get(work->conf, "AccountingStoragePort", "6819"), &database);
-	FOR_EACH(setting, work->conf->settings) {
-		strings hosts = words(setting->value, ",");
-
-		FOR_EACH(host, hosts) {
-			strings parts = words(*host, "()"); /* NAME or NAME(ADDRESS) */
-
-			if (parts.count && contains(controllers, setting->key))
-				add_target(work, parts.items[parts.count - 1], controller);
-			else if (same(setting->key, "accountingstoragehost") ||
-				 same(setting->key, "accountingstoragebackuphost"))
-				add_target(work, *host, database);
-		}
+	FOR_EACH(daemon, daemons) {
+		add_target(work, daemon->address, daemon->ports);
+		if (!same(daemon->name, daemon->address))
+			add_other_name(work, daemon->name, daemon->ports);
 	}
 }
 
@@ -183,20 +172,16 @@ static bool print_addresses(const void *argument)
 	return true;
 }
 
-static void look_up(json_t *answers)
+static void ask_dns(json_t *answers, strings names, int64_t timeout)
 {
-	int64_t deadline = deadline_in(RESOLVER_TIMEOUT);
+	int64_t deadline = deadline_within(timeout);
 	struct subprocess resolvers[MAX_RESOLVERS];
 	strings shares[MAX_RESOLVERS] = {0};
 	size_t count = 0;
-	const char *name;
-	json_t *addresses;
 
-	/* The C library would read the whole file again for each of 10,000 nodes. */
-	take_answers(answers, read_file("/etc/hosts", MAX_HOSTS_FILE, NULL));
-	json_object_foreach(answers, name, addresses) {
-		if (!json_array_size(addresses)) {
-			APPEND(shares[count % MAX_RESOLVERS], name);
+	FOR_EACH(name, names) {
+		if (!json_array_size(json_object_get(answers, *name))) {
+			APPEND(shares[count % MAX_RESOLVERS], *name);
 			count++;
 		}
 	}
@@ -206,6 +191,35 @@ static void look_up(json_t *answers)
 		subprocess_finish(&resolvers[i], deadline);
 		take_answers(answers, resolvers[i].output);
 	}
+}
+
+static strings new_names(const struct expansion *work, json_t *answers, bool other_names)
+{
+	strings names = {0};
+
+	FOR_EACH(target, work->targets) {
+		if (target->host && target->is_other_name == other_names && !json_object_get(answers, target->host) &&
+		    !json_object_get(work->job->addresses, target->host)) {
+			json_object_set_new_nocheck(answers, target->host, json_array());
+			APPEND(names, target->host);
+		}
+	}
+	return names;
+}
+
+/* Adds to the job's `addresses`. A name is asked for once, however many profiles have it. */
+static void look_up(const struct expansion *work)
+{
+	json_t *answers = json_object();
+	strings names = new_names(work, answers, false), other_names = new_names(work, answers, true);
+
+	if (!json_object_size(answers))
+		return;
+	/* The C library would read the whole file again for each of 10,000 nodes. */
+	take_answers(answers, read_file("/etc/hosts", MAX_HOSTS_FILE, NULL));
+	ask_dns(answers, names, RESOLVER_TIMEOUT);
+	ask_dns(answers, other_names, OTHER_NAMES_TIMEOUT);
+	json_object_update(work->job->addresses, answers);
 }
 
 static bool add_address(const struct target *target, const char *text)
@@ -218,11 +232,29 @@ static bool add_address(const struct target *target, const char *text)
 	return true;
 }
 
-bool resolve_hosts(host_requests requests, const struct job_facts *job, const struct slurm_conf *conf,
-		   strings *warnings)
+/* A deny rule must not miss. Only Slurm's daemons have ports by which to know them wherever they are. */
+static bool do_without(const struct target *target, const struct host_request **warned, strings *warnings)
+{
+	const struct rule *rule = target->request->rule;
+	bool denies = rule->verdict == KRSI_DENY;
+
+	if (denies && target->request->endpoint.kind != NAMES_SLURM)
+		return fail("%s: rule %s denies '%s', which doesn't resolve; fix the name, or give its address",
+			    rule->origin, rule->id, target->host);
+	if (denies) {
+		add_address(target, "0.0.0.0/0");
+		add_address(target, "::/0");
+	}
+	if (*warned != target->request)
+		APPEND(*warnings, format("%s: rule %s: '%s' doesn't resolve, %s", rule->origin, rule->id, target->host,
+					 denies ? "so its ports are denied on every host" : "and is left out"));
+	*warned = target->request;
+	return true;
+}
+
+bool resolve_hosts(host_requests requests, struct job_facts *job, const struct slurm_conf *conf, strings *warnings)
 {
 	struct expansion work = {.job = job, .conf = conf};
-	json_t *answers = json_object();
 	const struct host_request *warned = NULL;
 
 	FOR_EACH(request, requests) {
@@ -230,32 +262,20 @@ bool resolve_hosts(host_requests requests, const struct job_facts *job, const st
 		if (!expand(&work, warnings))
 			return false;
 	}
-	FOR_EACH(target, work.targets) {
-		if (add_address(target, target->host))
+	FOR_EACH(target, work.targets)
+		if (add_address(target, target->host) || (job->is_sample && add_address(target, SAMPLE_ADDRESS)))
 			target->host = NULL;
-		else
-			json_object_set_new(answers, target->host, json_array());
-	}
-	if (json_object_size(answers))
-		look_up(answers);
+	job->addresses = job->addresses ?: json_object();
+	look_up(&work);
 
 	FOR_EACH(target, work.targets) {
-		const struct rule *rule = target->request->rule;
-		strings addresses;
-		bool found = false;
+		strings addresses = target->host ? get_strings(job->addresses, target->host) : (strings){0};
+		bool found = !target->host || target->is_other_name;
 
-		if (!target->host)
-			continue;
-		addresses = get_strings(answers, target->host);
 		FOR_EACH(address, addresses)
 			found |= add_address(target, *address);
-		if (!found && rule->verdict == KRSI_DENY)
-			return fail("%s: rule %s denies '%s', which doesn't resolve; fix the name, or give its address",
-				    rule->origin, rule->id, target->host);
-		if (!found && warned != target->request)
-			APPEND(*warnings, format("%s: rule %s: '%s' doesn't resolve, and is left out", rule->origin,
-						 rule->id, target->host));
-		warned = found ? warned : target->request;
+		if (!found && !do_without(target, &warned, warnings))
+			return false;
 	}
 	return true;
 }

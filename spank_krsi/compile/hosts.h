@@ -14,8 +14,7 @@ struct host_request {
 typedef LIST(struct host_request) host_requests;
 
 /*
- * Appends to each request's `results`. It waits for DNS and squeue, each with a deadline. A name that doesn't
- * resolve in time fails a deny rule, and is a warning in any other. A malformed node list fails too.
+ * Appends to each request's `results`. It waits for DNS and the controller, each with a deadline. A name that doesn't
+ * resolve in time is a warning, but fails a deny rule unless it is one of @slurm's. A malformed node list fails too.
  */
-bool resolve_hosts(host_requests requests, const struct job_facts *job, const struct slurm_conf *conf,
-		   strings *warnings);
+bool resolve_hosts(host_requests requests, struct job_facts *job, const struct slurm_conf *conf, strings *warnings);

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "compile/mounts.h"
-#include "state.h"
 #include "util/files.h"
 #include "util/subprocess.h"
 
@@ -73,8 +72,7 @@ static void advance(struct walk *walk, const mounts *avoided, const struct job_f
 			walk->rest += length;
 			continue;
 		}
-		walk->met_users_link = walk->distrusts_users && status.st_uid >= KRSI_FIRST_HUMAN_UID &&
-				       status.st_uid != KRSI_NOBODY_UID;
+		walk->met_users_link = walk->distrusts_users && status.st_uid != 0;
 		if (walk->met_users_link || ++links > MAX_SYMLINKS)
 			return;
 		walk->rest = format("%.*s%s", (int)target_length, target, walk->rest + length);
@@ -107,7 +105,7 @@ const char *follow_symlinks(const char *path)
 /* The walks that wait for one server. */
 struct batch {
 	const struct mount *mount;
-	const struct job_facts *job;
+	struct job_facts *job;
 	LIST(struct walk *) walks;
 	struct subprocess subprocess;
 };
@@ -136,9 +134,11 @@ static void collect_batch(struct batch *batch, int64_t deadline, strings *warnin
 	bool finished = subprocess_finish(&batch->subprocess, deadline);
 	const char *answer = batch->subprocess.output, *end = answer + batch->subprocess.size;
 
-	if (!finished)
+	if (!finished) {
 		APPEND(*warnings, format("%s doesn't answer, so symlinks in rule paths there were not followed",
 					 batch->mount->point));
+		APPEND(batch->job->silent_mounts, batch->mount->point);
+	}
 	FOR_EACH(walk, batch->walks) {
 		if (answer >= end || answer + strlen(answer) >= end)
 			return;
@@ -156,7 +156,7 @@ static void ask_servers(struct walk *walks, size_t count, struct job_facts *job,
 	for (size_t i = 0; i < count; i++) {
 		size_t at = 0;
 
-		if (!walks[i].waits_for)
+		if (!walks[i].waits_for || contains(job->silent_mounts, walks[i].waits_for->point))
 			continue;
 		while (at < batches.count && at < MAX_BATCHES && batches.items[at].mount != walks[i].waits_for)
 			at++;
@@ -167,7 +167,7 @@ static void ask_servers(struct walk *walks, size_t count, struct job_facts *job,
 	if (batches.count && !look_up_user(job))
 		APPEND(*warnings,
 		       format("symlinks that only the user's groups may see were not followed: %s", last_error()));
-	deadline = deadline_in(SERVER_TIMEOUT + (int64_t)count);
+	deadline = deadline_within(SERVER_TIMEOUT + (int64_t)count);
 	FOR_EACH(batch, batches)
 		subprocess_start(&batch->subprocess, finish_walks, batch);
 	FOR_EACH(batch, batches)
@@ -179,7 +179,10 @@ bool resolve_paths(path_requests requests, struct job_facts *job, strings *warni
 	struct walk *walks = allocate(requests.count * sizeof(*walks));
 	mounts table;
 
-	if (!requests.count)
+	FOR_EACH(request, requests)
+		if (job->is_sample)
+			APPEND(*request->results, request->path);
+	if (!requests.count || job->is_sample)
 		return true;
 	table = mounts_read();
 	if (!table.count)
@@ -204,7 +207,7 @@ bool resolve_paths(path_requests requests, struct job_facts *job, strings *warni
 		add_aliases(table, real, request->results);
 		if (walks[i].met_users_link)
 			APPEND(*warnings,
-			       format("%s: rule %s allows %.200s, but doesn't follow the user's symlink in it; name its target",
+			       format("%s: rule %s allows %.200s, but doesn't follow the user's symlink in it, only root's; name its target",
 				      request->rule->origin, request->rule->id, request->path));
 	}
 	return true;

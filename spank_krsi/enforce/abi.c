@@ -17,6 +17,8 @@ static const struct layout {
 	{"events[]", 1, 1, sizeof(__u64), offsetof(struct krsi_event, generation)},
 	{"tables", 1, 1, ID_SIZE, ID_SIZE},
 	{"tables[]", 1, 1, ID_SIZE, sizeof(union krsi_cell)},
+	{"file_owners", 1, 1, sizeof(__u64), ID_SIZE},
+	{"ipc_makers", 1, 1, sizeof(__u64), sizeof(__u64)},
 
 	{"node", 2, KRSI_ABI, ID_SIZE, sizeof(struct krsi_node)},
 	{"bindings", 2, KRSI_ABI, ID_SIZE, sizeof(struct krsi_binding)},
@@ -25,17 +27,18 @@ static const struct layout {
 	{"policies[]", 2, KRSI_ABI, ID_SIZE, sizeof(union krsi_page)},
 	{"counters", 2, KRSI_ABI, ID_SIZE, ID_SIZE},
 	{"counters[]", 2, KRSI_ABI, ID_SIZE, sizeof(struct krsi_counters)},
+	{"file_owners", 2, KRSI_ABI, sizeof(struct krsi_object_key), ID_SIZE},
+	{"ipc_makers", 2, KRSI_ABI, sizeof(struct krsi_object_key), ID_SIZE},
 
 	{"events", 1, KRSI_ABI, ID_SIZE, ID_SIZE},
 	{"cgroups", 1, KRSI_ABI, sizeof(__u64), ID_SIZE},
 	{"users", 1, KRSI_ABI, ID_SIZE, ID_SIZE},
-	{"file_owners", 1, KRSI_ABI, sizeof(__u64), ID_SIZE},
-	{"ipc_makers", 1, KRSI_ABI, sizeof(__u64), sizeof(__u64)},
+	{"marks", 1, KRSI_ABI, sizeof(__u64), KRSI_MARK_SIZE},
 	{"digests", 1, KRSI_ABI, ID_SIZE, ID_SIZE},
 	{"manifests", 1, KRSI_ABI, ID_SIZE, sizeof(struct krsi_manifest)},
 };
 
-_Static_assert(KRSI_ABI == 2 && sizeof(struct krsi_node) == 336 && sizeof(struct krsi_binding) == 592 &&
+_Static_assert(KRSI_ABI == 2 && sizeof(struct krsi_node) == 368 && sizeof(struct krsi_binding) == 672 &&
 		       sizeof(struct krsi_event) == 1920 && sizeof(struct krsi_counters) == 128 &&
 		       sizeof(struct krsi_manifest) == 40,
 	       "a layout has changed: raise KRSI_ABI, and keep the old sizes in layouts[]");

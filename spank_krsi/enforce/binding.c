@@ -2,6 +2,7 @@
 #include "enforce/binding.h"
 
 #include <bpf/bpf.h>
+#include <unistd.h>
 
 #include "util/files.h"
 
@@ -36,7 +37,26 @@ uint32_t binding_create(const struct pinned *pinned, const struct krsi_binding_h
 		binding->head.namespace_id = pinned->node->host_namespace_id;
 		return slot;
 	}
-	return fail("this node already has the limit of %d confined jobs", KRSI_MAX_BINDINGS);
+	return fail_as(ERROR_NO_SLOT, "this node already has the limit of %d confined jobs", KRSI_MAX_BINDINGS);
+}
+
+bool check_marks_have_room(const struct pinned *pinned)
+{
+	CLOSED int map = pinned->abi == FIRST_ABI ? -1 : pinned_map(pinned, "marks");
+	uint64_t no_task = (uint64_t)getpid();
+
+	if (map >= 0 && bpf_map_update_elem(map, &no_task, (char[KRSI_MARK_SIZE]){0}, BPF_ANY) < 0)
+		return fail("this node's table of confined tasks is full (%d); submit the job again later",
+			    KRSI_MAX_TASKS);
+	bpf_map_delete_elem(map, &no_task);
+	return true;
+}
+
+bool check_share_of_tasks(const struct pinned *pinned, uint32_t slot)
+{
+	return pinned->abi == FIRST_ABI || KRSI_HAS_ROOM_FOR_TASK(binding_tasks(pinned, slot), pinned->node->tasks) ||
+	       fail("this node's table of confined tasks has no room for more of this job's: it has %ju of the %ju there, and the limit is %d",
+		    (uintmax_t)binding_tasks(pinned, slot), (uintmax_t)pinned->node->tasks, KRSI_MAX_TASKS);
 }
 
 static bool add_entry(const struct pinned *pinned, const char *name, const void *key, uint32_t slot)
@@ -52,6 +72,12 @@ static bool add_entry(const struct pinned *pinned, const char *name, const void 
 
 bool binding_add_cgroup(const struct pinned *pinned, uint32_t slot, uint64_t cgroup_id)
 {
+	struct krsi_binding *binding = pinned_binding(pinned, slot);
+
+	if (binding && binding->cgroup != cgroup_id) {
+		binding_close(pinned, slot);
+		binding->cgroup = cgroup_id;
+	}
 	return add_entry(pinned, "cgroups", &cgroup_id, slot);
 }
 
@@ -83,39 +109,70 @@ bool binding_add_everyone(const struct pinned *pinned, uint32_t slot, const uint
 map_keys keys_of(int map)
 {
 	map_keys found = {0};
-	uint64_t key = 0;
+	union map_key key = {0};
 
 	for (const void *previous = NULL; bpf_map_get_next_key(map, previous, &key) == 0; previous = &key)
 		APPEND(found, key);
 	return found;
 }
 
-static void delete_entries(const struct pinned *pinned, const char *name, const void *value, size_t size)
+static void delete_if_held(int map, const void *key, const void *value, size_t size)
 {
-	CLOSED int map = pinned_map(pinned, name);
-	map_keys all = keys_of(map);
 	uint64_t held;
 
+	if (bpf_map_lookup_elem(map, key, &held) == 0 && memcmp(&held, value, size) == 0)
+		bpf_map_delete_elem(map, key);
+}
+
+static void delete_entries(const struct pinned *pinned, const char *name, const void *value, size_t size)
+{
+	SCOPED_POOL;
+	CLOSED int map = pinned_map(pinned, name);
+	map_keys all = keys_of(map);
+
 	FOR_EACH(key, all)
-		if (bpf_map_lookup_elem(map, key, &held) == 0 && memcmp(&held, value, size) == 0)
-			bpf_map_delete_elem(map, key);
+		delete_if_held(map, key, value, size);
 }
 
 void binding_close(const struct pinned *pinned, uint32_t slot)
 {
 	struct krsi_binding_head *head = pinned_head(pinned, slot);
+	const struct krsi_binding *binding = pinned_binding(pinned, slot);
 
-	delete_entries(pinned, head->by_user ? "users" : "cgroups", &slot, sizeof(slot));
+	if (binding && !head->by_user) {
+		CLOSED int cgroups = pinned_map(pinned, "cgroups");
+
+		delete_if_held(cgroups, &binding->cgroup, &slot, sizeof(slot));
+	} else {
+		delete_entries(pinned, head->by_user ? "users" : "cgroups", &slot, sizeof(slot));
+	}
 	if (pinned->node->everyone_slot == slot) {
 		pinned->node->everyone_slot = 0;
 		delete_entries(pinned, "users", &(uint32_t){KRSI_EXEMPT_SLOT}, sizeof(uint32_t));
 	}
 }
 
+static void forget_objects(const struct pinned *pinned, uint32_t slot)
+{
+	const struct krsi_binding *binding = pinned_binding(pinned, slot);
+
+	if (!binding || binding->shares[KRSI_FILE_OWNERS].added)
+		delete_entries(pinned, "file_owners", &slot, sizeof(slot));
+	if (binding && binding->shares[KRSI_IPC_MAKERS].added)
+		delete_entries(pinned, "ipc_makers", &slot, sizeof(slot));
+	if (binding)
+		return;
+	delete_entries(pinned, "ipc_makers", &pinned_head(pinned, slot)->id, sizeof(uint64_t));
+	for (size_t i = 0; i < COUNT_OF(pinned->node->spilled_owners); i++)
+		if (pinned->node->spilled_owners[i] == slot)
+			pinned->node->spilled_owners[i] = 0;
+}
+
 void binding_free(const struct pinned *pinned, uint32_t slot)
 {
 	struct krsi_binding_head *head = pinned_head(pinned, slot);
 
+	forget_objects(pinned, slot);
 	memset(head + 1, 0, pinned->binding_size - sizeof(*head));
 	if (pinned->abi == FIRST_ABI)
 		pinned_delete_map(pinned, "tables", slot);
@@ -124,11 +181,6 @@ void binding_free(const struct pinned *pinned, uint32_t slot)
 		pinned_delete_map(pinned, "counters", KRSI_POLICY_INDEX(slot, parity));
 	}
 	pinned_delete_map(pinned, "events", slot);
-	delete_entries(pinned, "file_owners", &slot, sizeof(slot));
-	delete_entries(pinned, "ipc_makers", &head->id, sizeof(head->id));
-	for (size_t i = 0; i < COUNT_OF(pinned->node->spilled_owners); i++)
-		if (pinned->node->spilled_owners[i] == slot)
-			pinned->node->spilled_owners[i] = 0;
 	head->id = 0;
 	count_user_bindings(pinned);
 }

@@ -13,7 +13,12 @@ uint32_t binding_open(struct pinned *pinned, const char *build_id, uint64_t id);
 /* How many tasks it binds, or 0 for slot 0. Needs no lock. */
 uint64_t binding_tasks(const struct pinned *pinned, uint32_t slot);
 
-/* These fail if another binding has the cgroup or the user. */
+/* These need no lock. slurmstepd aborts if it can't be marked, so ask before binding its cgroup. */
+bool check_marks_have_room(const struct pinned *pinned);
+/* Whether a job, or with slot 0 a new one, may start a task. */
+bool check_share_of_tasks(const struct pinned *pinned, uint32_t slot);
+
+/* A binding has one cgroup at a time. These fail if another binding has the cgroup or the user. */
 bool binding_add_cgroup(const struct pinned *pinned, uint32_t slot, uint64_t cgroup_id);
 bool binding_add_user(const struct pinned *pinned, uint32_t slot, uint32_t uid);
 bool binding_add_everyone(const struct pinned *pinned, uint32_t slot, const uint32_t *spared, size_t count);
@@ -23,7 +28,12 @@ void binding_close(const struct pinned *pinned, uint32_t slot);
 /* Frees the slot, with its policy, counts and events. It must have no processes. */
 void binding_free(const struct pinned *pinned, uint32_t slot);
 
-typedef LIST(uint64_t) map_keys;
+/* A shorter key is at its start. */
+union map_key {
+	uint64_t number;
+	struct krsi_object_key object;
+};
 
-/* For keys of at most eight bytes. One of four is in the first half of its element. */
+typedef LIST(union map_key) map_keys;
+
 map_keys keys_of(int map);

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "enforce/cgroup.h"
 
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <unistd.h>
 
 #include "util/files.h"
 
@@ -41,6 +43,26 @@ bool find_step_cgroups(const char *directory, struct step_cgroups *cgroups)
 		!same(cgroups->job, CGROUP_ROOT)) ||
 	       fail("slurmstepd is in %s, which is no job's cgroup; set ProctrackType=proctrack/cgroup, on cgroup v2",
 		    directory);
+}
+
+static bool join_cgroup(const char *directory)
+{
+	CLOSED int members = open(format("%s/cgroup.procs", directory), O_WRONLY | O_CLOEXEC);
+
+	return members >= 0 && write(members, "0", 1) == 1;
+}
+
+const char *cgroup_leave_job(void)
+{
+	const char *own = own_cgroup();
+
+	return own && strstr(own, "/step_") && join_cgroup(CGROUP_ROOT) ? own : NULL;
+}
+
+void cgroup_return(const char *const *directory)
+{
+	if (*directory)
+		join_cgroup(*directory);
 }
 
 uint64_t cgroup_id(const char *directory)

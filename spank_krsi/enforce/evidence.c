@@ -23,7 +23,7 @@ bool evidence_events(const struct pinned *pinned, uint32_t slot, folded_events *
 
 	*events = (folded_events){0};
 	FOR_EACH(key, keys) {
-		folded.key = *key;
+		folded.key = key->number;
 		if (bpf_map_lookup_elem(map, key, &folded.event) == 0 && folded.event.boot_time && folded.event.count &&
 		    folded.event.generation && folded.event.op < KRSI_OP_COUNT)
 			APPEND(*events, folded);

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "build_id.h"
+#include "enforce/cgroup.h"
 #include "enforce/hooks.h"
 #include "enforce/locks.h"
 #include "enforce/skeleton.h"
@@ -129,6 +130,7 @@ static bool load_and_attach(hook_list chosen, const struct kernel_btf *kernel)
 
 static bool attach_lacking(hook_list lacking)
 {
+	OUTSIDE_ANY_JOB;
 	KERNEL_BTF struct kernel_btf kernel;
 	hook_list chosen = {0};
 

@@ -27,7 +27,8 @@ static int take(const char *path, int operation, int64_t timeout)
 	do {
 		taken = last_taken(path);
 		lock = lock_file(path, operation, timeout);
-	} while (lock < 0 && timeout && last_error_code() == ERROR_TIMED_OUT && last_taken(path) != taken);
+	} while (lock < 0 && timeout && last_error_code() == ERROR_TIMED_OUT && last_taken(path) != taken &&
+		 time_left(deadline_within(timeout)));
 	if (lock >= 0)
 		futimens(lock, NULL);
 	return lock;
@@ -51,4 +52,9 @@ int load_lock(void)
 int node_lock(void)
 {
 	return take(RUN_DIR "/lock", LOCK_EX, NODE_TIMEOUT);
+}
+
+void let_others_lock(void)
+{
+	pause_for(2 * POLL_INTERVAL);
 }

@@ -15,3 +15,5 @@ int load_lock(void);
 
 /* Guards job records, bindings, the rest of `node`, and the totals. Nothing that can hang is done under it. */
 int node_lock(void);
+/* Call it between two turns with a lock. Those who wait for it only poll, and would never find it free. */
+void let_others_lock(void);

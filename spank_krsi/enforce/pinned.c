@@ -183,11 +183,21 @@ struct pinned_usage pinned_usage(const struct pinned *pinned)
 {
 	strings pins = list_directory(pin_path(pinned->build_id, ""));
 	struct pinned_usage usage = {0};
+	uint64_t manifests = 0;
 
 	FOR_EACH_SLOT(slot, pinned) {
+		const struct krsi_binding *binding = pinned_binding(pinned, slot);
+
 		usage.bindings++;
 		usage.tasks += pinned_head(pinned, slot)->tasks;
+		manifests |= binding ? binding->manifests : 0;
+		for (int table = 0; binding && table < KRSI_SHARED_TABLES; table++)
+			usage.entries[table] += binding->shares[table].added - binding->shares[table].removed;
 	}
+	usage.entries[KRSI_TASKS] = usage.tasks;
+	usage.manifests = (unsigned)__builtin_popcountll(manifests);
+	for (int table = 0; pinned->abi != FIRST_ABI && table < KRSI_SHARED_TABLES; table++)
+		usage.limit_hits[table] = pinned->node->limit_hits[table];
 	FOR_EACH(pin, pins) {
 		uint32_t id = after_prefix(*pin, LINK_PREFIX) ? program_of_link(pin_path(pinned->build_id, *pin)) : 0;
 

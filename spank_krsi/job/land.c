@@ -9,11 +9,12 @@
 #include "enforce/locks.h"
 #include "enforce/probe.h"
 #include "enforce/unload.h"
-#include "job/leave.h"
+#include "job/deliver.h"
 #include "job/policy.h"
 #include "job/sweep.h"
 #include "records/collect.h"
 #include "records/logger.h"
+#include "records/totals.h"
 #include "site/hostlist.h"
 #include "util/clock.h"
 #include "util/files.h"
@@ -24,6 +25,20 @@
 const char *job_directory(int64_t id, const char *node)
 {
 	return format(JOBS_DIR "/%" PRId64 "@%s", id, join(words(node, "/"), "_"));
+}
+
+void landing_select(struct landing *landing)
+{
+	const struct site *site = &landing->node->site;
+	struct job_facts *facts = &landing->facts;
+
+	if (facts->uid == (uid_t)-1)
+		landing->refusal = "Slurm didn't tell the prolog whose job this is";
+	else if (!site_select(site, facts, landing->choice, &landing->profiles))
+		landing->refusal = save_error().message;
+	else if (facts->uid && !facts->partition && site_requires_by(site, REQUIRE_PARTITION) &&
+		 site->audit_mode != SET_ON)
+		landing->refusal = "Slurm didn't tell the prolog the job's partition, which require.partition needs";
 }
 
 /* A step may name a profile that it will have in full, or none if the job chose none. */
@@ -67,6 +82,25 @@ static void describe_job(const struct landing *landing, struct job *job)
 	job->keep_loaded = site->keep_loaded == SET_ON;
 }
 
+/* Only once the look-ups are done. */
+static void describe_doubts(const struct landing *landing, struct job *job)
+{
+	const struct job_facts *facts = &landing->facts;
+	const struct slurm_conf *conf = &landing->node->conf;
+
+	if (landing->kind != JOB_SLURM || facts->slurm_gids.count || !facts->uid)
+		return;
+	job->awaits_user = facts->look_up_error && (slurm_conf_has(conf, "PrologFlags", "Contain") ||
+						    slurm_conf_has(conf, "PrologFlags", "X11"));
+	job->goes_by_groups = facts->looked_up && site_requires_by(&landing->node->site, REQUIRE_GROUP);
+	if (job->awaits_user || job->goes_by_groups) {
+		job->groups = facts->groups;
+		job->node_list = facts->node_list;
+		job->het_id = facts->het_id;
+		job->may_be_salloc = facts->may_be_salloc;
+	}
+}
+
 static bool take_local_id(struct job_facts *facts)
 {
 	CLOSED int lock = node_lock();
@@ -96,10 +130,13 @@ static bool bind_job(const struct landing *landing, struct job *job, struct pinn
 					 .is_refused = job->reason != NULL,
 					 .by_user = job->kind == JOB_USER || job->kind == JOB_EVERYONE,
 					 .protects = landing->node->site.protect == SET_ON};
-	uint32_t slot = hooks_confirm(pinned, plan->table.policy.filter.needs) ? create_binding(job, pinned, head) : 0;
+	bool is_ready = hooks_confirm(pinned, plan->table.policy.filter.needs) && check_marks_have_room(pinned) &&
+			(head.is_refused || check_share_of_tasks(pinned, 0));
+	uint32_t slot = is_ready ? create_binding(job, pinned, head) : 0;
 
 	if (!slot || !policy_put_in_force(job, pinned, slot, plan))
 		return false;
+	totals_reserve();
 	if (head.protects)
 		logger_protect(pinned, logger_pid());
 	return !landing->bind || landing->bind(job, pinned, slot, landing->context);
@@ -136,7 +173,8 @@ static bool write_first_records(const struct job *job, strings gaps)
 	/* Nobody else writes to it before the job's phase is saved. */
 	if (!journal_open(&journal, job, 0))
 		return false;
-	if (job->kind == JOB_SELFTEST)
+	/* The extern step will decide again, and only then is it refused. */
+	if (job->kind == JOB_SELFTEST || (job->phase == JOB_REFUSED && job->awaits_user))
 		return true;
 	if (job->phase == JOB_REFUSED)
 		set_text(journal_add_overview(&journal, "refused"), "reason", job->reason);
@@ -153,6 +191,9 @@ static strings warnings_of(const struct landing *landing, const struct plan *pla
 
 	if (landing->node->complaint)
 		APPEND(warnings, landing->node->complaint);
+	FOR_EACH(mistake, landing->node->site.mistakes)
+		if (landing->facts.uid)
+			APPEND(warnings, *mistake);
 	FOR_EACH(warning, plan->policy.warnings)
 		if (warnings.count < MAX_WARNINGS)
 			APPEND(warnings, *warning);
@@ -164,6 +205,29 @@ static strings warnings_of(const struct landing *landing, const struct plan *pla
 /* After KERNEL_REFUSED the job has no record yet, and may land again with a smaller plan. */
 enum outcome { LANDED, KERNEL_REFUSED, NO_RECORD };
 
+static enum outcome undo(struct job *job, enum outcome outcome)
+{
+	struct error error = save_error();
+
+	job_unbind(job);
+	remove_directory(job->directory);
+	job->directory = NULL;
+	job->phase = JOB_PREPARING;
+	(void)fail_again(error);
+	return outcome;
+}
+
+static void end_earlier_run(struct job *job, struct sweep *sweep)
+{
+	size_t before = sweep->ended.count;
+	const struct job *earlier;
+
+	sweep_named(sweep);
+	earlier = sweep->ended.count > before ? &sweep->ended.items[before] : NULL;
+	if (earlier && !earlier->cgroup_id && earlier->restart == job->restart && earlier->uid == job->uid)
+		job->replaces = earlier->run;
+}
+
 static enum outcome land_under_lock(const struct landing *landing, struct job *job, struct pinned *pinned,
 				    struct plan *plan, struct sweep *sweep)
 {
@@ -171,23 +235,17 @@ static enum outcome land_under_lock(const struct landing *landing, struct job *j
 
 	if (lock < 0 || !make_trusted_directory(JOBS_DIR, 0700))
 		return NO_RECORD;
-	sweep_run(sweep);
-	job->directory = sweep->directory;
-	if (mkdir(job->directory, 0700) < 0) {
-		set_error("can't make %s: %m", job->directory);
+	end_earlier_run(job, sweep);
+	if (mkdir(sweep->directory, 0700) < 0) {
+		(void)fail_to_write("can't make %s: %m", sweep->directory);
 		return NO_RECORD;
 	}
-	if (plan->policy.profiles.count && !bind_job(landing, job, pinned, plan)) {
-		struct error error = save_error();
-
-		job_unbind(job);
-		remove_directory(job->directory);
-		(void)fail_again(error);
-		return KERNEL_REFUSED;
-	}
+	job->directory = sweep->directory;
+	if (plan->policy.profiles.count && !bind_job(landing, job, pinned, plan))
+		return undo(job, KERNEL_REFUSED);
 	job->phase = job->reason ? JOB_REFUSED : job->binding ? JOB_CONFINED : JOB_UNCONFINED;
 	job->warnings = warnings_of(landing, plan);
-	return write_first_records(job, plan->gaps) && job_save(job) ? LANDED : NO_RECORD;
+	return write_first_records(job, plan->gaps) && job_save(job) ? LANDED : undo(job, NO_RECORD);
 }
 
 static enum outcome load_and_land(const struct landing *landing, struct job *job, struct plan *plan,
@@ -207,6 +265,11 @@ static enum outcome land(const struct landing *landing, struct job *job, struct 
 {
 	enum outcome outcome = load_and_land(landing, job, plan, sweep);
 
+	if (outcome == KERNEL_REFUSED && last_error_code() == ERROR_NO_SLOT && !sweep->has_sought_room) {
+		sweep->has_sought_room = true;
+		sweep_others(sweep, SWEEP_UNTIL_ROOM);
+		return load_and_land(landing, job, plan, sweep);
+	}
 	/* See hooks_confirm(). */
 	return outcome == KERNEL_REFUSED && last_error_code() == ERROR_NOT_LOADED
 		       ? load_and_land(landing, job, plan, sweep)
@@ -263,21 +326,26 @@ bool job_land(struct landing *landing, struct job *job)
 {
 	struct error error = {0};
 	enum outcome outcome;
-	struct sweep sweep;
+	struct sweep sweep = {0};
 	struct plan plan;
 
 	if (landing->kind != JOB_SLURM && !take_local_id(&landing->facts))
 		return false;
 	describe_job(landing, job);
 	plan_job(landing, job, &plan);
-	sweep = sweep_prepare(job_directory(job->id, job->node));
+	describe_doubts(landing, job);
+	limit_waits(landing->deadline);
+	sweep.directory = job_directory(job->id, job->node);
 	if ((outcome = land(landing, job, &plan, &sweep)) == KERNEL_REFUSED)
 		outcome = land_less(landing, job, &plan, &sweep, &error);
-	if (outcome == NO_RECORD)
+	if (outcome == NO_RECORD) {
 		error = save_error();
-	/* Its steps must not go by what was decided for an earlier run. */
-	if (outcome == NO_RECORD && error.code == ERROR_TIMED_OUT)
-		replace_file(format("%s/" SUPERSEDED_FILE, sweep.directory), "", 0, 0600);
+		if (job->kind == JOB_SLURM)
+			job_leave_note(sweep.directory, job->uid,
+				       job_needs_policy(job) ? NOTE_REFUSED : NOTE_UNCONFINED);
+	}
+	if (error.code != ERROR_TIMED_OUT)
+		sweep_others(&sweep, SWEEP_SOME);
 
 	if (sweep.ended.count || !job->binding)
 		hooks_unload_later(job->keep_loaded);

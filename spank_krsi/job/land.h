@@ -4,6 +4,9 @@
 
 #include "enforce/pinned.h"
 #include "job/plan.h"
+#include "util/clock.h"
+
+#define LOOK_UP_TIME (30LL * SECOND) /* for all of a job's names, paths and questions to Slurm */
 
 struct landing {
 	const struct node *node;
@@ -13,16 +16,20 @@ struct landing {
 	const char *refusal; /* if it is refused already */
 	enum job_kind kind;
 	int64_t restart;
+	int64_t deadline; /* for all waits once the look-ups are done, or 0 */
 	/* Runs under the node's lock once the policy is in the kernel, to bind what is not a Slurm job. */
 	bool (*bind)(struct job *job, const struct pinned *pinned, uint32_t slot, void *context);
 	void *context;
 };
 
+/* Sets a Slurm job's `profiles`, or its `refusal`. It may wait for the name service. */
+void landing_select(struct landing *landing);
+
 /* These take the locks themselves. */
 
 /*
- * The job's phase says what became of it. Fails with ERROR_TIMED_OUT, and leaves no record, if a lock was held too
- * long. Any other failure is a fault of the node itself.
+ * The job's phase says what became of it. It fails, and leaves only a note, with ERROR_TIMED_OUT if a lock was held too
+ * long, and with ERROR_NO_SPACE if /run is full. Any other failure is a fault of the node itself.
  */
 bool job_land(struct landing *landing, struct job *job);
 /* For a plan of the caller's own, which goes in whole or not at all. It detaches nothing. */

@@ -2,14 +2,12 @@
 #include "job/leave.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
-#include "accounting/spool.h"
 #include "enforce/binding.h"
 #include "enforce/locks.h"
+#include "job/deliver.h"
 #include "job/sweep.h"
 #include "records/journal.h"
-#include "records/log_file.h"
 #include "records/syslog.h"
 #include "util/clock.h"
 #include "util/files.h"
@@ -17,42 +15,9 @@
 /* The kernel frees a task a little after it is reaped. */
 #define TASK_FREEING_TIME (3LL * SECOND)
 
-static bool has_records(const struct job *job)
-{
-	struct stat status;
-
-	return stat(journal_path(job), &status) == 0 && status.st_size;
-}
-
-void jobs_deliver(jobs list)
-{
-	bool log_works = true;
-
-	FOR_EACH(job, list) {
-		bool is_finished = job->phase == JOB_ENDED && !job->binding;
-
-		if (has_records(job)) {
-			if (!spool_add(job))
-				alert("job %" PRId64 ": can't spool its records for accounting: %s", job->id,
-				      last_error());
-			/* One failure may have cost a whole deadline, so the rest wait. */
-			if (log_works && !(log_works = log_file_update(job->log_dir, journal_path(job))))
-				alert("job %" PRId64 ": %s; they are kept in " RUN_DIR " until it works", job->id,
-				      last_error());
-			if (!log_works && is_finished)
-				log_file_postpone(job);
-		}
-		if (is_finished)
-			remove_directory(job->directory);
-	}
-	if (list.count && log_works)
-		log_file_retry(list.items[list.count - 1].log_dir);
-	spool_flush();
-}
-
 static void await_tasks(const struct job *job)
 {
-	int64_t deadline = deadline_in(TASK_FREEING_TIME);
+	int64_t deadline = deadline_within(TASK_FREEING_TIME);
 	PINNED struct pinned pinned;
 	uint32_t slot = binding_open(&pinned, job->build_id, (uint64_t)job->binding);
 
@@ -60,12 +25,12 @@ static void await_tasks(const struct job *job)
 		continue;
 }
 
-static bool sweep_under_lock(struct sweep *sweep)
+static bool end_under_lock(struct sweep *sweep)
 {
 	CLOSED int lock = node_lock();
 
 	if (lock >= 0)
-		sweep_run(sweep);
+		sweep_named(sweep);
 	return lock >= 0;
 }
 
@@ -87,20 +52,33 @@ static bool await_journal(jobs ended, const char *run, int64_t deadline, struct 
 	return false;
 }
 
-bool job_leave(const char *directory)
+static bool end_and_deliver(const char *directory)
 {
-	struct sweep sweep = sweep_prepare(directory);
-	struct job job = {0};
+	struct sweep sweep = {.directory = directory};
+	struct job job;
 	int64_t deadline;
 	jobs ended;
 
-	if (directory && job_load(&job, directory))
+	if (job_load(&job, directory))
 		await_tasks(&job);
-	deadline = deadline_in(JOURNAL_TIMEOUT);
+	deadline = deadline_within(JOURNAL_TIMEOUT);
 	do {
-		if (!sweep_under_lock(&sweep))
+		if (!end_under_lock(&sweep))
 			return false;
 		jobs_deliver(ended = sweep.ended);
 	} while (sweep.met_busy_journal && await_journal(ended, job.run, deadline, &sweep));
 	return true;
+}
+
+bool job_leave(const char *directory)
+{
+	struct sweep others = {0};
+	bool is_swept;
+
+	if (directory && !end_and_deliver(directory))
+		return false;
+	is_swept = sweep_others(&others, directory ? SWEEP_SOME : SWEEP_ALL);
+	if (others.ended.count || !directory)
+		jobs_deliver(others.ended);
+	return is_swept || directory;
 }

@@ -1,22 +1,89 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "job/node.h"
 
+#include <errno.h>
 #include <limits.h>
+#include <mntent.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "compile/mounts.h"
+#include "compile/paths.h"
+#include "plugin/protocol.h"
+#include "site/controller.h"
 #include "site/plugstack.h"
 #include "util/files.h"
 
 #define LAST_GOOD STATE_DIR "/last-good.json"
+#define SLURM_TIMEOUT (10LL * SECOND)
 
-static void remember_line(strings arguments)
+static const char *mount_point_of(const char *path)
 {
-	json_t *line = json_object();
+	const struct mount *mount = mount_holding(mounts_read(), path);
 
-	set_strings(line, "arguments", arguments);
-	if (!json_equal(json_object_get(line, "arguments"), json_object_get(read_state(LAST_GOOD), "arguments")) &&
-	    !(make_trusted_directory(STATE_DIR, 0755) && write_state(LAST_GOOD, line, 0644)))
+	return mount ? mount->point : "/";
+}
+
+void node_remember_line(const struct node *node, bool has_checked_library)
+{
+	json_t *line = json_object(), *last = read_state(LAST_GOOD);
+	const struct site *site = &node->site;
+
+	if (node->complaint)
+		return;
+	set_strings(line, "arguments", site->arguments);
+	if (!has_checked_library || site->library.problem)
+		json_object_set(line, "policy_mount", json_object_get(last, "policy_mount"));
+	else if (site->names_policy_dir)
+		set_text(line, "policy_mount", mount_point_of(follow_symlinks(site->library.policy_dir)));
+	json_object_del(last, "v");
+	if (!json_equal(line, last) && !(make_trusted_directory(STATE_DIR, 0755) && write_state(LAST_GOOD, line, 0644)))
 		complain("can't keep the plugstack line to fall back on: %s", last_error());
+}
+
+/* A mount point above a path, with nothing on it, that fstab lists or that held the profiles before. */
+static const char *absent_mount(const char *path)
+{
+	const char *present = mount_point_of(path);
+	FILE *fstab = setmntent("/etc/fstab", "re");
+	strings points = {0};
+
+	APPEND(points, get_text_or(read_state(LAST_GOOD), "policy_mount", "/"));
+	for (const struct mntent *entry; fstab && (entry = getmntent(fstab));)
+		APPEND(points, format("%s", entry->mnt_dir));
+	if (fstab)
+		endmntent(fstab);
+	FOR_EACH(point, points)
+		if (**point == '/' && path_beneath(path, *point) && !path_beneath(present, *point))
+			return *point;
+	return NULL;
+}
+
+static const char *policy_dir_problem(const struct site *site)
+{
+	const char *path = site->library.policy_dir, *mount;
+	struct stat status;
+
+	if (stat(path, &status) < 0) {
+		const char *reason = strerror(errno);
+
+		if (errno == EACCES || (!site->names_policy_dir && !exists(path)))
+			return NULL;
+		return format("policy_dir %s: %s; mount or make it, or correct %s", path, reason, site->origin);
+	}
+	if (!S_ISDIR(status.st_mode))
+		return format("policy_dir %s is not a directory; correct %s", path, site->origin);
+	if (site->names_policy_dir && !list_directory(path).count && (mount = absent_mount(follow_symlinks(path))))
+		return format(
+			"policy_dir %s is empty, and %s is not mounted; mount it, or put a file there if it is meant to be so",
+			path, mount);
+	return NULL;
+}
+
+void node_check_library(struct node *node)
+{
+	node->site.library.problem = node->conf.problem ?: policy_dir_problem(&node->site);
 }
 
 static bool parse_or_fall_back(struct node *node, strings arguments, const char *origin)
@@ -33,15 +100,11 @@ static bool parse_or_fall_back(struct node *node, strings arguments, const char 
 	       fail("%s; this node has no good line to fall back on", problem);
 }
 
-bool node_configure(struct node *node, strings arguments, bool remember)
+bool node_configure(struct node *node, strings arguments)
 {
 	*node = (struct node){0};
 	slurm_conf_read(&node->conf);
-	if (!parse_or_fall_back(node, arguments, NULL))
-		return false;
-	if (remember && !node->complaint)
-		remember_line(arguments);
-	return true;
+	return parse_or_fall_back(node, arguments, NULL);
 }
 
 bool node_configure_from_file(struct node *node)
@@ -50,8 +113,45 @@ bool node_configure_from_file(struct node *node)
 
 	*node = (struct node){0};
 	slurm_conf_read(&node->conf);
-	return plugstack_find(slurm_conf_plugstack(&node->conf), &line) &&
-	       parse_or_fall_back(node, line.arguments, line.origin);
+	if (node->conf.problem)
+		return fail("%s", node->conf.problem);
+	if (!plugstack_find(slurm_conf_plugstack(&node->conf), &line) ||
+	    !parse_or_fall_back(node, line.arguments, line.origin))
+		return false;
+	FOR_EACH(error, line.errors)
+		APPEND(node->site.mistakes, *error);
+	node_check_library(node);
+	return true;
+}
+
+/* No command of Slurm's prints plugstack.conf, but each hands our plugin its arguments. */
+static bool ask_plugin(strings *arguments)
+{
+	const char *output;
+	strings lines;
+
+	setenv(ENV_PRINT_ARGUMENTS, "1", 1);
+	output = run_slurm_command((const char *[]){"sbatch", "--help", NULL}, SLURM_TIMEOUT);
+	unsetenv(ENV_PRINT_ARGUMENTS);
+	if (!output)
+		return fail_within("%s", "sbatch can't say what plugstack.conf has");
+	lines = words(output, "\n");
+	FOR_EACH(line, lines)
+		if (after_prefix(*line, SAY_ARGUMENT))
+			APPEND(*arguments, after_prefix(*line, SAY_ARGUMENT));
+	return true;
+}
+
+bool node_configure_from_slurm(struct node *node)
+{
+	const char *plugstack = slurm_conf_plugstack(&node->conf);
+	strings arguments = {0};
+
+	if (!slurm_conf_fetch(&node->conf) || !ask_plugin(&arguments) ||
+	    !site_parse(&node->site, arguments, plugstack, "the controller's plugstack.conf"))
+		return false;
+	node_check_library(node);
+	return true;
 }
 
 const char *node_name(void)

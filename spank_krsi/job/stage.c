@@ -29,6 +29,14 @@ int64_t variable_number(const char *name)
 	return parse_number(getenv(name), INT64_MAX, &number) ? (int64_t)number : 0;
 }
 
+uid_t variable_uid(void)
+{
+	uint64_t uid;
+
+	/* The last two are Slurm's NO_VAL and INFINITE. */
+	return parse_number(getenv(ENV_UID), UINT32_MAX - 2, &uid) ? (uid_t)uid : (uid_t)-1;
+}
+
 int stage_main(const struct stage *stages, size_t stage_count, int count, char **arguments)
 {
 	close_descriptors_from(3);

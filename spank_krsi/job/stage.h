@@ -2,6 +2,8 @@
 /* The prolog and epilog programs' side of plugin/protocol.h. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "plugin/protocol.h"
 #include "util/text.h"
 
@@ -14,4 +16,7 @@ int stage_main(const struct stage *stages, size_t stage_count, int count, char *
 void say(const char *word, const char *text);
 /* NULL if it is unset or empty. */
 const char *variable(const char *name);
+/* 0 if it is no number. */
 int64_t variable_number(const char *name);
+/* ENV_UID, or -1 if Slurm didn't say. */
+uid_t variable_uid(void);

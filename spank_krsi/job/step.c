@@ -9,6 +9,7 @@
 #include "enforce/cgroup.h"
 #include "enforce/locks.h"
 #include "job/land.h"
+#include "job/reconsider.h"
 #include "records/collect.h"
 #include "records/syslog.h"
 #include "util/files.h"
@@ -20,41 +21,64 @@ static bool own_step_cgroups(struct step_cgroups *cgroups)
 	return directory && find_step_cgroups(directory, cgroups);
 }
 
-bool step_find_job(int64_t id, struct job *job)
+/* Sets it to NULL if there is none. */
+static bool find_directory(int64_t id, const char **directory)
 {
 	struct step_cgroups cgroups;
-	const char *directory = NULL;
 	glob_t found = {0};
 	int result = glob(format(JOBS_DIR "/%" PRId64 "@*", id), GLOB_ERR, NULL, &found);
 
+	*directory = NULL;
 	if (result != 0 && result != GLOB_NOMATCH && errno != ENOENT)
 		return fail(JOBS_DIR ": %m");
 	for (size_t i = 0; i < found.gl_pathc; i++)
 		if (found.gl_pathc == 1 ||
 		    (own_step_cgroups(&cgroups) &&
 		     same(cgroups.scope, format("%s_slurmstepd.scope", strchr(found.gl_pathv[i], '@') + 1))))
-			directory = format("%s", found.gl_pathv[i]);
+			*directory = format("%s", found.gl_pathv[i]);
 	globfree(&found);
-	if (directory && !job_load(job, directory))
+	return true;
+}
+
+bool step_find_job(int64_t id, struct job *job)
+{
+	const char *directory;
+
+	if (!find_directory(id, &directory) || (directory && !job_load(job, directory)))
 		return false;
-	if (directory && exists(job_file(job, SUPERSEDED_FILE)))
+	if (directory && job_has_note(directory))
 		directory = NULL;
 	errno = ENOENT;
 	return directory && job->phase != JOB_PREPARING && job->phase != JOB_ENDED;
 }
 
-static bool admit_without_record(const struct step *step)
+/* Whether the step's choice enforces, or with `by_site` any profile that the site could impose. */
+static bool may_enforce(const struct step *step, bool by_site)
 {
+	selection chosen = {0};
 	struct node node;
 
-	if ((!step->choice || same(step->choice, "none")) &&
-	    (step->uid == 0 ||
-	     (node_configure(&node, step->arguments, false) &&
-	      !selection_enforces(selection_read_modes(&node.site, site_imposed_profiles(&node.site))))))
+	if (!node_configure(&node, step->arguments))
 		return true;
-	return fail("job %" PRId64 " has no policy record on this node, so it can't be confined; submit it again. "
+	node_check_library(&node);
+	APPEND(chosen, {.name = step->choice});
+	return selection_enforces(
+		selection_read_modes(&node.site, by_site ? site_imposed_profiles(&node.site) : chosen));
+}
+
+static bool admit_without_record(const struct step *step)
+{
+	const char *directory;
+	enum job_note note =
+		find_directory(step->job_id, &directory) && directory ? job_read_note(directory, step->uid) : NOTE_NONE;
+	bool chooses = step->choice && !same(step->choice, "none");
+
+	if (note == NOTE_UNCONFINED ? !chooses || !may_enforce(step, false)
+				    : note == NOTE_NONE && !chooses && (step->uid == 0 || !may_enforce(step, true)))
+		return true;
+	return fail("job %" PRId64 " has no policy record on this node%s, so it can't be confined; submit it again. "
 		    "If this repeats, ask your administrators to run krsi doctor here",
-		    step->job_id);
+		    step->job_id, note == NOTE_REFUSED ? " (" RUN_DIR " was full or busy)" : "");
 }
 
 static bool check_choice(const struct step *step, const struct job *job)
@@ -77,7 +101,10 @@ static bool bind_cgroup(const struct job *job, bool has_moved)
 		binding_close(&pinned, slot);
 	if (!slot && last_error_code() == ERROR_NOT_LOADED)
 		return fail("its policy is no longer in the kernel");
-	return slot && binding_add_cgroup(&pinned, slot, (uint64_t)job->cgroup_id);
+	if (!slot || job->phase == JOB_REFUSED)
+		return slot && binding_add_cgroup(&pinned, slot, (uint64_t)job->cgroup_id);
+	return check_marks_have_room(&pinned) && binding_add_cgroup(&pinned, slot, (uint64_t)job->cgroup_id) &&
+	       check_share_of_tasks(&pinned, slot);
 }
 
 static void record_gap(const struct job *job, const char *reason)
@@ -111,6 +138,18 @@ static bool note_step(const struct step *step, struct job *job, const char *cgro
 	return !job->binding || bind_cgroup(job, has_moved);
 }
 
+static bool find_for_step(const struct step *step, struct job *job)
+{
+	if (!step_find_job(step->job_id, job))
+		return false;
+	if (!same(step->name, "extern") || job->uid != step->uid || job->cgroup_id ||
+	    !(job->awaits_user || job->goes_by_groups))
+		return true;
+	if (!job_reconsider(step, job))
+		alert("job %" PRId64 ": %s", step->job_id, last_error());
+	return step_find_job(step->job_id, job);
+}
+
 bool step_admit(const struct step *step, struct job *job)
 {
 	struct step_cgroups cgroups;
@@ -119,7 +158,9 @@ bool step_admit(const struct step *step, struct job *job)
 	bool is_extern = same(step->name, "extern");
 
 	*job = (struct job){0};
-	if (!step_find_job(step->job_id, &found))
+	if (step->uid == (uid_t)-1 || !step->job_id)
+		return fail("Slurm didn't say which job this step is of, or whose, so it can't be confined");
+	if (!find_for_step(step, &found))
 		return errno == ENOENT ? admit_without_record(step)
 				       : fail_within("can't read the policy of job %" PRId64, step->job_id);
 	if (found.uid != step->uid)
@@ -139,5 +180,7 @@ bool step_admit(const struct step *step, struct job *job)
 			return fail("can't confine job %" PRId64 ": %s", job->id, problem);
 		record_gap(job, format("step %s was not audited: %s", step->name, problem));
 	}
-	return check_choice(step, job);
+	return (job->has_extern || check_policy_stands(step, job) ||
+		fail_within("can't confine job %" PRId64, job->id)) &&
+	       check_choice(step, job);
 }

@@ -7,7 +7,8 @@
 
 struct step {
 	int64_t job_id;
-	uid_t uid;
+	uid_t uid; /* -1 if Slurm didn't say */
+	strings gids;
 	const char *name;   /* "batch", "extern", "interactive" or a number */
 	const char *choice; /* the step's own option, or NULL */
 	const char *alias;

@@ -4,6 +4,7 @@
 
 #include "job/step.h"
 #include "records/collect.h"
+#include "records/limits.h"
 #include "records/tally.h"
 
 #define MAX_DETAILS 5
@@ -31,6 +32,8 @@ strings summary_lines(const struct job *job, const char *step, struct counts bef
 
 	if (!reading_take_now(&reading, job))
 		return lines;
+	if (with_details)
+		lines = limit_warnings(reading.limit_hits);
 	FOR_EACH(item, reading.events) {
 		event = json_object();
 		reading_fill_event(&reading, item, event);

@@ -4,21 +4,25 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "enforce/binding.h"
 #include "enforce/cgroup.h"
+#include "enforce/locks.h"
 #include "enforce/manifests.h"
 #include "records/collect.h"
 #include "records/logger.h"
 #include "records/syslog.h"
 #include "records/totals.h"
 #include "site/controller.h"
+#include "util/digest.h"
 #include "util/files.h"
 
 /* A job with no cgroup yet may only be between its prolog and its first step. */
 #define ASK_SLURM_AFTER (600LL * SECOND)
 #define SQUEUE_TIMEOUT (5LL * SECOND)
+#define SAMPLE_SIZE 8
 
 static void free_binding(struct job *job, const struct pinned *pinned, uint32_t slot)
 {
@@ -71,7 +75,7 @@ static bool summarise(const struct job *job, const struct pinned *pinned, uint64
 			 format("the counts are unknown: %s", last_error()));
 	is_saved = journal_save(&journal);
 	/* An earlier sweep may have been killed after it had done both. */
-	if (is_new && has_counts && !lingering)
+	if (is_saved && is_new && has_counts && !lingering)
 		count_in_totals(&reading);
 	return is_saved;
 }
@@ -81,17 +85,19 @@ static bool write_summary(struct sweep *sweep, const struct job *job, const stru
 {
 	if (!job->binding || job->kind == JOB_SELFTEST || summarise(job, pinned, lingering))
 		return true;
-	if (last_error_code() == ERROR_TIMED_OUT) {
-		sweep->met_busy_journal |= same(job->directory, sweep->directory);
+	if (!same(job->directory, sweep->directory))
 		return false;
-	}
-	alert("job %" PRId64 ": can't write its summary: %s", job->id, last_error());
-	return true;
+	if (last_error_code() == ERROR_TIMED_OUT)
+		sweep->met_busy_journal = true;
+	else
+		alert("job %" PRId64 ": its counts stay in the kernel until its summary can be written: %s", job->id,
+		      last_error());
+	return false;
 }
 
 static void end_job(struct sweep *sweep, struct job *job)
 {
-	const char *retired = format(JOBS_DIR "/ended.%s", job->run);
+	const char *retired = format(JOBS_DIR "/" ENDED_PREFIX "%s", job->run);
 	PINNED struct pinned pinned;
 	uint32_t slot = binding_open(&pinned, job->build_id, (uint64_t)job->binding);
 	bool is_named = same(job->directory, sweep->directory),
@@ -129,53 +135,103 @@ static bool only_slurm_knows(const struct job *job)
 	       (has_its_cgroup(job) ? cgroup_is_empty(job->cgroup) : !job->has_extern);
 }
 
-struct sweep sweep_prepare(const char *directory)
+void sweep_named(struct sweep *sweep)
 {
-	int64_t deadline = deadline_in(SQUEUE_TIMEOUT);
-	struct sweep sweep = {.directory = directory};
-	jobs all = jobs_load();
-
-	FOR_EACH(job, all) {
-		strings nodes = {0};
-
-		if (same(job->directory, directory) || !only_slurm_knows(job) || !time_left(deadline))
-			continue;
-		APPEND(sweep.asked, job->run);
-		if (ask_job_nodes(job->id, SQUEUE_TIMEOUT, &nodes) ? !contains(nodes, job->node)
-								   : last_error_code() == ERROR_NO_SUCH_JOB)
-			APPEND(sweep.forgotten, job->run);
-	}
-	return sweep;
-}
-
-static bool is_gone(const struct sweep *sweep, const struct job *job)
-{
-	CLOSED int runner = job_has_runner(job) ? lock_file(job_file(job, RUNNER_LOCK), LOCK_EX, 0) : -1;
-
-	if (job->phase == JOB_PREPARING || job->phase == JOB_ENDED)
-		return true;
-	if (job->kind != JOB_SLURM)
-		return runner >= 0 || job->phase != JOB_CONFINED;
-	return (job->has_extern && !has_its_cgroup(job)) ||
-	       (contains(sweep->forgotten, job->run) && only_slurm_knows(job));
-}
-
-void sweep_run(struct sweep *sweep)
-{
-	strings names = list_directory(JOBS_DIR);
 	struct job job;
 
-	FOR_EACH(name, names) {
-		const char *path = format(JOBS_DIR "/%s", *name);
+	if (job_load(&job, sweep->directory))
+		end_job(sweep, &job);
+	else
+		remove_directory(sweep->directory);
+}
 
-		if (!job_load(&job, path)) {
-			if (errno == ENOENT || same(path, sweep->directory))
-				remove_directory(path);
-		} else if (same(path, sweep->directory) || is_gone(sweep, &job)) {
-			end_job(sweep, &job);
-		} else if (contains(sweep->asked, job.run)) {
-			job.last_seen = wall_time();
-			job_save(&job);
-		}
+/* Without the node's lock, a job that is only being made looks gone too. */
+static bool is_gone(const struct job *job)
+{
+	if (job->phase == JOB_PREPARING || job->phase == JOB_ENDED)
+		return true;
+	if (job->kind == JOB_SLURM)
+		return job->has_extern && !has_its_cgroup(job);
+	if (job->phase == JOB_CONFINED && job_has_runner(job)) {
+		CLOSED int runner = lock_file(job_file(job, RUNNER_LOCK), LOCK_EX, 0);
+
+		return runner >= 0;
 	}
+	return job->phase != JOB_CONFINED;
+}
+
+static bool slurm_has_forgotten(const struct job *job)
+{
+	strings nodes = {0};
+
+	return ask_job_nodes(job->id, SQUEUE_TIMEOUT, &nodes) ? !contains(nodes, job->node)
+							      : last_error_code() == ERROR_NO_SUCH_JOB;
+}
+
+/* `asked` is the run that Slurm was asked about, if any. */
+static bool sweep_under_lock(struct sweep *sweep, const char *path, const char *asked, bool is_forgotten)
+{
+	CLOSED int lock = node_lock();
+	struct job job;
+
+	if (lock < 0)
+		return false;
+	if (!job_load(&job, path)) {
+		if (errno == ENOENT && !job_has_note(path))
+			remove_directory(path);
+	} else if (is_gone(&job) || (is_forgotten && same(asked, job.run) && only_slurm_knows(&job))) {
+		end_job(sweep, &job);
+	} else if (same(asked, job.run)) {
+		job.last_seen = wall_time();
+		job_save(&job);
+	}
+	return true;
+}
+
+/* Some at random of those that have ended and must wait, and as many of the rest. */
+static strings choose_records(size_t most)
+{
+	OPEN_DIRECTORY DIR *directory = opendir(JOBS_DIR);
+	unsigned seed = (unsigned)random_id();
+	strings chosen[2] = {0};
+	size_t seen[2] = {0};
+
+	for (const char *name; (name = next_name(directory));) {
+		bool is_running = !after_prefix(name, ENDED_PREFIX);
+		size_t at =
+			seen[is_running]++ < most ? chosen[is_running].count : (size_t)rand_r(&seed) % seen[is_running];
+
+		if (at == chosen[is_running].count && at < most)
+			APPEND(chosen[is_running], NULL);
+		if (at < most)
+			chosen[is_running].items[at] = format(JOBS_DIR "/%s", name);
+	}
+	FOR_EACH(path, chosen[true])
+		APPEND(chosen[false], *path);
+	return chosen[false];
+}
+
+bool sweep_others(struct sweep *sweep, enum sweep_reach reach)
+{
+	strings paths = choose_records(reach == SWEEP_SOME ? SAMPLE_SIZE : SIZE_MAX);
+	int64_t asking_ends = deadline_within(SQUEUE_TIMEOUT);
+	size_t before = sweep->ended.count;
+	bool has_had_lock = false;
+
+	FOR_EACH(path, paths) {
+		struct job job;
+		bool is_loaded = job_load(&job, *path), may_be_gone = is_loaded ? is_gone(&job) : errno == ENOENT,
+		     asks = is_loaded && !may_be_gone && only_slurm_knows(&job) && time_left(asking_ends);
+
+		if (!may_be_gone && !asks)
+			continue;
+		if (has_had_lock)
+			let_others_lock();
+		if (!sweep_under_lock(sweep, *path, asks ? job.run : NULL, asks && slurm_has_forgotten(&job)))
+			return false;
+		has_had_lock = true;
+		if (reach == SWEEP_UNTIL_ROOM && sweep->ended.count - before >= SAMPLE_SIZE)
+			break;
+	}
+	return true;
 }

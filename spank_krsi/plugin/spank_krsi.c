@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The SPANK callbacks. They decide nothing: the prolog and epilog programs do. */
+#include <errno.h>
 #include <linux/capability.h>
 #include <pthread.h>
 #include <slurm/slurm.h>
@@ -111,6 +112,11 @@ int slurm_spank_init(spank_t spank, int count, char **arguments)
 	plugin_arguments = arguments;
 	if (spank_context() == S_CTX_SLURMD)
 		return 0;
+	if (getenv(ENV_PRINT_ARGUMENTS) && spank_context() == S_CTX_ALLOCATOR) {
+		for (int i = 0; i < count; i++)
+			printf(SAY_ARGUMENT "%s\n", arguments[i]);
+		exit(0);
+	}
 	if (only_lists && spank_context() == S_CTX_ALLOCATOR)
 		return take_option(0, "list", 0);
 	return spank_option_register(spank, &option) == ESPANK_SUCCESS ? 0 : -1;
@@ -168,6 +174,7 @@ int slurm_spank_job_prolog(spank_t spank, int count, char **arguments)
 
 	describe_script(spank, &helper, count, arguments);
 	helper_set(&helper, ENV_CHOICE, getenv("SPANK_" OPTION_VARIABLE));
+	helper_set(&helper, ENV_FROM_SALLOC, getenv("SPANK_" ENV_FROM_SALLOC));
 	/* A program that dies on this job, but runs with no job, is no fault of the node's. */
 	if (!run(&helper, PROLOG_PROGRAM, STAGE_LAND) && !run(&helper, PROLOG_PROGRAM, STAGE_ABANDON)) {
 		helper_free(&helper);
@@ -223,13 +230,36 @@ static void describe_alias(spank_t spank, struct helper *helper)
 	}
 }
 
+/* These come from the controller, whose name service may know more than the node's. */
+static void describe_groups(spank_t spank, struct helper *helper)
+{
+	gid_t *groups = NULL;
+	char *text = NULL;
+	int count = 0;
+	size_t size;
+	FILE *stream = open_memstream(&text, &size);
+
+	if (!stream)
+		return;
+	spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &groups, &count);
+	fprintf(stream, "%d,%u", count + 1, item(spank, S_JOB_GID));
+	for (int i = 0; i < count; i++)
+		fprintf(stream, ",%u", groups[i]);
+	if (fclose(stream) == 0)
+		helper_set(helper, ENV_GROUPS, text);
+	free(text);
+}
+
 /* Failing a batch step here would drain the node, and no user would see why. The refusal waits. */
 int slurm_spank_init_post_opt(spank_t spank, int count, char **arguments)
 {
 	(void)count, (void)arguments;
+	if (spank_context() == S_CTX_ALLOCATOR && strcmp(program_invocation_short_name, "salloc") == 0)
+		spank_job_control_setenv(spank, ENV_FROM_SALLOC, "1", 1);
 	if (spank_context() != S_CTX_REMOTE)
 		return 0;
 	describe_step(spank, &admission);
+	describe_groups(spank, &admission);
 	describe_alias(spank, &admission);
 	helper_set(&admission, ENV_CHOICE, choice);
 	/* A second try is safe, and outlasts a stray kill or an upgrade. */

@@ -54,6 +54,8 @@ static bool read_from_directories(const struct library *library, bool shipped_on
 {
 	strings directories = search_path(library, shipped_only);
 
+	if (library->problem && !shipped_only)
+		return fail("%s", library->problem);
 	FOR_EACH(directory, directories) {
 		const char *path = format("%s/%s" EXTENSION, *directory, profile->name);
 		bool found = exists(path);

@@ -8,6 +8,7 @@ struct library {
 	const char *policy_dir, *shipped_dir;
 	LIST(struct profile) line_profiles; /* what the plugstack line says of each */
 	const char *line_origin;
+	const char *problem;	 /* why nobody can tell what the site's profiles are */
 	bool skips_owner_checks; /* only where nothing will be enforced */
 };
 

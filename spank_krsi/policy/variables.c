@@ -5,7 +5,13 @@
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
 
-const struct job_facts sample_job = {.id = 1, .uid = 1000, .user = "user", .account = "account", .home = "/home/user"};
+const struct job_facts sample_job = {.id = 1,
+				     .uid = 1000,
+				     .user = "user",
+				     .account = "account",
+				     .home = "/home/user",
+				     .is_sample = true,
+				     .looked_up = true};
 
 static const char *safe_name(const char *variable, const char *name)
 {

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "util/text.h"
+#include "util/json.h"
 
 struct job_facts {
 	uint64_t id;
@@ -12,14 +12,25 @@ struct job_facts {
 	const char *user, *account, *partition; /* any may be NULL */
 	const char *node, *node_list, *het_id;
 	bool has_batch_script;
+	bool may_be_salloc;
+	bool is_sample;	    /* nothing is looked up for it */
+	strings slurm_gids; /* the controller's, with the job's own first. A step has them; the prolog doesn't */
 
 	/* Filled in by look_up_user(). */
 	bool looked_up;
 	const char *look_up_error;
 	gid_t gid;
 	const char *home;
-	strings groups;
+	strings groups;	      /* gids and names */
+	strings unknown_gids; /* of Slurm's, those that the node knows nothing of */
+
+	/* What one profile has waited for, so that the next needn't. */
+	json_t *hosts;	   /* see site/nodes.h */
+	json_t *addresses; /* by name */
+	strings silent_mounts;
 };
+
+#define UNLISTED_GIDS "?" /* among `slurm_gids`, for those that were too many to pass on */
 
 /* Stands in where a profile is checked for no job in particular. */
 extern const struct job_facts sample_job;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "records/event.h"
+#include "records/limits.h"
 #include "util/clock.h"
 
 void reading_fill_event(const struct reading *reading, const struct folded_event *folded, json_t *record)
@@ -55,6 +56,7 @@ json_t *journal_add_overview(struct journal *journal, const char *type)
 
 	set_text(record, "partition", journal->job->partition);
 	set_text(record, "alias", journal->job->alias);
+	set_text(record, "replaces", journal->job->replaces);
 	set_number(record, "nodes", journal->job->nodes);
 	json_object_set_new(record, "profiles", selection_json(journal->job->profiles));
 	return record;
@@ -74,6 +76,8 @@ bool journal_add_summary(struct journal *journal, const struct reading *reading,
 	set_number(summary, "audited", counts.audited);
 	set_number(summary, "undetailed", counts.denied + counts.audited - get_number(reported_counts(journal), ""));
 	json_object_set_new(summary, "rules", rules_json(reading_matched(reading)));
+	if (limit_warnings(reading->limit_hits).count)
+		set_strings(summary, "warnings", limit_warnings(reading->limit_hits));
 	if (lingering)
 		set_number(summary, "lingering", (json_int_t)lingering);
 	return true;

@@ -1,7 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "records/job.h"
 
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "util/files.h"
+
+#define NOTE_PREFIX "note."
 
 enum field_type { TEXT, NUMBER, CHOICE, FLAG, STRINGS, PROFILES };
 
@@ -21,13 +27,19 @@ static const struct field {
 	FIELD(partition), FIELD(id), FIELD(restart), FIELD(uid), FIELD(started), FIELD(nodes), FIELD(alias),
 	FIELD(choice), FIELD(reason), FIELD(profiles), FIELD(warnings), FIELD(step_choices),
 	FIELD_AS("build", build_id), FIELD(cgroup), FIELD(binding), FIELD(cgroup_id), FIELD(has_extern),
-	FIELD(has_batch), FIELD(last_seen), FIELD(log_dir), FIELD(accounting), FIELD(keep_loaded),
+	FIELD(has_batch), FIELD(last_seen), FIELD(log_dir), FIELD(accounting), FIELD(keep_loaded), FIELD(replaces),
+	FIELD(awaits_user), FIELD(goes_by_groups), FIELD(may_be_salloc), FIELD(groups), FIELD(node_list), FIELD(het_id),
 };
 /* clang-format on */
 
 bool job_has_runner(const struct job *job)
 {
 	return job->kind == JOB_COMMAND || job->kind == JOB_SELFTEST;
+}
+
+bool job_needs_policy(const struct job *job)
+{
+	return job->reason || selection_enforces(job->profiles);
 }
 
 const char *job_file(const struct job *job, const char *name)
@@ -81,6 +93,9 @@ bool job_load(struct job *job, const char *directory)
 		else
 			*(selection *)value = selection_from_json(json_object_get(state, field->key));
 	}
+	/* There may have been no room to say so. */
+	if (after_prefix(basename(directory), ENDED_PREFIX))
+		job->phase = JOB_ENDED;
 	return (job->run && job->node && job->log_dir) || fail("%s is damaged", job_file(job, "job.json"));
 }
 
@@ -94,4 +109,36 @@ jobs jobs_load(void)
 		if (job_load(&job, format(JOBS_DIR "/%s", *name)))
 			APPEND(all, job);
 	return all;
+}
+
+static const char *note_path(const char *directory, int64_t uid, enum job_note note)
+{
+	return note == NOTE_REFUSED ? format("%s/" NOTE_PREFIX "refused", directory)
+				    : format("%s/" NOTE_PREFIX "unconfined.%" PRId64, directory, uid);
+}
+
+void job_leave_note(const char *directory, int64_t uid, enum job_note note)
+{
+	if (!make_trusted_directory(JOBS_DIR, 0700))
+		return;
+	mkdir(directory, 0700);
+	unlink(note_path(directory, uid, note == NOTE_REFUSED ? NOTE_UNCONFINED : NOTE_REFUSED));
+	mknod(note_path(directory, uid, note), S_IFREG | 0600, 0);
+}
+
+enum job_note job_read_note(const char *directory, int64_t uid)
+{
+	if (exists(note_path(directory, uid, NOTE_REFUSED)))
+		return NOTE_REFUSED;
+	return exists(note_path(directory, uid, NOTE_UNCONFINED)) ? NOTE_UNCONFINED : NOTE_NONE;
+}
+
+bool job_has_note(const char *directory)
+{
+	OPEN_DIRECTORY DIR *files = opendir(directory);
+
+	for (const char *name; (name = next_name(files));)
+		if (after_prefix(name, NOTE_PREFIX))
+			return true;
+	return false;
 }

@@ -8,7 +8,7 @@
 #include "site/selection.h"
 
 #define JOBS_DIR RUN_DIR "/jobs"
-#define SUPERSEDED_FILE "superseded" /* in a record that the prolog of the job's next run could not clear away */
+#define ENDED_PREFIX "ended."	     /* of the directory of a job that has ended; its run follows */
 #define FIRST_LOCAL_ID 10000000000LL /* above any of Slurm's */
 
 enum job_kind {
@@ -44,6 +44,12 @@ struct job {
 	selection profiles;
 	strings warnings;
 	strings step_choices; /* what a step may ask for */
+	const char *replaces; /* an earlier run on this node, in which nothing ran */
+
+	/* For landing it again, once a step has brought what Slurm knows of its user. */
+	bool awaits_user, goes_by_groups, may_be_salloc;
+	strings groups;
+	const char *node_list, *het_id;
 
 	const char *build_id, *cgroup;
 	int64_t binding, cgroup_id;
@@ -58,6 +64,8 @@ typedef LIST(struct job) jobs;
 
 /* Whether one of our commands made its cgroup, and waits for it. */
 bool job_has_runner(const struct job *job);
+/* Whether it must not run without its record. */
+bool job_needs_policy(const struct job *job);
 const char *job_file(const struct job *job, const char *name);
 /* Needs the node's lock. */
 bool job_save(const struct job *job);
@@ -65,3 +73,13 @@ bool job_save(const struct job *job);
 bool job_load(struct job *job, const char *directory);
 /* Skips what can't be read. */
 jobs jobs_load(void);
+
+/*
+ * A prolog that can't write a record leaves a note: an empty file, which takes no room and needs no lock. It overrides
+ * an earlier run's record.
+ */
+enum job_note { NOTE_NONE, NOTE_REFUSED, NOTE_UNCONFINED };
+
+void job_leave_note(const char *directory, int64_t uid, enum job_note note);
+enum job_note job_read_note(const char *directory, int64_t uid);
+bool job_has_note(const char *directory);

@@ -20,6 +20,13 @@ bool is_type(const json_t *record, const char *type)
 	return same(get_text(record, "type"), type);
 }
 
+bool is_well_formed(const json_t *record)
+{
+	return get_number(record, "v") > 0 && get_number(record, "job") > 0 && get_number(record, "seq") > 0 &&
+	       json_is_integer(json_object_get(record, "uid")) && get_text(record, "type") && get_text(record, "run") &&
+	       get_text(record, "cluster") && get_text(record, "time");
+}
+
 const char *profile_names(const json_t *profiles)
 {
 	return selection_names(selection_from_json(profiles));
@@ -44,7 +51,7 @@ bool journal_open(struct journal *journal, const struct job *job, int64_t timeou
 	*journal = (struct journal){.job = job, .records = json_array()};
 	journal->file = open(journal_path(job), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 	if (journal->file < 0)
-		return fail("%s: %m", journal_path(job));
+		return fail_to_write("%s: %m", journal_path(job));
 	if (!lock_descriptor(journal->file, LOCK_EX, timeout))
 		return fail_within("%s", journal_path(job));
 	if (!(start = text = read_descriptor(journal->file, MAX_JOURNAL_SIZE, NULL)))
@@ -90,8 +97,10 @@ bool journal_save(struct journal *journal)
 	if (!lines.count)
 		return true;
 	text = format("%s\n", join(lines, "\n"));
+	if (!write_all(journal->file, text, strlen(text)))
+		return fail_within("%s", journal_path(journal->job));
 	syslog_lines(LOG_INFO, lines);
-	return write_all(journal->file, text, strlen(text)) || fail_within("%s", journal_path(journal->job));
+	return true;
 }
 
 json_t *journal_last(const struct journal *journal, const char *type)

@@ -30,7 +30,7 @@ void journal_close(const struct journal *journal);
 
 /* Adds a record with the fields that all have, for the caller to fill in. */
 json_t *journal_add(struct journal *journal, const char *type, int64_t time);
-/* Writes the added records, and sends them to syslog. */
+/* Writes the added records, and then sends them to syslog. */
 bool journal_save(struct journal *journal);
 /* The newest record of a type, or NULL. */
 json_t *journal_last(const struct journal *journal, const char *type);
@@ -39,5 +39,7 @@ const char *journal_path(const struct job *job);
 /* Parses the next line that holds a record, and moves past it. A line with no newline yet is left. */
 json_t *next_record(const char **text);
 bool is_type(const json_t *record, const char *type);
+/* Whether it has what the accounting service files it by. */
+bool is_well_formed(const json_t *record);
 /* The names in a record's `profiles`, with commas between. */
 const char *profile_names(const json_t *profiles);

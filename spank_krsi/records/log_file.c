@@ -13,11 +13,11 @@
 #include <unistd.h>
 
 #include "records/journal.h"
+#include "records/record_file.h"
 #include "util/files.h"
 #include "util/subprocess.h"
 
 #define WRITE_TIMEOUT (5LL * SECOND)
-#define MAX_UNLOGGED_SIZE (32 << 20)
 
 /* An ACL and not ownership, or the owner could rewrite the evidence. Without ACLs, only root reads it. */
 static void let_owner_read(int file, uint32_t uid)
@@ -56,28 +56,31 @@ static int open_log_dir(const char *path)
 static bool append_lacking(int directory, const char *name, const json_t *first, const char *journal)
 {
 	CLOSED int file = openat(directory, name, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0600);
-	const char *start, *text;
+	struct record_file records;
 	json_int_t logged = 0;
+	const char *rest;
 
 	if (file < 0 || (flock(file, LOCK_EX) < 0 && errno != ENOSYS && errno != ENOLCK))
 		return fail("%m");
-	if (!(start = text = read_descriptor(file, 4UL * MAX_JOURNAL_SIZE, NULL)))
-		return false;
-	for (const json_t *record; (record = next_record(&text));) {
+	records = record_file_begin(file, MAX_JOURNAL_SIZE);
+	for (const json_t *record; (record = record_file_next(&records));) {
 		errno = EEXIST;
 		if (get_number(record, "uid") != get_number(first, "uid"))
 			return fail("it holds another user's records");
 		if (same(get_text(record, "run"), get_text(first, "run")))
 			logged = get_number(record, "seq");
 	}
-	if (*text && ftruncate(file, text - start) < 0)
+	if (records.has_failed)
+		return false;
+	if (record_file_is_cut_short(&records) && ftruncate(file, records.position) < 0)
 		return fail("%m");
-	if (text == start)
+	if (!records.position)
 		let_owner_read(file, (uint32_t)get_number(first, "uid"));
-	while (logged-- > 0 && strchr(journal, '\n'))
-		journal = strchr(journal, '\n') + 1;
-	text = strrchr(journal, '\n');
-	return !text || write_all(file, journal, (size_t)(text + 1 - journal));
+	rest = journal;
+	for (const json_t *record; (record = next_record(&rest)) && get_number(record, "seq") <= logged;)
+		journal = rest;
+	rest = strrchr(journal, '\n');
+	return !rest || write_all(file, journal, (size_t)(rest + 1 - journal));
 }
 
 static bool update(const void *argument)
@@ -88,7 +91,7 @@ static bool update(const void *argument)
 	CLOSED int directory = first ? open_log_dir(paths[0]) : -1;
 
 	if (directory < 0)
-		return !first;
+		return journal ? !first : errno == ENOENT;
 	stem = format("%lld.%s", get_number(first, "job"), join(words(get_text_or(first, "node", ""), "/"), "_"));
 	/* Slurm reuses job ids in the end. */
 	return append_lacking(directory, format("%s.jsonl", stem), first, journal) ||
@@ -100,31 +103,4 @@ bool log_file_update(const char *log_dir, const char *journal)
 {
 	return subprocess_run(update, (const char *[]){log_dir, journal}, WRITE_TIMEOUT) ||
 	       fail_within("can't write records to log_dir %s", log_dir);
-}
-
-void log_file_postpone(const struct job *job)
-{
-	strings names = list_directory(UNLOGGED_DIR);
-	struct stat status;
-	off_t size = 0;
-
-	FOR_EACH(name, names)
-		size += stat(format(UNLOGGED_DIR "/%s", *name), &status) == 0 ? status.st_blocks * S_BLKSIZE : 0;
-	/* Past the limit, only syslog and accounting have a copy: a full /run would drain the node. */
-	if (size < MAX_UNLOGGED_SIZE && make_trusted_directory(UNLOGGED_DIR, 0700))
-		rename(journal_path(job), format(UNLOGGED_DIR "/%lld.%s", (long long)job->started, job->run));
-}
-
-void log_file_retry(const char *log_dir)
-{
-	strings names = list_directory(UNLOGGED_DIR);
-	int64_t deadline = deadline_in(WRITE_TIMEOUT);
-
-	FOR_EACH(name, names) {
-		const char *path = format(UNLOGGED_DIR "/%s", *name);
-
-		if (!time_left(deadline) || !log_file_update(log_dir, path))
-			return;
-		unlink(path);
-	}
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "records/journal.h"
+#include "records/record_file.h"
 #include "util/files.h"
 
 #define TEXT_FIELD(name) {#name, offsetof(struct query, name)}
@@ -48,6 +49,7 @@ json_t *query_json(const struct query *query)
 {
 	json_t *object = json_pack("{s[] sb sb}", "jobs", "by_start", query->by_start, "no_events", query->no_events);
 
+	set_number(object, "from_job", query->from_job);
 	FOR_EACH(job, query->jobs)
 		json_array_append_new(json_object_get(object, "jobs"), json_integer(*job));
 	for (size_t i = 0; i < COUNT_OF(text_fields); i++)
@@ -58,7 +60,9 @@ json_t *query_json(const struct query *query)
 
 struct query query_from_json(const json_t *object)
 {
-	struct query query = {.by_start = get_flag(object, "by_start"), .no_events = get_flag(object, "no_events")};
+	struct query query = {.by_start = get_flag(object, "by_start"),
+			      .no_events = get_flag(object, "no_events"),
+			      .from_job = get_number(object, "from_job")};
 	json_t *job;
 	size_t index;
 
@@ -74,23 +78,27 @@ static bool read_log_file(const char *path, const struct query *query, json_int_
 {
 	SCOPED_POOL;
 	CLOSED int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	const char *start, *text;
+	struct record_file records;
 
 	if (file < 0 && errno == EACCES && query->jobs.count)
 		return fail("%s: only root and the job's owner may read its records", path);
 	if (file < 0)
 		return errno == EACCES || errno == ENOENT || fail("%s: %m", path);
-	if (lseek(file, *position, SEEK_SET) < 0 ||
-	    !(start = text = read_descriptor(file, 4UL * MAX_JOURNAL_SIZE, NULL)))
+	if (lseek(file, *position, SEEK_SET) < 0)
 		return fail("%s: %m", path);
-	for (const json_t *record; (record = next_record(&text));) {
+	records = record_file_begin(file, MAX_JOURNAL_SIZE);
+	for (const json_t *record; (record = record_file_next(&records));) {
 		if (get_number(record, "v") > RECORD_VERSION)
 			return fail("%s has records from a newer release; upgrade krsi here", path);
 		if (query_matches(query, record) && !reader(record, context))
 			return false;
 	}
-	*position += text - start;
-	return true;
+	if (records.is_damaged && !query->skips_warnings)
+		complain(
+			"warning: %s is damaged, as by a power cut; the rest of it was read, but some records may be missing",
+			path);
+	*position = records.position;
+	return !records.has_failed || fail_within("%s", path);
 }
 
 bool query_log_dir(const char *log_dir, const struct query *query, log_positions *positions, record_reader *reader,

@@ -12,6 +12,8 @@ struct query {
 	const char *since, *until; /* as time_text() writes them */
 	bool by_start;		   /* the times choose whole jobs, by when they started */
 	bool no_events;
+	bool skips_warnings; /* a later read will give any */
+	json_int_t from_job; /* only a hint, for going on with an answer that broke off */
 };
 
 /*
@@ -20,7 +22,7 @@ struct query {
  */
 typedef bool record_reader(const json_t *record, void *context);
 
-/* Doesn't compare `cluster`; only the service does. */
+/* Doesn't compare `cluster`, which the service does, or `from_job`. */
 bool query_matches(const struct query *query, const json_t *record);
 json_t *query_json(const struct query *query);
 /* Its text belongs to the object. */
@@ -31,8 +33,8 @@ typedef json_t log_positions;
 
 /*
  * Reads the files that this user may, and needs no lock. `positions` may be NULL; it grows in the current pool. A
- * missing log_dir is empty. It fails on a newer release's records, and on a forbidden file of a job that the query
- * names.
+ * missing log_dir is empty, and a damaged file is a warning. It fails on a newer release's records, and on a forbidden
+ * file of a job that the query names.
  */
 bool query_log_dir(const char *log_dir, const struct query *query, log_positions *positions, record_reader *reader,
 		   void *context);

@@ -31,6 +31,8 @@ bool reading_take(struct reading *reading, const struct job *job, const struct p
 		return false;
 	if (!(newest = evidence_generation(pinned, slot)))
 		return fail("the job's binding has no policy");
+	for (int table = 0; pinned_binding(pinned, slot) && table < KRSI_SHARED_TABLES; table++)
+		reading->limit_hits[table] = pinned_binding(pinned, slot)->shares[table].limit_hits;
 	for (uint32_t generation = 1; generation <= newest; generation++) {
 		counted_rules rules;
 

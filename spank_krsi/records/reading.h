@@ -14,6 +14,7 @@ struct reading {
 	folded_events events;		 /* oldest first */
 	struct counts counts;		 /* never behind the events */
 	int64_t detailed;		 /* how many of those the events stand for */
+	uint64_t limit_hits[KRSI_SHARED_TABLES];
 };
 
 /* The result is in the pool. Fails if the kernel no longer has the job's binding, or it has no policy. */

@@ -13,21 +13,50 @@
 #include "util/clock.h"
 #include "util/files.h"
 
-void syslog_lines(int priority, strings lines)
+static int connect_as(int type, int64_t deadline)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = "/dev/log"};
-	CLOSED int daemon = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	int64_t deadline = deadline_in(SECOND);
+	int daemon = socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
-	if (daemon < 0 || connect(daemon, (struct sockaddr *)&address, sizeof(address)) < 0)
-		return;
+	while (daemon >= 0 && connect(daemon, (struct sockaddr *)&address, sizeof(address)) < 0) {
+		if (errno != EAGAIN || !poll_again(deadline)) {
+			close_descriptor(&daemon);
+			return -1;
+		}
+	}
+	return daemon;
+}
+
+static bool send_whole(int daemon, const char *bytes, size_t size, int64_t deadline)
+{
+	while (size) {
+		ssize_t sent = send(daemon, bytes, size, MSG_NOSIGNAL);
+
+		if (sent < 0 && errno != EAGAIN)
+			return errno == EMSGSIZE;
+		if (sent < 0 &&
+		    (!time_left(deadline) || poll(&(struct pollfd){daemon, POLLOUT, 0}, 1, time_left(deadline)) <= 0))
+			return false;
+		bytes += sent > 0 ? sent : 0;
+		size -= sent > 0 ? (size_t)sent : 0;
+	}
+	return true;
+}
+
+void syslog_lines(int priority, strings lines)
+{
+	int64_t deadline = deadline_in(SECOND);
+	CLOSED int daemon = connect_as(SOCK_DGRAM, deadline);
+	bool is_stream = daemon < 0 && errno == EPROTOTYPE;
+
+	if (is_stream)
+		daemon = connect_as(SOCK_STREAM, deadline);
 	FOR_EACH(line, lines) {
 		const char *message = format("<%d>krsi[%d]: %s", LOG_AUTHPRIV | priority, getpid(), *line);
 
-		while (send(daemon, message, strlen(message), MSG_NOSIGNAL) < 0 && errno == EAGAIN)
-			if (!time_left(deadline) ||
-			    poll(&(struct pollfd){daemon, POLLOUT, 0}, 1, time_left(deadline)) <= 0)
-				return;
+		/* In a stream, syslog(3) ends each message with a NUL. */
+		if (daemon < 0 || !send_whole(daemon, message, strlen(message) + is_stream, deadline))
+			return;
 	}
 }
 

@@ -19,10 +19,12 @@ static void fold_under(json_t *folded, const char *key, const json_t *item)
 {
 	json_t *known = json_object_get(folded, key);
 
-	if (known)
-		add_number(known, "count", get_number(item, "count"));
-	else
-		json_object_set_new(folded, key, json_copy((json_t *)item));
+	/* The copy needs a count of its own, since adding changes one in place. */
+	if (!known) {
+		json_object_set_new(folded, key, known = json_copy((json_t *)item));
+		set_number(known, "count", 0);
+	}
+	add_number(known, "count", get_number(item, "count"));
 }
 
 void fold_event(json_t *folded, const json_t *event)
@@ -89,6 +91,10 @@ static void add_run(struct tally *tally, const json_t *run, const struct sums *s
 	size_t index;
 
 	tally->about = tally->about ? tally->about : first;
+	tally->started = tally->started ?: get_text(first, "started");
+	if (!json_object_get(restart, "first"))
+		json_object_set(restart, "first", (json_t *)first);
+	set_flag(get_or_add(restart, "began"), get_text_or(first, "node", ""), true);
 	json_array_foreach(run, index, record) {
 		if (is_type(record, "event")) {
 			fold_event(sums->events, record);
@@ -150,16 +156,34 @@ static int compare_starts(const json_t *a, const json_t *b)
 		      get_text_or(json_array_get(b, 0), "started", ""));
 }
 
-static bool is_another_job(const json_t *earlier, const json_t *later)
+static bool differ_in(const json_t *a, const json_t *b, const char *key)
+{
+	return json_object_get(a, key) && json_object_get(b, key) &&
+	       !json_equal(json_object_get(a, key), json_object_get(b, key));
+}
+
+static bool starts_long_after(const json_t *earlier, const json_t *later)
 {
 	int64_t began = 0, begins = 0;
 
-	if (get_number(earlier, "uid") != get_number(later, "uid"))
+	return differ_in(earlier, later, "started") && parse_time(get_text(earlier, "started") ?: "", &began) &&
+	       parse_time(get_text(later, "started") ?: "", &begins) && begins - began > LAUNCH_SPREAD;
+}
+
+/* No prolog is told when its job was submitted. But each restart of a job lands once on each of its nodes, together. */
+static bool is_another_job(const struct tally *tally, const struct sums *sums, const json_t *first)
+{
+	const json_t *restart = json_object_get(sums->restarts, format("%lld", get_number(first, "restart"))),
+		     *peer = json_object_get(restart, "first"), *began = json_object_get(restart, "began");
+
+	if (differ_in(tally->about, first, "uid") || differ_in(tally->about, first, "cluster"))
 		return true;
-	if (get_number(later, "restart") || same(get_text(earlier, "started"), get_text(later, "started")))
-		return false;
-	return parse_time(get_text_or(earlier, "started", ""), &began) &&
-	       parse_time(get_text_or(later, "started", ""), &begins) && begins - began > LAUNCH_SPREAD;
+	if (!restart)
+		return get_number(first, "restart") < get_number(tally->about, "restart") &&
+		       starts_long_after(tally->about, first);
+	return json_object_get(began, get_text_or(first, "node", "")) || differ_in(peer, first, "account") ||
+	       differ_in(peer, first, "partition") || starts_long_after(peer, first) ||
+	       (get_number(peer, "nodes") && (json_int_t)json_object_size(began) >= get_number(peer, "nodes"));
 }
 
 tallies tally_records(const json_t *records)
@@ -175,17 +199,20 @@ tallies tally_records(const json_t *records)
 			json_object_set_new(by_run, run, json_array());
 		json_array_append(json_object_get(by_run, run), item);
 	}
+	json_array_foreach(records, index, item)
+		if (get_text(item, "replaces"))
+			json_object_del(by_run, get_text(item, "replaces"));
 	runs = sorted_values(by_run, compare_starts);
 	for (index = 0; index < json_array_size(runs);) {
-		const json_t *first = json_array_get(json_array_get(runs, index), 0);
 		struct sums sums = {json_object(), json_object(), json_object()};
-		struct tally tally = {0};
+		struct tally tally = {.earlier_jobs = all.count};
 
 		do
 			add_run(&tally, json_array_get(runs, index++), &sums);
 		while (index < json_array_size(runs) &&
-		       !is_another_job(first, json_array_get(json_array_get(runs, index), 0)));
+		       !is_another_job(&tally, &sums, json_array_get(json_array_get(runs, index), 0)));
 		finish(&tally, &sums);
+		tally.is_latest = index == json_array_size(runs);
 		APPEND(all, tally);
 	}
 	return all;

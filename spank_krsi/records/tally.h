@@ -9,6 +9,9 @@ struct tally {
 	json_int_t denied, audited, undetailed;
 	json_int_t nodes, nodes_reported; /* a node that never reported in any one restart counts as missing */
 	json_int_t restarts;
+	const char *started;
+	size_t earlier_jobs; /* under the same id */
+	bool is_latest;
 	bool has_summary;
 	bool profiles_differ; /* between the nodes of one restart */
 	strings refusals, gaps, warnings;

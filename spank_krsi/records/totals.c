@@ -1,13 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "records/totals.h"
 
+#include <fcntl.h>
+
+#include "util/files.h"
+
 #define TOTALS_FILE RUN_DIR "/totals.json"
+#define PAGE_SIZE 4096
 
 struct totals totals_read(void)
 {
 	const json_t *state = read_state(TOTALS_FILE), *denied = json_object_get(state, verdicts[KRSI_DENY].action),
 		     *audited = json_object_get(state, verdicts[KRSI_AUDIT].action);
-	struct totals totals = {.undetailed = get_number(state, "undetailed")};
+	struct totals totals = {.undetailed = get_number(state, "undetailed"),
+				.lost_reports = get_number(state, "lost_reports")};
 
 	FOR_EACH_OP(op, KRSI_ALL_OPS)
 		totals.by_op[op] = (struct counts){get_number(denied, operations[op].name),
@@ -17,7 +23,22 @@ struct totals totals_read(void)
 
 bool totals_save(const struct totals *totals)
 {
-	return write_state(TOTALS_FILE, totals_json(totals), 0644);
+	CLOSED int file = open(TOTALS_FILE, O_WRONLY | O_CLOEXEC);
+	json_t *state = totals_json(totals);
+	const char *page;
+
+	if (file < 0)
+		return write_state(TOTALS_FILE, state, 0644);
+	/* One write to one page is whole, even if we are killed. */
+	set_number(state, "v", STATE_VERSION);
+	page = format("%-*s\n", PAGE_SIZE - 1, json_line(state));
+	return write_all(file, page, strlen(page));
+}
+
+void totals_reserve(void)
+{
+	if (!exists(TOTALS_FILE))
+		totals_save(&(struct totals){0});
 }
 
 void totals_add(struct totals *totals, const struct reading *reading)
@@ -46,5 +67,7 @@ json_t *totals_json(const struct totals *totals)
 				   counts->audited);
 	}
 	set_number(object, "undetailed", totals->undetailed);
+	if (totals->lost_reports)
+		set_number(object, "lost_reports", totals->lost_reports);
 	return object;
 }

@@ -29,7 +29,7 @@ bool ask_job_nodes(int64_t id, int64_t timeout, strings *nodes)
 	struct subprocess squeue;
 
 	subprocess_start(&squeue, execute, command);
-	if (subprocess_finish(&squeue, deadline_in(timeout)))
+	if (subprocess_finish(&squeue, deadline_within(timeout)))
 		return hostlist_expand(squeue.output, nodes);
 	/* squeue has one exit status for every failure. */
 	return strstr(squeue.output, "Invalid job id") ? fail_as(ERROR_NO_SUCH_JOB, "Slurm has no job %" PRId64, id)

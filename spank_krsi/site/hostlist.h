@@ -7,7 +7,7 @@
 #define MAX_JOB_NODES 65536
 
 /*
- * Appends the names in a list such as "n[1-3,07],gpu5". Fails on a malformed list, or past the limit. Some may have
- * been appended by then.
+ * Appends the names in a list such as "n[1-3,07],gpu5", in Slurm's order. Fails on a malformed list, or past the limit.
+ * Some may have been appended by then.
  */
 bool hostlist_expand(const char *list, strings *names);

@@ -9,6 +9,8 @@ struct plugstack_line {
 	const char *plugin;
 	bool is_required;
 	strings arguments;
+	const char *earlier_plugin; /* the first that is listed before ours, and where */
+	strings errors;		    /* mistakes that leave the rest readable */
 	strings warnings;
 };
 
@@ -17,5 +19,7 @@ struct plugstack_line {
  * file or line is no failure.
  */
 bool plugstack_find(const char *path, struct plugstack_line *line);
-/* The same for one file's text; `line` begins as all zeros. Its `include` patterns are added to `includes`. */
-bool plugstack_scan(const char *path, const char *text, struct plugstack_line *line, strings *includes);
+/* The same for one file's text, whose includes match nothing. */
+bool plugstack_scan(const char *path, const char *text, struct plugstack_line *line);
+/* Slurm calls plugins in order, and we refuse a task only in its last callback. */
+bool check_plugin_order(const struct plugstack_line *line);

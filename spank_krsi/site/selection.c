@@ -33,13 +33,34 @@ static void add_chosen(selection *profiles, struct chosen chosen)
 	APPEND(*profiles, chosen);
 }
 
+/* Whether the job is known not to match, or only not known to match. */
+static bool is_sure_of_mismatch(const struct requirement *requirement, struct job_facts *job)
+{
+	const char *pattern = requirement->pattern;
+	uint64_t gid;
+
+	if (requirement->kind == REQUIRE_USER && !job->user)
+		job->look_up_error = format("neither this node nor Slurm has a name for uid %u", job->uid);
+	else if (requirement->kind != REQUIRE_GROUP || !job->unknown_gids.count ||
+		 (!contains(job->unknown_gids, UNLISTED_GIDS) &&
+		  (parse_number(pattern, UINT32_MAX, &gid) || (!strpbrk(pattern, "*?[") && group_exists(pattern)))))
+		return true;
+	else
+		job->look_up_error = format(
+			"Slurm gives the job groups that this node can't name (%.100s); is its name service down?",
+			join(job->unknown_gids, ", "));
+	return fail("can't tell whether %s applies: %s", requirement->argument, job->look_up_error);
+}
+
 static bool select_required(const struct site *site, struct job_facts *job, selection *profiles)
 {
 	bool matched = false, forced_audit = site->audit_mode == SET_ON;
 
 	FOR_EACH(requirement, site->requirements) {
 		/* Not knowing a user's name or groups must not free the job from their profiles. */
-		if (requirement->kind <= REQUIRE_GROUP && !look_up_user(job) && !forced_audit)
+		if (requirement->kind <= REQUIRE_GROUP &&
+		    !(look_up_user(job) && (matches(requirement, job) || is_sure_of_mismatch(requirement, job))) &&
+		    !forced_audit)
 			return false;
 		matched |= matches(requirement, job);
 	}
@@ -71,6 +92,14 @@ bool site_select(const struct site *site, struct job_facts *job, const char *cho
 	return names.count <= MAX_PROFILES ||
 	       fail("this job would have %zu profiles (%s), and the limit is %d; merge some with include", names.count,
 		    join(names, ", "), MAX_PROFILES);
+}
+
+bool site_requires_by(const struct site *site, enum require_kind kind)
+{
+	FOR_EACH(requirement, site->requirements)
+		if (requirement->kind == kind)
+			return true;
+	return false;
 }
 
 selection site_imposed_profiles(const struct site *site)

@@ -20,6 +20,7 @@ typedef LIST(struct chosen) selection;
  * site and `choice`, and no profile is read yet.
  */
 bool site_select(const struct site *site, struct job_facts *job, const char *choice, selection *profiles);
+bool site_requires_by(const struct site *site, enum require_kind kind);
 /* Every profile that the site could give a job that asked for none. */
 selection site_imposed_profiles(const struct site *site);
 

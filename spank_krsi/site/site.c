@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "policy/endpoint.h"
+#include "site/mistakes.h"
 #include "util/files.h"
 
 static bool check_definable(const char *name)
@@ -148,7 +149,7 @@ static bool parse_argument(struct site *site, const char *argument)
 {
 	const char *equals = strchrnul(argument, '='), *value = *equals ? equals + 1 : "", *host, *port;
 	strings key = split(copy_text(argument, (size_t)(equals - argument)), '.');
-	strings known = words("policy_dir profile default require mode log_dir accounting keep_loaded protect", " ");
+	strings known = words(ARGUMENT_KEYS, " ");
 	const char *word = lower_case(key.items[0]);
 
 	if (!contains(known, word))
@@ -182,9 +183,22 @@ bool site_parse(struct site *site, strings arguments, const char *plugstack, con
 			      .arguments = arguments,
 			      .library = {.shipped_dir = PKGDATADIR, .line_origin = origin}};
 	/* Reading on after an error leaves log_dir and the like right for whoever reports it. */
-	FOR_EACH(argument, arguments)
-		if (!parse_argument(site, *argument) && !first_error)
-			first_error = format("%s: argument '%.200s': %s", origin, *argument, last_error());
+	FOR_EACH(written, arguments) {
+		/* Slurm leaves the CR of a CRLF on the last. */
+		const char *argument =
+				   has_suffix(*written, "\r") ? copy_text(*written, strlen(*written) - 1) : *written,
+			   *mistake = argument_mistake(argument),
+			   *place = format("%s: argument '%.200s'", origin, argument);
+
+		if (*argument && !parse_argument(site, argument))
+			first_error =
+				first_error
+					?: format("%s: %s", place,
+						  mistake ? format("%s (%s)", mistake, last_error()) : last_error());
+		else if (mistake)
+			APPEND(site->mistakes, format("%s: %s", place, mistake));
+	}
+	site->names_policy_dir = site->library.policy_dir;
 	if (!site->library.policy_dir)
 		site->library.policy_dir = format("%s/krsi", directory_of(plugstack));
 	if (!site->log_dir)

@@ -5,6 +5,7 @@
 #include "policy/library.h"
 #include "site/slurm_conf.h"
 #include "site/users.h"
+#include "util/json.h"
 
 #define DEFAULT_ACCOUNTING_PORT 6821
 
@@ -18,7 +19,9 @@ struct requirement {
 struct site {
 	const char *origin; /* "FILE:LINE", or the file alone */
 	strings arguments;
+	strings mistakes; /* see site/mistakes.h */
 	struct library library;
+	bool names_policy_dir;
 	const char *log_dir;
 	const char *default_profile;
 	const char *accounting;

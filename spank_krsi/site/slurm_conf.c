@@ -1,69 +1,133 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "site/slurm_conf.h"
 
-#include <glob.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <strings.h>
 
-#include "site/hostlist.h"
+#include "site/controller.h"
 #include "util/files.h"
 
-#define MAX_CONF_SIZE (64 << 20)
+#define MAX_CONF_SIZE (32 << 20) /* with its includes */
+#define MAX_FILES 1024
 #define MAX_INCLUDE_DEPTH 8
+#define MAX_JOINED_LINES 65536
+#define MAX_SETTINGS 65536
 #define CONFIGLESS_PATH "/run/slurm/conf/slurm.conf"
-
-typedef __typeof__(((struct slurm_conf *)0)->settings) slurm_settings;
+#define CONTROLLER_TIMEOUT (10LL * SECOND)
+#define BLANKS " \t\r\v\f"
 
 static void add_settings(slurm_settings *settings, const char *line)
 {
-	const char *blanks = " \t\r";
+	while (*(line += strspn(line, BLANKS)) && settings->count <= MAX_SETTINGS) {
+		const char *key = line;
+		size_t key_length = strcspn(line, "=" BLANKS), length;
 
-	while (*(line += strspn(line, blanks))) {
-		const char *key = lower_case(copy_text(line, strcspn(line, "= \t\r")));
-		size_t length;
-
-		line += strlen(key);
-		line += strspn(line, blanks);
+		line += key_length;
+		line += strspn(line, BLANKS);
 		if (*line != '=')
 			continue;
-		line += 1 + strspn(line + 1, blanks);
-		length = *line == '"' ? strcspn(++line, "\"") : strcspn(line, blanks);
-		APPEND(*settings, {key, copy_text(line, length)});
+		line += 1 + strspn(line + 1, BLANKS);
+		length = *line == '"' ? strcspn(++line, "\"") : strcspn(line, BLANKS);
+		APPEND(*settings, {lower_case(copy_text(key, key_length)), copy_text(line, length)});
 		line += length + (line[length] == '"');
 	}
 }
 
-static void read_conf(struct slurm_conf *conf, const char *path, int depth) /* NOLINT(misc-no-recursion) */
+slurm_settings slurm_settings_of(const char *line)
 {
-	char *text = depth < MAX_INCLUDE_DEPTH ? read_file(path, MAX_CONF_SIZE, NULL) : NULL;
-	strings lines = split(text ? text : "", '\n');
-	const char *begun = "";
+	slurm_settings settings = {0};
 
-	conf->found |= text != NULL;
-	FOR_EACH(raw, lines) {
-		char *line = format("%s%.*s", begun, (int)strcspn(*raw, "#\r"), *raw);
-		glob_t found = {0};
+	add_settings(&settings, line);
+	return settings;
+}
 
-		begun = "";
-		line += strspn(line, " \t");
-		if (has_suffix(line, "\\")) {
-			begun = copy_text(line, strlen(line) - 1);
-		} else if (strncasecmp(line, "NodeName", strlen("NodeName")) == 0) {
-			APPEND(conf->node_lines, line);
-		} else if (strncasecmp(line, "include", strlen("include")) == 0 && words(line, " \t").count == 2) {
-			const char *name = words(line, " \t").items[1], *cluster = strstr(name, "%c");
+/*
+ * Cuts the next line out of the text, in place, without its comments and escapes. A backslash joins the next line to
+ * it, even with blanks or a comment after it.
+ */
+static char *next_line(char **text, size_t *number)
+{
+	char *line = *text, *end = line;
 
-			if (cluster)
-				name = format("%.*s%s%s", (int)(cluster - name), name,
-					      slurm_conf_get(conf, "ClusterName", ""), cluster + 2);
-			glob(*name == '/' ? name : format("%s/%s", directory_of(conf->path), name), 0, NULL, &found);
-			for (size_t i = 0; i < found.gl_pathc; i++)
-				read_conf(conf, found.gl_pathv[i], depth + 1);
-			globfree(&found);
-		} else if (strncasecmp(line, "PartitionName", strlen("PartitionName")) != 0) {
-			add_settings(&conf->settings, line);
+	for (bool goes_on = true; goes_on && *text; ++*number) {
+		goes_on = false;
+		for (const char *at = strsep(text, "\n"); *at && *at != '#' && !goes_on; at++) {
+			goes_on = *at == '\\' && at[1] != '#' && strchr("#", at[1 + strspn(at + 1, BLANKS)]);
+			at += *at == '\\' && !goes_on;
+			if (!goes_on)
+				*end++ = *at;
 		}
 	}
+	*end = 0;
+	return line + strspn(line, BLANKS);
+}
+
+struct reading {
+	struct slurm_conf *conf;
+	strings chain;
+	size_t size, files;
+};
+
+static bool begins_with(const char *line, const char *word)
+{
+	return strncasecmp(line, word, strlen(word)) == 0;
+}
+
+static const char *included_path(const struct slurm_conf *conf, const char *name)
+{
+	strings parts = {0};
+
+	for (const char *mark; (mark = strstr(name, "%c")); name = mark + 2)
+		APPEND(parts, copy_text(name, (size_t)(mark - name)));
+	APPEND(parts, name);
+	name = join(parts, lower_case(slurm_conf_get(conf, "ClusterName", "")));
+	return *name == '/' ? name : format("%s/%s", directory_of(conf->path), name);
+}
+
+static bool read_conf(struct reading *work, const char *path);
+
+static bool take_line(struct reading *work, const char *line) /* NOLINT(misc-no-recursion) */
+{
+	strings fields = begins_with(line, "include") ? words(line, BLANKS) : (strings){0};
+
+	if (begins_with(line, "NodeName"))
+		APPEND(work->conf->node_lines, line);
+	else if (fields.count == 2) /* Slurm skips a pattern */
+		return strchr(line, '*') || read_conf(work, included_path(work->conf, fields.items[1]));
+	else if (!begins_with(line, "PartitionName"))
+		add_settings(&work->conf->settings, line);
+	return work->conf->settings.count <= MAX_SETTINGS ||
+	       fail("there are more than the limit of %d settings", MAX_SETTINGS);
+}
+
+static bool read_conf(struct reading *work, const char *path) /* NOLINT(misc-no-recursion) */
+{
+	size_t size;
+	char *text;
+
+	if (contains(work->chain, path))
+		return fail("%s includes itself; remove this line", path);
+	if (++work->files > MAX_FILES || work->chain.count > MAX_INCLUDE_DEPTH)
+		return fail("includes go past the limit of %d deep, or %d files; does one include itself?",
+			    MAX_INCLUDE_DEPTH, MAX_FILES);
+	if (!(text = read_file(path, MAX_CONF_SIZE - work->size, &size)))
+		return false;
+	work->conf->found = true;
+	work->size += size;
+	APPEND(work->chain, path);
+	for (size_t number = 1; text;) {
+		size_t first = number;
+		const char *line = next_line(&text, &number);
+
+		if (number - first > MAX_JOINED_LINES)
+			return fail("%s:%zu: backslashes join more than the limit of %d lines; end this one", path,
+				    first, MAX_JOINED_LINES);
+		if (!take_line(work, line))
+			return fail_within("%s:%zu", path, first);
+	}
+	work->chain.count--;
+	return true;
 }
 
 void slurm_conf_read(struct slurm_conf *conf)
@@ -71,11 +135,35 @@ void slurm_conf_read(struct slurm_conf *conf)
 	*conf = (struct slurm_conf){.path = getenv("SLURM_CONF")};
 	if (!conf->path || !*conf->path)
 		conf->path = exists(SLURM_CONF_PATH) || !exists(CONFIGLESS_PATH) ? SLURM_CONF_PATH : CONFIGLESS_PATH;
-	read_conf(conf, conf->path, 0);
+	if (!read_conf(&(struct reading){.conf = conf}, conf->path) && (conf->found || errno != ENOENT))
+		conf->problem = save_error().message;
 }
 
-static const char *last_value(slurm_settings settings, const char *key, const char *value)
+bool slurm_conf_fetch(struct slurm_conf *conf)
 {
+	const char *output;
+	strings lines;
+
+	/* Slurm would wait a minute for a file that SLURM_CONF names. */
+	if (getenv("SLURM_CONF"))
+		return fail("SLURM_CONF names %s, which is missing", conf->path);
+	if (!(output = run_slurm_command((const char *[]){"scontrol", "show", "config", NULL}, CONTROLLER_TIMEOUT)))
+		return fail_within("there is no %s, and scontrol can't fetch it", conf->path);
+	lines = words(output, "\n");
+	FOR_EACH(line, lines) {
+		slurm_settings settings = slurm_settings_of(*line);
+
+		/* It numbers the controllers: SlurmctldHost[0]. */
+		if (settings.count && !same(settings.items[0].value, "(null)"))
+			APPEND(conf->settings, {split(settings.items[0].key, '[').items[0], settings.items[0].value});
+	}
+	return true;
+}
+
+const char *slurm_setting(slurm_settings settings, const char *key, const char *otherwise)
+{
+	const char *value = otherwise;
+
 	FOR_EACH(setting, settings)
 		if (strcasecmp(setting->key, key) == 0)
 			value = setting->value;
@@ -84,12 +172,21 @@ static const char *last_value(slurm_settings settings, const char *key, const ch
 
 const char *slurm_conf_get(const struct slurm_conf *conf, const char *key, const char *otherwise)
 {
-	return last_value(conf->settings, key, otherwise);
+	return slurm_setting(conf->settings, key, otherwise);
 }
 
 bool slurm_conf_has(const struct slurm_conf *conf, const char *key, const char *word)
 {
 	return contains(words(lower_case(slurm_conf_get(conf, key, "")), ","), lower_case(word));
+}
+
+int64_t slurm_conf_script_time(const struct slurm_conf *conf, const char *script)
+{
+	const char *text =
+		slurm_conf_get(conf, format("%sTimeout", script), slurm_conf_get(conf, "PrologEpilogTimeout", NULL));
+	uint64_t seconds;
+
+	return parse_number(text, UINT16_MAX - 2, &seconds) ? (int64_t)seconds * SECOND : 0;
 }
 
 const char *slurm_conf_plugstack(const struct slurm_conf *conf)
@@ -109,23 +206,27 @@ const char *slurm_conf_munge_socket(const struct slurm_conf *conf)
 	return NULL;
 }
 
-json_t *slurm_conf_node_addresses(const struct slurm_conf *conf)
+slurm_daemons slurm_conf_daemons(const struct slurm_conf *conf)
 {
-	json_t *addresses = json_object();
+	strings controllers = words(
+			"slurmctldhost slurmctldaddr controlmachine controladdr backupcontroller backupaddr", " "),
+		databases = words("accountingstoragehost accountingstoragebackuphost", " ");
+	slurm_daemons daemons = {0};
 
-	FOR_EACH(line, conf->node_lines) {
-		strings names = {0}, hosts = {0};
-		slurm_settings settings = {0};
-		const char *list;
+	FOR_EACH(setting, conf->settings) {
+		bool is_controller = contains(controllers, setting->key);
+		strings hosts =
+			is_controller || contains(databases, setting->key) ? words(setting->value, ",") : (strings){0};
+		const char *key = is_controller ? "SlurmctldPort" : "AccountingStoragePort";
+		struct ports ports = ALL_PORTS;
 
-		if (!strcasestr(*line, "NodeAddr") && !strcasestr(*line, "NodeHostname"))
-			continue;
-		add_settings(&settings, *line);
-		list = last_value(settings, "NodeAddr", last_value(settings, "NodeHostname", ""));
-		if (!hostlist_expand(last_value(settings, "NodeName", ""), &names) || !hostlist_expand(list, &hosts))
-			continue;
-		for (size_t i = 0; i < names.count && hosts.count; i++)
-			set_text(addresses, names.items[i], hosts.items[i < hosts.count ? i : 0]);
+		ports_parse(slurm_conf_get(conf, key, is_controller ? "6817" : "6819"), &ports);
+		FOR_EACH(host, hosts) {
+			strings parts = words(*host, "()"); /* NAME or NAME(ADDRESS) */
+
+			if (parts.count)
+				APPEND(daemons, {parts.items[0], parts.items[parts.count - 1], key, ports});
+		}
 	}
-	return addresses;
+	return daemons;
 }

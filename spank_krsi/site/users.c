@@ -12,34 +12,64 @@
 #define NAME_SERVICE_TIMEOUT (20LL * SECOND)
 #define MAX_GROUPS 65536
 
+static bool add_group(strings *groups, gid_t id, bool *has_name)
+{
+	const struct group *group;
+
+	errno = 0;
+	if (!(group = getgrgid(id)) && errno && errno != ENOENT)
+		return fail("can't look up its group %u: %m", id);
+	APPEND(*groups, format("%u", id));
+	if ((*has_name = group))
+		APPEND(*groups, format("%s", group->gr_name));
+	return true;
+}
+
 static bool print_user(const void *argument)
 {
-	const struct passwd *entry = getpwuid(*(const uid_t *)argument);
+	const struct job_facts *job = argument;
+	const struct passwd *entry = getpwuid(job->uid);
 	gid_t *ids = allocate(MAX_GROUPS * sizeof(*ids));
 	json_t *user = json_object();
-	int count = MAX_GROUPS;
-	strings groups = {0};
+	int count = entry ? MAX_GROUPS : 0;
+	strings groups = {0}, unknown = {0};
+	bool has_name = false;
+	uint64_t id;
 
-	if (!entry)
+	if (!entry && !job->slurm_gids.count)
 		return fail("the name service doesn't know it");
-	set_text(user, "name", entry->pw_name);
-	set_text(user, "home", entry->pw_dir);
-	set_number(user, "gid", entry->pw_gid);
-	if (getgrouplist(entry->pw_name, entry->pw_gid, ids, &count) < 0)
-		return fail("it is in too many groups");
-	for (int i = 0; i < count; i++) {
-		const struct group *group;
-
-		errno = 0;
-		if (!(group = getgrgid(ids[i])) && errno && errno != ENOENT)
-			return fail("can't look up its group %u: %m", ids[i]);
-
-		APPEND(groups, format("%u", ids[i]));
-		if (group)
-			APPEND(groups, format("%s", group->gr_name));
+	if (entry) {
+		set_text(user, "name", entry->pw_name);
+		set_text(user, "home", entry->pw_dir);
+		set_number(user, "gid", entry->pw_gid);
+		if (getgrouplist(entry->pw_name, entry->pw_gid, ids, &count) < 0)
+			return fail("it is in too many groups");
+	}
+	for (int i = 0; i < count; i++)
+		if (!add_group(&groups, ids[i], &has_name))
+			return false;
+	/* A name service that is down says nothing of it: it only lists fewer groups than Slurm does. */
+	FOR_EACH(gid, job->slurm_gids) {
+		if (contains(groups, *gid))
+			continue;
+		if (!parse_number(*gid, UINT32_MAX, &id) || !add_group(&groups, (gid_t)id, &has_name) || !has_name) {
+			APPEND(unknown, *gid);
+			add_once(&groups, *gid);
+		}
 	}
 	set_strings(user, "groups", groups);
+	set_strings(user, "unknown", unknown);
 	return puts(json_line(user)) >= 0;
+}
+
+static bool find_group(const void *name)
+{
+	return getgrnam(name) || fail("there is no such group");
+}
+
+bool group_exists(const char *name)
+{
+	return subprocess_run(find_group, name, NAME_SERVICE_TIMEOUT);
 }
 
 bool look_up_user(struct job_facts *job)
@@ -49,15 +79,16 @@ bool look_up_user(struct job_facts *job)
 
 	if (job->looked_up)
 		return true;
-	if (!job->look_up_error && !(answer = subprocess_run(print_user, &job->uid, NAME_SERVICE_TIMEOUT)))
+	if (!job->look_up_error && !(answer = subprocess_run(print_user, job, NAME_SERVICE_TIMEOUT)))
 		job->look_up_error = format("can't look up uid %u: %s", job->uid, last_error());
 	if (job->look_up_error)
 		return fail("%s", job->look_up_error);
 	user = json_loads(answer, 0, NULL);
-	job->user = get_text(user, "name");
+	job->user = get_text_or(user, "name", job->user);
 	job->home = get_text(user, "home");
 	job->gid = (gid_t)get_number(user, "gid");
 	job->groups = get_strings(user, "groups");
+	job->unknown_gids = get_strings(user, "unknown");
 	job->looked_up = true;
 	return true;
 }

@@ -7,7 +7,6 @@
 
 #include "util/text.h"
 
-#define POLL_INTERVAL 5
 #define MAX_OFFSET 100000000
 
 static int64_t read_clock(clockid_t clock)
@@ -28,6 +27,19 @@ int time_left(int64_t deadline)
 	int64_t left = deadline - deadline_in(0);
 
 	return left > 0 ? (int)left : 0;
+}
+
+static int64_t waits_end;
+
+void limit_waits(int64_t deadline)
+{
+	waits_end = deadline;
+}
+
+int64_t deadline_within(int64_t milliseconds)
+{
+	return deadline_in(waits_end && time_left(waits_end) / 2 < milliseconds ? time_left(waits_end) / 2
+										: milliseconds);
 }
 
 void pause_for(int milliseconds)

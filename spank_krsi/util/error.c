@@ -27,6 +27,11 @@ void set_error_code(enum error_code code, const char *pattern, ...)
 	errno = error;
 }
 
+enum error_code code_of_errno(void)
+{
+	return errno == ENOSPC || errno == EDQUOT ? ERROR_NO_SPACE : ERROR_OTHER;
+}
+
 const char *last_error(void)
 {
 	return message;

@@ -15,6 +15,8 @@ enum error_code {
 	ERROR_NODE_FAULT,   /* no job could be confined here, so the node may be drained */
 	ERROR_HOOK_REFUSED, /* one hook can't be used on this kernel */
 	ERROR_NOT_LOADED,   /* a build has nothing pinned */
+	ERROR_NO_SPACE,	    /* on a file system */
+	ERROR_NO_SLOT,	    /* for another binding */
 	ERROR_NO_ACCOUNT,
 	ERROR_NO_SUCH_JOB,
 	ERROR_DUPLICATE_ID,
@@ -30,6 +32,9 @@ enum error_code last_error_code(void);
 #define fail(...) (set_error(__VA_ARGS__), false)
 #define fail_null(...) (set_error(__VA_ARGS__), NULL)
 #define fail_as(code, ...) (set_error_code(code, __VA_ARGS__), false)
+/* For a call that writes, and has set errno. */
+enum error_code code_of_errno(void);
+#define fail_to_write(...) fail_as(code_of_errno(), __VA_ARGS__)
 /* Says where the last error happened, and keeps its code. */
 #define fail_within(pattern, ...) fail_as(last_error_code(), pattern ": %s", __VA_ARGS__, last_error())
 

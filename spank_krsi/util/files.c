@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "util/files.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -80,7 +80,7 @@ bool write_all(int descriptor, const void *bytes, size_t size)
 		ssize_t wrote = write(descriptor, (const char *)bytes + done, size - done);
 
 		if (wrote < 0 && errno != EINTR)
-			return fail("%m");
+			return fail_to_write("%m");
 		done += wrote > 0 ? (size_t)wrote : 0;
 	}
 	return true;
@@ -94,7 +94,7 @@ bool replace_file(const char *path, const void *bytes, size_t size, mode_t mode)
 	if (file >= 0 && write_all(file, bytes, size) && fchmod(file, mode) == 0 && fsync(file) == 0 &&
 	    rename(draft, path) == 0)
 		return true;
-	set_error("can't write %s: %m", path);
+	set_error_code(code_of_errno(), "can't write %s: %m", path);
 	if (file >= 0)
 		unlink(draft);
 	return false;
@@ -121,35 +121,47 @@ const char *path_beneath(const char *path, const char *tree)
 	return rest && (!*rest || *rest == '/') ? rest : NULL;
 }
 
-static strings list_entries(const char *path, bool hidden_too)
+void close_directory(DIR *const *directory)
 {
-	DIR *directory = opendir(path);
-	strings names = {0};
+	if (*directory)
+		closedir(*directory);
+}
 
-	if (!directory)
-		return names;
-	for (const struct dirent *entry; (entry = readdir(directory));)
-		if (entry->d_name[0] != '.' || hidden_too)
-			APPEND(names, format("%s", entry->d_name));
-	closedir(directory);
-	return names;
+const char *next_name(DIR *directory)
+{
+	for (const struct dirent *entry; directory && (entry = readdir(directory));)
+		if (entry->d_name[0] != '.')
+			return entry->d_name;
+	return NULL;
 }
 
 strings list_directory(const char *path)
 {
-	strings names = list_entries(path, false);
+	OPEN_DIRECTORY DIR *directory = opendir(path);
+	strings names = {0};
 
+	for (const char *name; (name = next_name(directory));)
+		APPEND(names, copy_text(name, strlen(name)));
 	sort_strings(names);
 	return names;
 }
 
 void remove_directory(const char *path)
 {
-	strings names = list_entries(path, true);
+	OPEN_DIRECTORY DIR *directory = opendir(path);
 
-	FOR_EACH(name, names)
-		unlink(format("%s/%s", path, *name));
+	for (const struct dirent *entry; directory && (entry = readdir(directory));)
+		unlinkat(dirfd(directory), entry->d_name, 0);
 	rmdir(path);
+}
+
+long long room_in(const char *directory)
+{
+	struct statvfs status;
+
+	if (statvfs(directory, &status) < 0 || !status.f_blocks)
+		return -1;
+	return status.f_files && !status.f_ffree ? 0 : (long long)(status.f_bfree * status.f_frsize);
 }
 
 static bool check_owner(const char *path, const struct stat *status, bool on_the_way)
@@ -208,7 +220,7 @@ bool make_trusted_directory(const char *path, mode_t mode)
 	if (mkdir(path, mode) == 0)
 		chmod(path, mode);
 	else if (errno != EEXIST)
-		return fail("can't make %s: %m", path);
+		return fail_to_write("can't make %s: %m", path);
 	return check_trusted(path);
 }
 
@@ -217,7 +229,7 @@ int lock_file(const char *path, int operation, int64_t timeout)
 	int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
 
 	if (file < 0) {
-		set_error("can't lock %s: %m", path);
+		set_error_code(code_of_errno(), "can't lock %s: %m", path);
 		return -1;
 	}
 	if (lock_descriptor(file, operation, timeout) || fail_within("%s", path))
@@ -228,7 +240,7 @@ int lock_file(const char *path, int operation, int64_t timeout)
 
 bool lock_descriptor(int descriptor, int operation, int64_t timeout)
 {
-	int64_t deadline = deadline_in(timeout);
+	int64_t deadline = deadline_within(timeout);
 
 	while (flock(descriptor, operation | LOCK_NB) < 0) {
 		if (errno != EWOULDBLOCK)

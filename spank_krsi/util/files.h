@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <dirent.h>
 #include <sys/file.h>
 #include <sys/types.h>
 
@@ -33,8 +34,15 @@ char *directory_of(const char *path);
 const char *path_beneath(const char *path, const char *tree);
 /* The names in a directory, in order, without those that begin with a dot. Empty if it can't be read. */
 strings list_directory(const char *path);
+/* The same, one at a time and in no order. A name lasts until the next call. Both are harmless on NULL. */
+const char *next_name(DIR *directory);
+void close_directory(DIR *const *directory);
+#define OPEN_DIRECTORY __attribute__((cleanup(close_directory)))
 /* Removes a directory and the files directly in it. It reports no failure. */
 void remove_directory(const char *path);
+
+/* How many bytes a new file could have there: 0 if there are no inodes, and -1 if it can't be told. */
+long long room_in(const char *directory);
 
 /* Fails unless the path exists, and only root can change what it leads to. */
 bool check_trusted(const char *path);

@@ -7,7 +7,6 @@
 
 #include "util/files.h"
 
-#define STATE_VERSION 1
 #define MAX_STATE_SIZE (64 << 20)
 
 const char *get_text(const json_t *object, const char *key)

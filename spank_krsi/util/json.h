@@ -36,6 +36,7 @@ char *json_line(const json_t *value);
 void print_json(const json_t *value);
 
 /* Our own state files: an object with the version of its format in "v". */
+#define STATE_VERSION 1
 
 /* Fails with errno ENOENT if there is none, and EINVAL if it is damaged or of another version. */
 json_t *read_state(const char *path);

@@ -107,7 +107,7 @@ char *subprocess_run(subprocess_work *work, const void *argument, int64_t timeou
 	struct subprocess subprocess;
 
 	subprocess_start(&subprocess, work, argument);
-	return subprocess_finish(&subprocess, deadline_in(timeout)) ? subprocess.output : NULL;
+	return subprocess_finish(&subprocess, deadline_within(timeout)) ? subprocess.output : NULL;
 }
 
 void start_detached(const char *const *arguments)

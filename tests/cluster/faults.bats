@@ -93,6 +93,13 @@ next_job_works() {
 	assert_equal "$(root 'eventually is_over; krsi report --json | jq -c .totals')" '{"jobs":3,"clean":0,"incomplete":0,"refused":0,"denied":3,"audited":0}'
 }
 
+@test "a log that a power cut left NULs in keeps its later records when it is added to" {
+	start_job
+	root 'log=/var/log/krsi/$(<id).n1.jsonl; cp $log start; { head -c 100 /dev/zero; sed "s/\"run\":\"/&0/; s/\"started\":\"20/\"started\":\"19/" start; cat start; } >$log'
+	root 'touch a.go; await $(<id)'
+	assert_equal "$(root 'krsi log $(<id) --json 2>/dev/null | jq -r .type | grep -v event' | xargs)" 'start start summary'
+}
+
 @test "when the kernel refuses a job's map, only that job is affected, and it leaves nothing" {
 	start_job
 	run -2 root 'maps=$(bpftool map show | grep -c krsi_); fail-bpf maps krsi run restricted --user ada -- touch ran || status=$?

@@ -9,7 +9,7 @@ load helpers
 	root 'cp saved /etc/pam.d/sshd; rm /var/lib/systemd/linger/bob /dev/ss0; sysctl -q kernel.core_pattern=core'
 	assert_equal "$status" 0
 	assert_output 'ok    denial' 'ok    hashing' 'warn  ssh*pam_systemd' 'warn  lingering*bob' 'warn  accounts' 'warn  core-dumps' 'warn  login-shell' \
-		'ok    hooks' 'ok    plugin-loads' 'warn  file-systems*/dev/ss0'
+		'ok    hooks' 'ok    plugin-order' 'ok    plugin-loads' 'warn  file-systems*/dev/ss0'
 	assert_equal "$(root 'krsi doctor --quick')" 'ok: this node can confine jobs'
 }
 
@@ -34,11 +34,29 @@ load helpers
 	ada 'touch f; setsid bash -c "hold a; try chmod f 666 >old" &>/dev/null & eventually test -e a.held'
 	root 'as bob touch g; krsi confine restricted --user ada; touch a.go; eventually test -s old'
 	assert_equal "$(root 'set +e; cat old; as ada try chmod f 666; as bob try chmod g 666' | xargs)" 'EPERM EPERM ok'
-	run -2 root 'krsi confine baseline --user ada'
-	assert_output 'already confined by restricted'
+	run -2 root 'before=$(last_run; ls /var/log/krsi); krsi confine baseline --user ada || status=$?; [[ $(last_run; ls /var/log/krsi) == "$before" ]]; exit $status'
+	assert_output 'already confined by restricted, and nothing was changed'
 	run root 'id=$(krsi status --json | jq .jobs[0].job); krsi release; summary $id; as ada try chmod f 666'
 	assert_output $'Released ada*\n2\nok'
 	run -1 root 'krsi release'
+	assert_output 'nothing was changed'
+}
+
+@test "confine says which processes it doesn't cover" {
+	ada 'submit --krsi-policy=baseline --wrap "echo \$\$ >pid; bash -c \"hold a\"" >id; eventually test -e a.held'
+	run -0 root 'krsi confine restricted --user ada; krsi confine restricted --user bob | wc -l; krsi release >/dev/null; touch a.go; await $(<id)'
+	assert_output "doesn't cover job $(ada 'cat id'), which keeps its policy baseline. Its processes: *$(ada 'cat pid')" $'\n1'
+}
+
+@test "records reach a syslog that listens on a stream socket" {
+	run -0 root 'python3 -c "
+import socket
+server = socket.create_server(\"log\", family=socket.AF_UNIX)
+while True: print(server.accept()[0].makefile().read().replace(chr(0), chr(10)), end=\"\", flush=True)" >heard & listener=$!
+		eventually test -S log; as ada touch f; [[ -e /dev/log ]] || touch /dev/log
+		unshare -m sh -c "mount --bind log /dev/log; krsi run restricted --user ada -- try chmod f 666" &>/dev/null || true
+		eventually grep summary heard || true; kill $listener; sed "s/^<86>krsi[^ ]* //" heard | jq -r .type'
+	assert_equal "$(xargs <<<"$output")" 'start event summary'
 }
 
 @test "confine --except-user binds everyone else but root and system users" {

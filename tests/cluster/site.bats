@@ -134,6 +134,36 @@ setup() { root 'reset_node; as ada touch f'; }
 	assert_output "warning:*'nowhere.invalid' doesn't resolve"
 }
 
+@test "a job or a step whose uid or partition Slurm doesn't give is refused, and not taken for root's" {
+	run -0 root 'export KRSI_JOB=9999 KRSI_STEP=0; prolog=/usr/libexec/krsi/krsi-prolog
+		for uid in "" x 4294967294 4294967296; do KRSI_UID=$uid $prolog land require.all=restricted; KRSI_UID=$uid $prolog step; done 2>&1
+		KRSI_UID=2001 $prolog land require.partition.secure=restricted 2>&1; /usr/libexec/krsi/krsi-epilog leave keep_loaded=yes'
+	assert_equal "$(grep -c 'is refused: .*whose job this is' <<<"$output") $(grep -c ^REFUSE <<<"$output")" '4 4'
+	assert_output "is refused: Slurm didn't tell the prolog the job's partition"
+}
+
+@test "a policy_dir that is unmounted refuses its jobs, and no others" {
+	root 'mount -t tmpfs -o mode=755 none /data; echo "{\"version\": 1, \"include\": \"shipped:restricted\"}" >/data/baseline.json
+		plugstack policy_dir=/data require.account.lab=baseline'
+	assert_equal "$(ada "srun -A lab $DENIED 2>/dev/null")" EPERM
+	run -0 root "umount /data; chown root: /data; as ada srun $DENIED; not as ada srun -A lab touch ran; not krsi doctor --quick; test ! -e ran; chown ada: /data"
+	assert_output 'ok*refused: policy_dir /data is empty, and /data is not mounted*fail: policy_dir'
+}
+
+@test "sandbox runs, with the controller denied, when one of Slurm's hosts doesn't resolve" {
+	root 'cp /etc/slurm/*.conf .; sed -i "s/^SlurmctldHost=.*/SlurmctldHost=nowhere.invalid/" slurm.conf; as ada try tcp 10.9.0.1 6817'
+	run -0 root 'SLURM_CONF=/work/slurm.conf krsi run sandbox --user ada -- sh -c "try tcp 10.9.0.1 6817; try tcp 10.9.0.1 2222"'
+	assert_output "'nowhere.invalid' doesn't resolve, so its ports are denied on every host" $'EPERM\nok'
+}
+
+@test "@job-nodes has the address that the controller has for a cloud or dynamic node" {
+	run -0 root 'cp /etc/slurm/*.conf .; scontrol update nodename=n2 nodeaddr=10.9.0.77
+		for change in "" "s/^NodeName=.*/& State=CLOUD/" "/^NodeName/d"; do
+			sed "$change" /etc/slurm/slurm.conf >slurm.conf; SLURM_CONF=/work/slurm.conf krsi explain -w n2 restricted connect 10.9.0.77:80 | head -n1
+		done; scontrol update nodename=n2 nodeaddr=n2'
+	assert_equal "$(xargs <<<"$output")" 'deny (EPERM) allow allow'
+}
+
 @test "an audit-mode profile that can't be put in force lets the job run, and records the gap" {
 	root 'plugstack require.all=missing mode=audit'
 	run ada 'batch --wrap "touch ran"; test -e ran; krsi why $(<last-job)'
@@ -155,8 +185,12 @@ setup() { root 'reset_node; as ada touch f'; }
 	root 'cp /etc/slurm/slurm.conf saved; cp /usr/share/krsi/job_submit.lua /etc/slurm; echo JobSubmitPlugins=lua >>/etc/slurm/slurm.conf; systemctl restart slurmctld'
 	run ada 'for option in --export=NONE --export=A=b --get-user-env; do sbatch $option --wrap true || true; done
 		SLURM_GET_USER_ENV=1 sbatch --wrap true || true; SLURM_KRSI_POLICY=x SLURM_SPANK__SLURM_SPANK_OPTION_krsi_krsi_policy=$(printf %0100000d 0) sbatch --wrap true || true
-		batch --krsi-policy=restricted --wrap "echo ran"; srun --krsi-policy=restricted echo also'
+		batch --krsi-policy=restricted --wrap "echo ran"; srun --krsi-policy=restricted echo also
+		cp ~/.profile profile; echo "export FROM_PROFILE=\$SLURM_KRSI_POLICY; cat /proc/self/cgroup >>/work/shells" >>~/.profile
+		printf "#!/bin/bash -l\necho \$FROM_PROFILE \${FOO:-unset}\n" >script; export FOO=bar
+		batch --krsi-policy=restricted script; batch --krsi-policy=restricted --export NONE --export=NIL script
+		cp profile ~/.profile; grep -vc step_batch shells'
 	root 'cp saved /etc/slurm/slurm.conf; systemctl restart slurmctld'
 	assert_equal "$(grep -c 'would run your login shell' <<<"$output")" 4
-	assert_output 'variables are too long' $'ran\nalso'
+	assert_output 'variables are too long' $'ran\nalso\nrestricted bar\nrestricted unset\n0' 'NAME=VALUE sbatch'
 }

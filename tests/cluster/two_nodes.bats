@@ -53,3 +53,39 @@ setup_file() {
 	on n2 'systemctl start nfs-server'
 	assert_output "/proj doesn't answer" EPERM
 }
+
+@test "a job reaches the host where salloc ran, and not the one where sbatch did" {
+	assert_equal "$(ada 'salloc -Q -p pair -w n2 --krsi-policy=restricted srun try tcp n1 2222')" ok
+	assert_equal "$(ada 'cd /proj/lab; SLURM_SPANK_KRSI_FROM_SALLOC=1 batch -p pair -w n2 --krsi-policy=restricted --wrap "try tcp n1 2222" | head -n1')" EPERM
+}
+
+# n2 then knows less than the controller does, as when its sssd is down.
+forget() { on n2 "cp /etc/$1 /run/$1; sed -i '$2' /etc/$1"; }
+remember() { on n2 "cp /run/$1 /etc/$1"; }
+
+@test "require.group goes by Slurm's groups too, and refuses a job that it can't tell about" {
+	local policy='srun -p pair -w n2 printenv SLURM_KRSI_POLICY'
+	on n2 'plugstack require.group.genom*=restricted require.other=baseline'
+	forget group 's/^\(genomics:.*:\).*/\1/'
+	run root "id=\$(as bob srun -p pair -w n2 printenv SLURM_JOB_ID); echo \$id >id; as bob $policy; as ada $policy"
+	remember group
+	assert_equal "$(xargs <<<"$output")" 'restricted baseline'
+	assert_equal "$(on n2 "krsi why $(root 'eventually is_over; cat id') --json | jq -c '[.profiles[].name, .complete, .profiles_differ, .earlier_jobs]'")" '["restricted",true,false,0]'
+	forget group /^genomics:/d
+	run root "not as bob $policy; as ada $policy"
+	remember group
+	on n2 plugstack
+	assert_output "refused: can't tell whether require.group.genom*=restricted applies: *name service down?" $'\nbaseline'
+}
+
+@test "a user whom only Slurm knows on the node is confined, and runs" {
+	root 'cp /etc/slurm/slurm.conf saved; echo LaunchParameters=enable_nss_slurm >>/etc/slurm/slurm.conf; systemctl restart slurmctld'
+	on n2 'plugstack require.user.ad*=restricted require.group.genomics=sandbox'
+	forget passwd /^ada:/d
+	run ada 'srun -p pair -w n2 sh -c "printenv SLURM_KRSI_POLICY SLURM_JOB_ID; try tcp 192.0.2.1 80"'
+	remember passwd
+	on n2 'plugstack; as ada try tcp 192.0.2.1 80'
+	root 'eventually is_over; cp saved /etc/slurm/slurm.conf; systemctl restart slurmctld'
+	assert_output $'restricted\n*\nEPERM'
+	assert_equal "$(on n2 "krsi log $(grep -xE '[0-9]+' <<<"$output") --json | jq -r .type" | xargs)" 'start event summary'
+}

@@ -73,3 +73,29 @@ assert_comment() {
 	run -0 --separate-stderr ada 'krsi log --local $(<a) --json'
 	assert_equal "$(ada 'krsi log $(<a) --json')" "$output"
 }
+
+@test "why finds the service on a configless login node" {
+	ada 'batch -p pair -w n1 --krsi-policy=restricted --wrap "try chmod f 666"'
+	local login="mount -t tmpfs none /etc/slurm; mount -t tmpfs none /run/slurm || true; as ada krsi why $(ada 'cat last-job')"
+	run -0 on n2 "eventually \"SLURM_CONF_SERVER=n1 unshare -m bash -c '$login' | grep 'denied 1 operation'\""
+	run -1 on n2 "unshare -m bash -c '$login'"
+	assert_output "can't tell*configuration is unknown"
+}
+
+@test "doctor makes a real query" {
+	run root 'set +e; doctor() { as ada krsi doctor | grep " accounting "; }; plugstack accounting=n1; doctor; plugstack accounting=n1:6817; doctor
+		plugstack accounting=n1; cp /etc/slurm/*.conf .; echo AuthInfo=socket=/work/none >>slurm.conf; SLURM_CONF=/work/slurm.conf doctor'
+	assert_output "ok    accounting*warn  accounting      n1:6817 doesn't answer a query*warn  accounting*munge"
+}
+
+@test "records wait while the spool's disk is full; past every bound, the loss is on record" {
+	local job='as ada batch --krsi-policy=restricted --wrap "try repeat 9 chmod f 666" >/dev/null'
+	root "eventually 'krsi metrics | grep \"spool_files 0\"'; mount -t tmpfs -o size=4k,mode=700 none /var/spool/krsi; head -c 4096 /dev/zero >/var/spool/krsi/.filler; $job"
+	run root 'krsi status; umount /var/spool/krsi; krsi status --sweep'
+	assert_output 'Waiting: 1 for the spool'
+	assert_comment "$(ada 'cat last-job')" krsi:v=1,policy=restricted,denied=9,audited=0,nodes=1/1
+	# A file's name says how much room it takes, and the lock keeps the sender from these.
+	run root "exec 9>/var/spool/krsi/.lock; flock 9; touch /var/spool/krsi/1.full.268435456 /run/krsi/unspooled/1.full.33554432; $job 9>&-
+		krsi metrics; rm /var/spool/krsi/1.full.* /run/krsi/unspooled/*; krsi why --local \$(<last-job)"
+	assert_output 'krsi_lost_reports_total 1' 'krsi_spool_bytes 2684' 'denied 9 operations' 'Gap: its records could not wait for the accounting service'
+}

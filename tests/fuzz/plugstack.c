@@ -4,13 +4,12 @@
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	struct job_facts job = {.uid = 7, .user = "ada", .account = "lab", .partition = "main", .looked_up = true};
-	struct plugstack_line line = {0};
-	strings includes = {0};
+	struct plugstack_line line;
 	selection chosen;
 	struct site site;
 	SCOPED_POOL;
 
-	if (plugstack_scan("/p.conf", copy_text((const char *)bytes, size), &line, &includes) &&
+	if (plugstack_scan("/p.conf", copy_text((const char *)bytes, size), &line) &&
 	    site_parse(&site, line.arguments, "/p.conf", line.origin))
 		site_select(&site, &job, NULL, &chosen);
 	return 0;

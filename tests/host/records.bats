@@ -64,3 +64,51 @@ jobs_of() { krsi log --json "$@" | jq .job | uniq | xargs; }
 	krsi check
 	run -1 krsi suggest 2
 }
+
+# Prints job 1's records, each changed by a jq filter.
+variant() { jq -c "select(.job == 1) | $1" <("$BATS_TEST_DIRNAME/records.py"); }
+
+@test "why counts each denial once for a job that has no summary" {
+	{ variant 'select(.type != "summary")' && variant 'select(.type == "event") | .seq = 3 | .count = 14'; } >log/1.n1.jsonl
+	assert_equal "$(krsi why 1 --json | jq -c '[.denied, .rules[].count, .rules[].events[].count]')" '[17,17,17]'
+}
+
+@test "records after NULs or a torn line are read, and the damage is reported" {
+	local clean damage
+	clean=$(krsi log 1 --json)
+	for damage in '\0\0\0\0' '{"v":1,"ty\0\0\0' '\0\0\n' '{"v":1,"ty\n'; do
+		{ head -n1 <<<"$clean" && printf %b "$damage" && tail -n+2 <<<"$clean"; } >log/1.n1.jsonl
+		run -0 --separate-stderr krsi log 1 --json
+		assert_equal "$output" "$clean"
+		output=$stderr assert_output "$SITE/log/1.n1.jsonl is damaged"
+	done
+}
+
+@test "jobs that Slurm gave one id stay apart, and a job's nodes and restarts stay together" {
+	local later='.run = "new" | .started = "2026-03-01T12:05:00.000Z"' old new wanted
+	while IFS='|' read -r old new wanted; do
+		{ variant "$old" && variant "$later | $new"; } >log/1.n1.jsonl
+		assert_equal "$old, $new: $(krsi why 1 --json | jq -c '[.denied, .earlier_jobs]')" "$old, $new: $wanted"
+	done <<-'ROWS'
+		.|.|[3,1]
+		.|.node = "n2"|[3,1]
+		.nodes = 2|.nodes = 2|[3,1]
+		.nodes = 2|. + {nodes: 2, node: "n2", account: "other"}|[3,1]
+		(., . + {restart: 1, run: "again", started: "2026-03-01T12:01:00.000Z"})|.|[3,1]
+		.|.cluster = "other"|[3,1]
+		.nodes = 2|. + {nodes: 2, node: "n2"}|[6,0]
+		.|.restart = 1|[6,0]
+		.|.replaces = "0000000000000001"|[3,0]
+	ROWS
+}
+
+@test "why takes -M, and says when it can't know" {
+	variant '.cluster = "other" | .job = 8' >log/8.n1.jsonl
+	run -0 krsi why -M Other 8
+	run -1 krsi why -M other 1
+	assert_output "can't tell" 'cluster other may keep its records elsewhere'
+	run -1 env SLURM_CLUSTERS=other krsi why 1
+	run -1 env SLURM_CONF="$SITE/none/slurm.conf" krsi why 1
+	assert_output "can't tell" "the site's configuration is unknown"
+	refute_output 'no policy'
+}

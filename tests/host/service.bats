@@ -9,3 +9,7 @@ load helpers
 	run -0 python3 -m harness.accounting "$SITE" --jobs 200 --nodes 50
 	assert_output "50 nodes' reports"
 }
+
+@test "the sender: damage, and a large backlog" {
+	python3 "$BATS_TEST_DIRNAME/sender_test.py"
+}

@@ -3,8 +3,10 @@
 
 import contextlib
 import grp
+import itertools
 import json
 import os
+import re
 import sqlite3
 import struct
 import subprocess
@@ -114,6 +116,42 @@ class ServiceTest(unittest.TestCase):
         totals = json.loads(self.krsi("report", "--json"))["totals"]
         self.assertEqual((totals["jobs"], totals["incomplete"], totals["denied"]), (60, 0, 240))
         self.assertEqual(len(self.stored()), 720)
+
+    def test_an_answer_that_breaks_off_while_its_reader_pauses_is_whole(self):
+        records = [{**record, "padding": "x" * 20000} for job in range(1, 400) for record in job_records(job)]
+        for first in range(0, len(records), 20):
+            self.submit(records[first : first + 20])
+        command = ["krsi", "log", "--json"]
+        with subprocess.Popen(command, env=self.service.environment, stdout=subprocess.PIPE) as pager:
+            lines = [pager.stdout.readline()]
+            if os.environ.get("KRSI_ALL"):
+                wait_until(lambda: len(os.listdir(f"/proc/{self.service.process.pid}/task")) == 2, seconds=120)
+            else:
+                self.service.kill()
+                self.service.start()
+            lines += pager.stdout
+        self.assertEqual(pager.returncode, 0)
+        self.assertTrue(list(map(json.loads, lines)) == records)
+
+    def test_the_documented_backup_ends_on_a_busy_database_and_restores(self):
+        page = Path(__file__).parents[2].joinpath("docs/accounting.md").read_text()
+        blocks = [block.split("```")[0] for block in page.split("```sh\n")[1:] if "accounting.db" in block]
+        database, copy = self.site / "records.db", self.site / "copy.db"
+        backup, restore = (
+            block.replace("/var/lib/krsi/accounting.db", str(database)).replace("/backup/krsi.db", str(copy))
+            for block in blocks
+        )
+        self.submit([record for job in range(1, 300) for record in job_records(job)])
+        with subprocess.Popen(["sh", "-ec", backup]) as process:
+            for job in itertools.takewhile(lambda _: process.poll() is None, range(300, 100000)):
+                self.submit(job_records(job))
+        self.assertEqual((process.returncode, copy.stat().st_mode & 0o77), (0, 0))
+        self.submit(job_records(100000))
+        self.service.kill()
+        subprocess.run(["sh", "-ec", re.sub("(?m)^systemctl.*", "", restore)], check=True)
+        self.service.start()
+        jobs = sorted({record["job"] for record in self.stored()})
+        self.assertEqual(jobs, list(range(1, max(300, len(jobs) + 1))))
 
     def test_old_records_expire(self):
         self.submit([{**record, "time": "2020-01-01T00:00:00.000Z"} for record in job_records(1)] + job_records(2))

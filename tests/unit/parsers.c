@@ -47,6 +47,9 @@ TEST(node_lists_are_expanded)
 
 	assert_ok(hostlist_expand("n[08-10,7],gpu1,r[1-2]c[1-2]", &names));
 	assert_string_equal(join(names, " "), "n08 n09 n10 n7 gpu1 r1c1 r1c2 r2c1 r2c2");
+	names = (strings){0};
+	assert_ok(hostlist_expand("r[1-2]c[1-2]n[1-2]", &names));
+	assert_string_equal(join(names, " "), "r1c1n1 r1c1n2 r2c1n1 r2c1n2 r1c2n1 r1c2n2 r2c2n1 r2c2n2");
 	assert_ok(hostlist_expand("n[1-65536]", &many));
 	assert_fails(hostlist_expand("n[0-4000000000]", &too_many), "limit of 65536 nodes");
 	assert_fails(hostlist_expand("n[1-", &names), "brackets");
@@ -104,11 +107,9 @@ TEST(bind_mounts_give_other_names)
 
 static bool site_of(const char *text, struct site *site)
 {
-	struct plugstack_line line = {0};
-	strings includes = {0};
+	struct plugstack_line line;
 
-	return plugstack_scan("/p.conf", text, &line, &includes) &&
-	       site_parse(site, line.arguments, "/p.conf", line.origin);
+	return plugstack_scan("/p.conf", text, &line) && site_parse(site, line.arguments, "/p.conf", line.origin);
 }
 
 static const char *selected(const char *arguments, const char *choice)

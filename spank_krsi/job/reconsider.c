@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "job/reconsider.h"
+
+#include "enforce/cgroup.h"
+#include "job/land.h"
+
+static bool has_news(const struct step *step, const struct job *job)
+{
+	FOR_EACH(gid, step->gids)
+		if (job->awaits_user || (job->goes_by_groups && !contains(job->groups, *gid)))
+			return true;
+	return false;
+}
+
+/* Returns true if the job should have what it has. */
+static bool select_again(const struct step *step, const struct job *job, struct node *node, struct landing *landing)
+{
+	*landing = (struct landing){.node = node, .choice = job->choice, .restart = job->restart};
+	landing->facts = (struct job_facts){.id = (uint64_t)job->id,
+					    .uid = step->uid,
+					    .user = job->user,
+					    .account = job->account,
+					    .partition = job->partition,
+					    .node = job->node,
+					    .node_list = job->node_list,
+					    .het_id = job->het_id,
+					    .has_batch_script = true,
+					    .may_be_salloc = job->may_be_salloc,
+					    .slurm_gids = step->gids};
+	limit_waits(deadline_in(LOOK_UP_TIME));
+	if (!node_configure(node, step->arguments)) {
+		landing->refusal = save_error().message;
+		return false;
+	}
+	node_check_library(node);
+	/* nss_slurm answers only within the step's cgroup. */
+	look_up_user(&landing->facts);
+	landing_select(landing);
+	return !job->awaits_user && !landing->refusal && !landing->facts.look_up_error &&
+	       same(selection_names(landing->profiles), selection_names(job->profiles));
+}
+
+static bool land_again(struct landing *landing)
+{
+	OUTSIDE_ANY_JOB;
+	struct job job;
+
+	return job_land(landing, &job);
+}
+
+bool job_reconsider(const struct step *step, const struct job *job)
+{
+	struct landing landing;
+	struct node node;
+	bool stands = !has_news(step, job) || select_again(step, job, &node, &landing) || land_again(&landing);
+
+	limit_waits(0);
+	return stands;
+}
+
+bool check_policy_stands(const struct step *step, const struct job *job)
+{
+	struct landing landing;
+	struct node node;
+	bool stands = !has_news(step, job) || select_again(step, job, &node, &landing) ||
+		      (!landing.refusal && !selection_enforces(selection_read_modes(&node.site, landing.profiles)));
+
+	limit_waits(0);
+	return stands ||
+	       fail("%s", landing.refusal ?: "the prolog didn't know all of its user's groups; submit it again");
+}

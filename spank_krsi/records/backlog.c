@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "records/backlog.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "records/journal.h"
+#include "records/syslog.h"
+#include "util/files.h"
+
+#define BLOCK_SIZE 4096
+#define RETRY_TIME (5LL * SECOND)
+
+const struct backlog unlogged = {RUN_DIR "/unlogged", 32 << 20}, unspooled = {RUN_DIR "/unspooled", 32 << 20},
+		     spool = {SPOOL_DIR, 256 << 20};
+
+bool backlog_ignores(const char *name)
+{
+	return same(name, "lost+found");
+}
+
+long long backlog_size_of(const char *name)
+{
+	const char *last = strrchr(name, '.');
+	uint64_t size;
+
+	return last != strchr(name, '.') && parse_number(last + 1, MAX_JOURNAL_SIZE, &size) ? (long long)size : -1;
+}
+
+struct backlog_usage backlog_usage(const struct backlog *backlog)
+{
+	OPEN_DIRECTORY DIR *directory = opendir(backlog->directory);
+	struct backlog_usage usage = {0};
+	struct stat status;
+
+	for (const char *name; (name = next_name(directory));) {
+		long long size = backlog_size_of(name);
+
+		if (backlog_ignores(name))
+			continue;
+		if (size < 0)
+			size = fstatat(dirfd(directory), name, &status, 0) == 0 ? status.st_size : 0;
+		usage.files++;
+		usage.bytes += ((size_t)size / BLOCK_SIZE + 1) * BLOCK_SIZE;
+	}
+	return usage;
+}
+
+static const char *without_events(const char *text)
+{
+	strings lines = {0};
+
+	for (const json_t *record; (record = next_record(&text));)
+		if (!is_type(record, "event"))
+			APPEND(lines, format("%s\n", json_line(record)));
+	return join(lines, "");
+}
+
+bool backlog_add(const struct backlog *backlog, const char *journal)
+{
+	SCOPED_POOL;
+	const char *text = read_file(journal, MAX_JOURNAL_SIZE, NULL), *rest = text, *whole = text;
+	const json_t *first = text ? next_record(&rest) : NULL;
+	size_t used, room;
+
+	if (!first)
+		return text || errno == ENOENT;
+	used = backlog_usage(backlog).bytes;
+	room = used < backlog->capacity ? backlog->capacity - used : 0;
+	if (strlen(text) > room / 2)
+		text = without_events(text);
+	if (strlen(text) >= room)
+		return fail("%s holds its limit of %zu MiB", backlog->directory, backlog->capacity >> 20);
+	/* With the size in its name, a sender can't remove a longer copy than it sent. */
+	if (!make_trusted_directory(backlog->directory, 0700) ||
+	    !replace_file(format("%s/%lld.%s.%zu", backlog->directory, get_number(first, "job"),
+				 get_text_or(first, "run", ""), strlen(text)),
+			  text, strlen(text), 0600))
+		return false;
+	if (strlen(text) < strlen(whole))
+		alert("job %lld: %s is too full for its events, and keeps only its totals", get_number(first, "job"),
+		      backlog->directory);
+	return true;
+}
+
+void backlog_retry(const struct backlog *backlog, bool (*deliver)(const char *destination, const char *journal),
+		   const char *destination)
+{
+	strings names = list_directory(backlog->directory);
+	int64_t deadline = deadline_within(RETRY_TIME);
+
+	FOR_EACH(name, names) {
+		const char *path = format("%s/%s", backlog->directory, *name);
+
+		if (!time_left(deadline) || !deliver(destination, path))
+			return;
+		unlink(path);
+	}
+}

@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# No job can use up what another needs.
+load helpers
+
+setup() { root 'reset_node; as ada touch f'; }
+
+metric() { root "krsi metrics | sed -n 's/^krsi_$1 //p'"; }
+
+@test "a job past its share of file owners takes no other's SIGIO, escapes no rule, and is told" {
+	local other
+	other=$(ada 'setsid sleep 600 &>/dev/null & echo $!')
+	root "krsi run restricted --user ada -- hoard owners 17000 bash -c 'hold a; try sigio $other 9; try sigio-arrives child' &>hoarder &
+		eventually test -e a.held"
+	assert_equal "$(metric 'map_entries{map="file_owners"}')" 16384
+	assert_equal "$(confined restricted "try sigio-arrives child; try sigio $other 9" | xargs)" 'ok ok'
+	assert_equal "$(last_events .op)" '"signal"'
+	assert_equal "$(ada 'try sigio-arrives child')" ok
+	run root "touch a.go; eventually grep policy hoarder; kill -0 $other; cat hoarder"
+	assert_output $'17000 ok\nok\nok' 'went past its share of 16384 files with F_SETOWN' '1 x *KILL'
+	root 'eventually "krsi status | grep \"No job\""; [[ $(bpftool -j map dump name file_owners | jq length) -lt 100 ]]'
+	ada "try sigio $other 9; eventually '! ps -o stat= $other | grep -v Z'"
+}
+
+@test "a job past its share of System V objects leaves its neighbour's alone, and is told" {
+	root "krsi run restricted --user ada -- hoard ipc 65536 bash -c 'hold a' &>hoarder & eventually test -e a.held; last_run >id"
+	assert_equal "$(confined restricted 'try shm own; try sem own; try msg own' | xargs)" 'ok ok ok'
+	assert_equal "$(metric 'map_entries{map="ipc_makers"}') $(metric 'limit_hits_total{map="ipc_makers"}')" '32768 1'
+	run root 'ipcrm -a; touch a.go; eventually "krsi status | grep \"No job\""; cat hoarder; krsi why $(<id)'
+	assert_output '32768 ENOSPC' 'Warning: the job went past its share of 32768 System V objects'
+	assert_equal "$(ada 'hoard ipc 40000 true')" '40000 ok'
+}
+
+@test "a job can't take the last of the table of tasks, and with none left a job is refused with the reason" {
+	root 'cat >forks; krsi run restricted --user ada -- true' <<-'SCRIPT'
+		exec perl -e 'while ($n < 99 and defined($child = fork)) { $child or exec "sleep", 600; $n++ } print "$n forks\n"; open F, ">a.held"; sleep 1 until -e "a.go"'
+	SCRIPT
+	# The kernel keeps 4,096 for slurmstepd.
+	run -0 root 'crowd $((4096 + 40)) bash -c "krsi run restricted --user ada -- sh forks &>greedy & eventually test -e a.held
+		as bob srun --krsi-policy=restricted sh -c \"/bin/echo neighbour; true\"; pkill -u ada -x sleep; touch a.go; wait"; cat greedy'
+	assert_output $'neighbour\n[12][0-9] forks' 'went past its share of confined tasks'
+	run -0 root 'plugstack require.account.lab=restricted; crowd 0 bash -c "as ada batch --krsi-policy=restricted --wrap \"touch ran\"; cat last-status
+		as ada batch -A lab --wrap \"touch ran\"; cat last-status"; test ! -e ran'
+	assert_output $'refused: this node\'s table of confined tasks is full*\n1\n*refused: this node\'s table of confined tasks is full*\n1'
+	assert_equal "$(confined restricted 'touch a.go; sh forks </dev/null >out 2>&1; cat out; pkill -x sleep')" '99 forks'
+}
+
+@test "a refused job that loads the programs is not charged for their maps" {
+	run -0 root 'krsi status --sweep >/dev/null; plugstack require.all=missing; as ada salloc -Q --no-shell
+		eventually "bpftool -j map dump name cgroups | grep key"; cgroup=$(jq -r .cgroup /run/krsi/jobs/*/job.json)
+		awk "/^vmalloc / { print \$2 }" "$cgroup/memory.stat"; scancel -u ada; eventually is_over'
+	((output < 1000000))
+}
+
+@test "a full /run drains nothing, stops only jobs that need a policy, and loses no count" {
+	ada 'touch f{1..20}; try chmod f 666; chmod 644 f
+		submit --krsi-policy=restricted --wrap "for f in f?*; do try chmod \$f 666; done; bash -c \"hold a\"" >id; eventually test -e a.held'
+	local before
+	before=$(metric 'denials_total{op="set-mode"}')
+	run root 'plugstack require.account.lab=restricted; cat /dev/zero >/run/filler 2>/dev/null || true; set +e
+		as ada srun echo plain; as ada srun -A lab touch ran; as ada batch --export=NONE --krsi-policy=restricted --wrap "/bin/touch ran"
+		krsi doctor --quick; touch a.go; await $(<id); as ada srun true; krsi metrics | grep "^krsi_denials.*set-mode"; rm /run/filler'
+	assert_output plain 'was full or busy*was full or busy' 'fail: /run/krsi is on a full file system' "set-mode\"} $before"
+	assert_equal "$(root 'test ! -e ran; as ada srun true; eventually is_over; summary $(<id); ls /run/krsi/jobs')" 20
+	assert_equal "$(metric 'denials_total{op="set-mode"}')" "$before"
+}
+
+@test "a prolog looks at only a few other jobs, and a sweep lets others have the lock" {
+	run -0 root 'export KRSI_UID=2001 SLURM_JOB_USER=ada; land() { KRSI_JOB=$1 /usr/libexec/krsi/krsi-prolog land keep_loaded=yes >/dev/null; }
+		land 20000; cd /run/krsi/jobs; sed -i "s/\"has_extern\":0/\"has_extern\":1/" */job.json
+		for job in {20001..20200}; do mkdir $job@n1; sed "s/\"run\":\"/&$job/" 20000@n1/job.json >$job@n1/job.json; done
+		land 30000; ls | wc -l; rm -r 30000@n1
+		krsi status --sweep >/dev/null & while kill -0 $! 2>/dev/null; do flock ../lock ls | grep -c @ || true; done | grep -cE "^(1[0-8].|[1-9].?)$"; ls'
+	((lines[0] >= 194 && lines[0] <= 195 && lines[1] > 0 && ${#lines[@]} == 2))
+}
+
+@test "doctor leaves the programs as keep_loaded had them" {
+	local links='ls /sys/fs/bpf/krsi/* 2>/dev/null || true' before
+	before=$(root "krsi status --sweep >/dev/null; krsi run baseline --user ada -- true; $links")
+	assert_equal "$(root "krsi doctor | grep -q 'ok    denial'; $links")" "$before"
+}
+
+@test "with DNS dead, four profiles' names wait for one deadline, within PrologTimeout" {
+	root 'cp /etc/slurm/slurm.conf .; echo PrologEpilogTimeout=40 >>slurm.conf; printf "%s\n" "nameserver 192.0.2.1" "options timeout:30" >resolv.conf
+		as ada true; krsi run restricted --user ada -- true'
+	run -0 root 'perl -MIO::Socket -e "\$deaf = IO::Socket::INET->new(LocalAddr => q(192.0.2.1:53), Proto => q(udp)) or die; sleep 600" & deaf=$!
+		eventually "ss -uln | grep :53"; export KRSI_UID=2001 SLURM_JOB_USER=ada KRSI_JOB=9999 SLURM_CONF=/work/slurm.conf
+		unshare -m sh -c "mount --bind resolv.conf /etc/resolv.conf; timeout 40 /usr/libexec/krsi/krsi-prolog land keep_loaded=yes \
+			require.all=a,b,c,d $(for name in a b c d; do echo profile.$name.allow.connect=$name.example.org; done | xargs)" || true
+		kill $deaf; jq -r ".warnings[]" /run/krsi/jobs/9999@n1/job.json; /usr/libexec/krsi/krsi-epilog leave keep_loaded=yes'
+	assert_equal "$(grep -c "example.org' doesn't resolve" <<<"$output")" 4
+}

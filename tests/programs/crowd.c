@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * crowd FREE COMMAND...: while the command runs, only FREE entries of the table of tasks are left. No guest has the
+ * memory for that many real tasks.
+ */
+#include <bpf/bpf.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "enforce/pinned.h"
+
+#define FIRST_KEY (1ULL << 32) /* no task's address, and no process id */
+
+int main(int count, char **words)
+{
+	uint64_t *keys = allocate(KRSI_MAX_TASKS * sizeof(*keys));
+	struct pinned pinned;
+	uint32_t added, removed;
+	int map, status;
+
+	if (count < 3 || !pinned_open(&pinned, this_build_id) || (map = pinned_map(&pinned, "marks")) < 0)
+		return 2;
+	added = (uint32_t)(KRSI_MAX_TASKS - pinned.node->tasks - strtoul(words[1], NULL, 10));
+	for (uint32_t i = 0; i < added; i++)
+		keys[i] = FIRST_KEY + i;
+	if (bpf_map_update_batch(map, keys, allocate((size_t)added * KRSI_MARK_SIZE), &added, NULL) < 0)
+		complain("added only %u: %m", added);
+	__atomic_add_fetch(&pinned.node->tasks, added, __ATOMIC_RELAXED);
+	if (fork() == 0)
+		return execvp(words[2], words + 2);
+	wait(&status);
+	removed = added;
+	bpf_map_delete_batch(map, keys, &removed, NULL);
+	__atomic_sub_fetch(&pinned.node->tasks, added, __ATOMIC_RELAXED);
+	return status != 0;
+}
