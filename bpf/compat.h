@@ -260,11 +260,11 @@ static __always_inline bool has_flags_hook(const struct inode *inode)
 
 /* Files and programs. */
 
-static __always_inline __u64 file_of_owner(const struct fown_struct *owner)
+static __always_inline __u64 file_of_owner(__u64 owner)
 {
 	if (HAS_FIELD(struct fown_struct___from_6_12, file))
-		return PEEK(fown_struct___from_6_12, address_of(owner), file);
-	return address_of(owner) - OFFSET(file___until_6_11, f_owner);
+		return PEEK(fown_struct___from_6_12, owner, file);
+	return owner - OFFSET(file___until_6_11, f_owner);
 }
 
 /* A mapping of an overlay's file holds the file beneath. Returns the address of the overlay's path, or 0. */

@@ -91,17 +91,23 @@ static long try_spilled(__u32 index, struct spill_search *search)
 }
 
 /* Returns 0 for a process in no job, or SEVERAL. `zero` hides the first value of the search from the verifier. */
-__noinline __u32 slot_of_owner(__u64 file, __u32 uid, __u64 zero)
+__noinline __u32 slot_of_owner(__u64 owner, __u32 uid, __u64 zero)
 {
 	struct spill_search search = {uid, zero};
 	struct krsi_node *state = entry_at(&node, 0);
-	__u32 slot = holder_of(&file_owners, file);
+	__u32 slot = holder_of(&file_owners, file_of_owner(owner));
 
 	if (slot != NO_HOLDER)
 		return slot;
 	if (state && state->limit_hits[KRSI_FILE_OWNERS])
 		bpf_loop(KRSI_MAX_BINDINGS, try_spilled, &search, 0);
 	return search.slot;
+}
+
+/* A frame of its own leaves the hook's stack to the check. */
+__noinline __u32 slot_of_target(__u64 task)
+{
+	return slot_of(task);
 }
 
 HOOK(krsi_sigio, file_send_sigiotask, ("int(task_struct*, fown_struct*, int)", SIGNALS), struct task_struct *target,
@@ -111,10 +117,10 @@ HOOK(krsi_sigio, file_send_sigiotask, ("int(task_struct*, fown_struct*, int)", S
 
 	if (refuses_for_logger(target, false))
 		return -EPERM;
-	peers.actor_slot = slot_of_owner(file_of_owner(owner), owner->uid.val, 0);
+	peers.actor_slot = slot_of_owner(address_of(owner), owner->uid.val, 0);
 	/* Each of those jobs has been told of its limit, and none may hide behind another. */
 	if (peers.actor_slot == SEVERAL)
 		return -EPERM;
-	peers.target_slot = slot_of(peers.target);
+	peers.target_slot = slot_of_target(peers.target);
 	return judge_signal(&peers, signal ?: SIGIO, !peers.actor_slot && (!owner->uid.val || !owner->euid.val));
 }

@@ -16,9 +16,11 @@ eventually() {
 # Unlike "!", this stops a script.
 not() { if "$@"; then return 1; fi; }
 
+# Runs a program, or one of these functions, as a user.
 as() {
 	local user=$1
 	shift
+	! declare -F "$1" >/dev/null || set -- bash -c '"$@"' - "$@"
 	HOME=/home/$user USER=$user LOGNAME=$user setpriv --reuid="$user" --regid="$user" --init-groups "$@"
 }
 

@@ -56,10 +56,11 @@ metric() { root "krsi metrics | sed -n 's/^krsi_$1 //p'"; }
 		submit --krsi-policy=restricted --wrap "for f in f?*; do try chmod \$f 666; done; bash -c \"hold a\"" >id; eventually test -e a.held'
 	local before
 	before=$(metric 'denials_total{op="set-mode"}')
-	run root 'plugstack require.account.lab=restricted; cat /dev/zero >/run/filler 2>/dev/null || true; set +e
-		as ada srun echo plain; as ada srun -A lab touch ran; as ada batch --export=NONE --krsi-policy=restricted --wrap "/bin/touch ran"
+	run root 'began=$(date +%s); plugstack require.account.lab=restricted; cat /dev/zero >/run/filler 2>/dev/null || true; set +e
+		as ada srun echo plain; as ada srun -A lab touch ran; as ada batch --no-requeue --export=NONE --krsi-policy=restricted --wrap "/bin/touch ran"
+		journalctl -q --since "@$began" | grep -o "job [0-9]* .*was full or busy" | cut -d" " -f2 | sort -u | wc -l | sed "s/$/ refusals/"
 		krsi doctor --quick; touch a.go; await $(<id); as ada srun true; krsi metrics | grep "^krsi_denials.*set-mode"; rm /run/filler'
-	assert_output plain 'was full or busy*was full or busy' 'fail: /run/krsi is on a full file system' "set-mode\"} $before"
+	assert_output plain '2 refusals' 'fail: /run/krsi is on a full file system' "set-mode\"} $before"
 	assert_equal "$(root 'test ! -e ran; as ada srun true; eventually is_over; summary $(<id); ls /run/krsi/jobs')" 20
 	assert_equal "$(metric 'denials_total{op="set-mode"}')" "$before"
 }

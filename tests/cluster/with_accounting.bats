@@ -76,7 +76,8 @@ assert_comment() {
 
 @test "why finds the service on a configless login node" {
 	ada 'batch -p pair -w n1 --krsi-policy=restricted --wrap "try chmod f 666"'
-	local login="mount -t tmpfs none /etc/slurm; mount -t tmpfs none /run/slurm || true; as ada krsi why $(ada 'cat last-job')"
+	local login
+	login="mount -t tmpfs none /etc/slurm; mount -t tmpfs none /run/slurm || true; as ada krsi why $(ada 'cat last-job')"
 	run -0 on n2 "eventually \"SLURM_CONF_SERVER=n1 unshare -m bash -c '$login' | grep 'denied 1 operation'\""
 	run -1 on n2 "unshare -m bash -c '$login'"
 	assert_output "can't tell*configuration is unknown"

@@ -80,6 +80,7 @@ variant() { jq -c "select(.job == 1) | $1" <("$BATS_TEST_DIRNAME/records.py"); }
 		{ head -n1 <<<"$clean" && printf %b "$damage" && tail -n+2 <<<"$clean"; } >log/1.n1.jsonl
 		run -0 --separate-stderr krsi log 1 --json
 		assert_equal "$output" "$clean"
+		# shellcheck disable=SC2154 # bats sets it
 		output=$stderr assert_output "$SITE/log/1.n1.jsonl is damaged"
 	done
 }
