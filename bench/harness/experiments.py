@@ -55,7 +55,9 @@ def crowded_node(node: Node) -> Figures:
     found = node.samples(
         f"""{JOB}
         export KRSI_JOB=101; arrive warm; KRSI_JOB=102; arrive beside_one; depart beside_one
-        for KRSI_JOB in $(seq 1001 {1000 + NEIGHBOURS - 1}); do stage warm prolog land; step warm extern; done >/dev/null
+        for KRSI_JOB in $(seq 1001 {1000 + NEIGHBOURS - 1}); do
+            stage warm prolog land; step warm extern
+        done >/dev/null
         KRSI_JOB=103; arrive crowded; depart crowded
         find /sys/fs/cgroup/bench -depth -type d -delete; krsi status --sweep >&2"""
     )
