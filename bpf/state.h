@@ -37,8 +37,15 @@ struct krsi_share {
 	__u64 limit_hits;
 };
 
-/* A job may have as many tasks as are then still free, so each leaves room for the next. */
-#define KRSI_HAS_ROOM_FOR_TASK(of_job, of_node) ((of_job) + (of_node) + KRSI_SPARE_TASKS < KRSI_MAX_TASKS)
+/*
+ * Beyond its first few, a job may have as many tasks as are then still free, so each leaves room for the next.
+ * The first few come from a reserve, which lasts for 256 jobs whatever the others do.
+ */
+#define KRSI_FIRST_TASKS 256
+#define KRSI_RESERVED_TASKS (256 * KRSI_FIRST_TASKS)
+#define KRSI_HAS_ROOM_FOR_TASK(of_job, of_node) \
+	(((of_job) < KRSI_FIRST_TASKS ? 0 : (of_job) + KRSI_RESERVED_TASKS) + (of_node) + KRSI_SPARE_TASKS < \
+	 KRSI_MAX_TASKS)
 #define KRSI_MARK_SIZE 40
 
 /* A kernel object's address, as a trie wants it. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "accounting/spool.h"
 
+#include <glob.h>
 #include <unistd.h>
 
 #include "util/files.h"
@@ -41,5 +42,11 @@ bool spool_has_work(void)
 
 size_t spool_damage(void)
 {
-	return list_directory(SPOOL_DAMAGED).count + list_directory(SPOOL_DIR "/lost+found").count;
+	glob_t found = {0};
+	size_t count = glob("{" SPOOL_DAMAGED "{/,.}," SPOOL_DIR "/lost+found/}*", GLOB_BRACE, NULL, &found)
+			       ? 0
+			       : found.gl_pathc;
+
+	globfree(&found);
+	return count;
 }

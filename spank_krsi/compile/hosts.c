@@ -15,7 +15,7 @@
 #define MAX_RESOLVERS 16
 #define MAX_HOSTS_FILE (64 << 20)
 #define DNS_PORT 53
-#define UNPRIVILEGED_PORTS ((struct ports){1024, LAST_PORT})
+#define FIRST_UNPRIVILEGED_PORT 1024
 #define SAMPLE_ADDRESS "192.0.2.1"
 
 /* A host name or a network, that part of a request stands for. */
@@ -68,11 +68,17 @@ static bool add_job_nodes(struct expansion *work, strings *warnings)
 	if (!find_job_hosts(work->job, work->conf, &hosts, warnings))
 		return false;
 	FOR_EACH(host, hosts) {
-		struct ports ports = host->is_submit_host ? UNPRIVILEGED_PORTS : ALL_PORTS;
+		struct ports written = work->request->endpoint.ports;
+		size_t first = work->targets.count;
 
-		add_target(work, host->address, ports);
+		if (host->is_submit_host && written.first && written.last < FIRST_UNPRIVILEGED_PORT)
+			continue;
+		add_target(work, host->address, ALL_PORTS);
 		FOR_EACH(name, host->other_names)
-			add_other_name(work, *name, ports);
+			add_other_name(work, *name, ALL_PORTS);
+		for (; host->is_submit_host && first < work->targets.count; first++)
+			if (work->targets.items[first].ports.first < FIRST_UNPRIVILEGED_PORT)
+				work->targets.items[first].ports.first = FIRST_UNPRIVILEGED_PORT;
 	}
 	add_own_addresses(work);
 	return true;

@@ -2,9 +2,12 @@
 #include "enforce/binding.h"
 
 #include <bpf/bpf.h>
+#include <errno.h>
 #include <unistd.h>
 
 #include "util/files.h"
+
+#define BATCH_SIZE 4096
 
 uint32_t binding_find(const struct pinned *pinned, uint64_t id)
 {
@@ -124,13 +127,37 @@ static void delete_if_held(int map, const void *key, const void *value, size_t s
 		bpf_map_delete_elem(map, key);
 }
 
+/*
+ * In batches, because the other jobs' entries may be millions. And a walk begins again whenever the key that it has
+ * reached is deleted, so with a call for each key a busy neighbour could keep it from ending.
+ */
 static void delete_entries(const struct pinned *pinned, const char *name, const void *value, size_t size)
 {
 	SCOPED_POOL;
 	CLOSED int map = pinned_map(pinned, name);
-	map_keys all = keys_of(map);
+	char *keys = allocate(BATCH_SIZE * sizeof(union map_key)), *values = allocate(BATCH_SIZE * size);
+	struct bpf_map_info info = {0};
+	union map_key cursor, *from = NULL;
+	__u32 length = sizeof(info);
+	map_keys held = {0};
+	bool has_more = bpf_obj_get_info_by_fd(map, &info, &length) == 0 && info.key_size <= sizeof(cursor) &&
+			info.value_size == size;
 
-	FOR_EACH(key, all)
+	while (has_more) {
+		__u32 count = BATCH_SIZE;
+
+		has_more = bpf_map_lookup_batch(map, from, &cursor, keys, values, &count, NULL) == 0 || errno == EINTR;
+		if (!has_more && errno != ENOENT)
+			break;
+		from = count ? &cursor : from;
+		for (size_t i = 0; i < count; i++) {
+			if (memcmp(values + i * size, value, size) == 0) {
+				APPEND(held, {0});
+				memcpy(&held.items[held.count - 1], keys + i * info.key_size, info.key_size);
+			}
+		}
+	}
+	FOR_EACH(key, held)
 		delete_if_held(map, key, value, size);
 }
 
@@ -152,13 +179,18 @@ void binding_close(const struct pinned *pinned, uint32_t slot)
 	}
 }
 
+static bool holds_any(const struct krsi_binding *binding, enum krsi_shared_table which)
+{
+	return binding->shares[which].added != binding->shares[which].removed;
+}
+
 static void forget_objects(const struct pinned *pinned, uint32_t slot)
 {
 	const struct krsi_binding *binding = pinned_binding(pinned, slot);
 
-	if (!binding || binding->shares[KRSI_FILE_OWNERS].added)
+	if (!binding || holds_any(binding, KRSI_FILE_OWNERS))
 		delete_entries(pinned, "file_owners", &slot, sizeof(slot));
-	if (binding && binding->shares[KRSI_IPC_MAKERS].added)
+	if (binding && holds_any(binding, KRSI_IPC_MAKERS))
 		delete_entries(pinned, "ipc_makers", &slot, sizeof(slot));
 	if (binding)
 		return;

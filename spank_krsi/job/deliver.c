@@ -12,11 +12,11 @@
 #include "records/totals.h"
 #include "util/files.h"
 
-static bool has_records(const struct job *job)
+static off_t journal_size(const struct job *job)
 {
 	struct stat status;
 
-	return stat(journal_path(job), &status) == 0 && status.st_size;
+	return stat(journal_path(job), &status) == 0 ? status.st_size : 0;
 }
 
 static void count_loss(void)
@@ -63,8 +63,9 @@ void jobs_deliver(jobs list)
 
 	FOR_EACH(job, list) {
 		bool is_finished = job->phase == JOB_ENDED && !job->binding, is_safe = true;
+		off_t size = journal_size(job);
 
-		if (has_records(job)) {
+		if (size) {
 			if (job->accounting && !(spool_works = spool_add(job->accounting, journal_path(job)))) {
 				set_error("can't spool its records for accounting: %s", last_error());
 				report_delay(job);
@@ -75,6 +76,9 @@ void jobs_deliver(jobs list)
 				report_delay(job);
 			if (!log_works && is_finished)
 				is_safe &= postpone(job, &unlogged, "log_dir");
+			/* That may have added a gap. */
+			if (job->accounting && spool_works && journal_size(job) != size)
+				spool_add(job->accounting, journal_path(job));
 		}
 		if (is_finished && is_safe)
 			remove_directory(job->directory);

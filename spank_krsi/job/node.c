@@ -35,7 +35,7 @@ void node_remember_line(const struct node *node, bool has_checked_library)
 	set_strings(line, "arguments", site->arguments);
 	if (!has_checked_library || site->library.problem)
 		json_object_set(line, "policy_mount", json_object_get(last, "policy_mount"));
-	else if (site->names_policy_dir)
+	else
 		set_text(line, "policy_mount", mount_point_of(follow_symlinks(site->library.policy_dir)));
 	json_object_del(last, "v");
 	if (!json_equal(line, last) && !(make_trusted_directory(STATE_DIR, 0755) && write_state(LAST_GOOD, line, 0644)))
@@ -74,7 +74,7 @@ static const char *policy_dir_problem(const struct site *site)
 	}
 	if (!S_ISDIR(status.st_mode))
 		return format("policy_dir %s is not a directory; correct %s", path, site->origin);
-	if (site->names_policy_dir && !list_directory(path).count && (mount = absent_mount(follow_symlinks(path))))
+	if (!list_directory(path).count && (mount = absent_mount(follow_symlinks(path))))
 		return format(
 			"policy_dir %s is empty, and %s is not mounted; mount it, or put a file there if it is meant to be so",
 			path, mount);
@@ -136,6 +136,8 @@ static bool ask_plugin(strings *arguments)
 	if (!output)
 		return fail_within("%s", "sbatch can't say what plugstack.conf has");
 	lines = words(output, "\n");
+	if (!contains(lines, SAY_NO_MORE_ARGUMENTS))
+		return fail("sbatch loads no spank_krsi.so here, or an older one");
 	FOR_EACH(line, lines)
 		if (after_prefix(*line, SAY_ARGUMENT))
 			APPEND(*arguments, after_prefix(*line, SAY_ARGUMENT));

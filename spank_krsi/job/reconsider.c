@@ -69,3 +69,24 @@ bool check_policy_stands(const struct step *step, const struct job *job)
 	return stands ||
 	       fail("%s", landing.refusal ?: "the prolog didn't know all of its user's groups; submit it again");
 }
+
+bool groups_may_require_policy(const struct step *step)
+{
+	struct job_facts facts = {.uid = step->uid, .slurm_gids = step->gids};
+	selection profiles;
+	struct site by_groups;
+	struct node node;
+	bool may_require;
+
+	if (!node_configure(&node, step->arguments))
+		return true;
+	by_groups = (struct site){.library = node.site.library, .audit_mode = node.site.audit_mode};
+	FOR_EACH(requirement, node.site.requirements)
+		if (requirement->kind == REQUIRE_GROUP)
+			APPEND(by_groups.requirements, *requirement);
+	limit_waits(deadline_in(LOOK_UP_TIME));
+	may_require = !site_select(&by_groups, &facts, NULL, &profiles) ||
+		      selection_enforces(selection_read_modes(&by_groups, profiles));
+	limit_waits(0);
+	return may_require;
+}

@@ -11,3 +11,5 @@
 bool job_reconsider(const struct step *step, const struct job *job);
 /* For a job with no extern step, whose other steps may be running: fails if it would have. */
 bool check_policy_stands(const struct step *step, const struct job *job);
+/* For a job whose prolog could leave only a note: whether the step's groups may call for a profile that enforces. */
+bool groups_may_require_policy(const struct step *step);

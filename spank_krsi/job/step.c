@@ -73,12 +73,12 @@ static bool admit_without_record(const struct step *step)
 		find_directory(step->job_id, &directory) && directory ? job_read_note(directory, step->uid) : NOTE_NONE;
 	bool chooses = step->choice && !same(step->choice, "none");
 
-	if (note == NOTE_UNCONFINED ? !chooses || !may_enforce(step, false)
+	if (note == NOTE_UNCONFINED ? (!chooses || !may_enforce(step, false)) && !groups_may_require_policy(step)
 				    : note == NOTE_NONE && !chooses && (step->uid == 0 || !may_enforce(step, true)))
 		return true;
 	return fail("job %" PRId64 " has no policy record on this node%s, so it can't be confined; submit it again. "
 		    "If this repeats, ask your administrators to run krsi doctor here",
-		    step->job_id, note == NOTE_REFUSED ? " (" RUN_DIR " was full or busy)" : "");
+		    step->job_id, note == NOTE_NONE ? "" : " (" RUN_DIR " was full or busy)");
 }
 
 static bool check_choice(const struct step *step, const struct job *job)

@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "enforce/binding.h"
@@ -23,6 +25,7 @@
 #define ASK_SLURM_AFTER (600LL * SECOND)
 #define SQUEUE_TIMEOUT (5LL * SECOND)
 #define SAMPLE_SIZE 8
+#define NOTE_RUN "note"
 
 static void free_binding(struct job *job, const struct pinned *pinned, uint32_t slot)
 {
@@ -168,6 +171,26 @@ static bool slurm_has_forgotten(const struct job *job)
 							      : last_error_code() == ERROR_NO_SUCH_JOB;
 }
 
+/* Of a job that has only a note, its directory's name and time are all that is known. */
+static bool load_record_or_note(struct job *job, const char *path)
+{
+	const char *node = strchr(basename(path), '@');
+	struct stat status;
+
+	if (job_load(job, path))
+		return true;
+	if (errno != ENOENT)
+		return false;
+	if (node && job_has_note(path) && stat(path, &status) == 0) {
+		*job = (struct job){.directory = path, .phase = JOB_UNCONFINED, .run = NOTE_RUN, .node = node + 1};
+		job->id = strtoll(basename(path), NULL, 10);
+		job->last_seen = status.st_mtime * SECOND;
+		return true;
+	}
+	errno = ENOENT;
+	return false;
+}
+
 /* `asked` is the run that Slurm was asked about, if any. */
 static bool sweep_under_lock(struct sweep *sweep, const char *path, const char *asked, bool is_forgotten)
 {
@@ -176,9 +199,14 @@ static bool sweep_under_lock(struct sweep *sweep, const char *path, const char *
 
 	if (lock < 0)
 		return false;
-	if (!job_load(&job, path)) {
-		if (errno == ENOENT && !job_has_note(path))
+	if (!load_record_or_note(&job, path)) {
+		if (errno == ENOENT)
 			remove_directory(path);
+	} else if (same(job.run, NOTE_RUN)) {
+		if (is_forgotten && same(asked, job.run) && only_slurm_knows(&job))
+			remove_directory(path);
+		else if (same(asked, job.run))
+			utimes(path, NULL);
 	} else if (is_gone(&job) || (is_forgotten && same(asked, job.run) && only_slurm_knows(&job))) {
 		end_job(sweep, &job);
 	} else if (same(asked, job.run)) {
@@ -220,7 +248,8 @@ bool sweep_others(struct sweep *sweep, enum sweep_reach reach)
 
 	FOR_EACH(path, paths) {
 		struct job job;
-		bool is_loaded = job_load(&job, *path), may_be_gone = is_loaded ? is_gone(&job) : errno == ENOENT,
+		bool is_loaded = load_record_or_note(&job, *path),
+		     may_be_gone = is_loaded ? is_gone(&job) : errno == ENOENT,
 		     asks = is_loaded && !may_be_gone && only_slurm_knows(&job) && time_left(asking_ends);
 
 		if (!may_be_gone && !asks)

@@ -28,9 +28,10 @@
 #define ENV_GROUPS "KRSI_GROUPS"	   /* how many gids the job has, and then those, with commas between */
 #define ENV_FROM_SALLOC "KRSI_FROM_SALLOC" /* a hint: the user can set or drop it */
 
-/* With this set, the plugin makes sbatch print SAY_ARGUMENT lines, and exit. */
+/* With this set, the plugin makes sbatch print SAY_ARGUMENT lines and then SAY_NO_MORE_ARGUMENTS, and exit. */
 #define ENV_PRINT_ARGUMENTS "KRSI_PRINT_ARGUMENTS"
 #define SAY_ARGUMENT "ARGUMENT "
+#define SAY_NO_MORE_ARGUMENTS "NO MORE ARGUMENTS"
 
 #define SAY_LOG "krsi: "
 #define SAY_DONE "DONE "       /* the last line of a program that wasn't killed */

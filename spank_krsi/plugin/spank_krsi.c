@@ -115,6 +115,7 @@ int slurm_spank_init(spank_t spank, int count, char **arguments)
 	if (getenv(ENV_PRINT_ARGUMENTS) && spank_context() == S_CTX_ALLOCATOR) {
 		for (int i = 0; i < count; i++)
 			printf(SAY_ARGUMENT "%s\n", arguments[i]);
+		puts(SAY_NO_MORE_ARGUMENTS);
 		exit(0);
 	}
 	if (only_lists && spank_context() == S_CTX_ALLOCATOR)

@@ -48,14 +48,32 @@ struct backlog_usage backlog_usage(const struct backlog *backlog)
 	return usage;
 }
 
-static const char *without_events(const char *text)
+/* The gap takes the last event's place in the sequence, so a reader that already has every event ignores it. */
+static const char *without_events(const char *text, const char *directory)
 {
+	const json_t *overview = NULL;
 	strings lines = {0};
+	json_t *gap = NULL;
+	size_t place = 0;
 
-	for (const json_t *record; (record = next_record(&text));)
-		if (!is_type(record, "event"))
+	for (const json_t *record; (record = next_record(&text));) {
+		if (!is_type(record, "event")) {
 			APPEND(lines, format("%s\n", json_line(record)));
-	return join(lines, "");
+			overview = overview ?: record;
+			continue;
+		}
+		gap = gap ?: json_deep_copy(overview ?: record);
+		json_object_set(gap, "seq", json_object_get(record, "seq"));
+		json_object_set(gap, "time", json_object_get(record, "time"));
+		place = lines.count;
+	}
+	if (!gap)
+		return join(lines, "");
+	json_object_del(gap, "warnings");
+	set_text(gap, "type", "gap");
+	set_text(gap, "reason", format("its events were left out, because %s was too full", directory));
+	return format("%s%s\n%s", join((strings){lines.items, place}, ""), json_line(gap),
+		      place < lines.count ? join((strings){lines.items + place, lines.count - place}, "") : "");
 }
 
 bool backlog_add(const struct backlog *backlog, const char *journal)
@@ -70,7 +88,7 @@ bool backlog_add(const struct backlog *backlog, const char *journal)
 	used = backlog_usage(backlog).bytes;
 	room = used < backlog->capacity ? backlog->capacity - used : 0;
 	if (strlen(text) > room / 2)
-		text = without_events(text);
+		text = without_events(text, backlog->directory);
 	if (strlen(text) >= room)
 		return fail("%s holds its limit of %zu MiB", backlog->directory, backlog->capacity >> 20);
 	/* With the size in its name, a sender can't remove a longer copy than it sent. */
@@ -79,7 +97,7 @@ bool backlog_add(const struct backlog *backlog, const char *journal)
 				 get_text_or(first, "run", ""), strlen(text)),
 			  text, strlen(text), 0600))
 		return false;
-	if (strlen(text) < strlen(whole))
+	if (!same(text, whole))
 		alert("job %lld: %s is too full for its events, and keeps only its totals", get_number(first, "job"),
 		      backlog->directory);
 	return true;

@@ -23,8 +23,8 @@ bool backlog_ignores(const char *name);
 long long backlog_size_of(const char *name);
 
 /*
- * Adds a copy of the journal at this path. One that would take more than half of the room left goes without its
- * events. It fails with ERROR_NO_SPACE if the disk is full, and with no code if the backlog is.
+ * Adds a copy of the journal at this path. One that would take more than half of the room left has a gap
+ * for its events. It fails with ERROR_NO_SPACE if the disk is full, and with no code if the backlog is.
  */
 bool backlog_add(const struct backlog *backlog, const char *journal);
 /* Delivers and removes journals, until a failure or a deadline. The rest waits for the next call. */

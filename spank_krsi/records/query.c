@@ -73,6 +73,21 @@ struct query query_from_json(const json_t *object)
 	return query;
 }
 
+/* If Slurm has given one id to two users, each may read their own. */
+static bool check_readable(const char *log_dir, strings names, json_int_t job)
+{
+	const char *refused = NULL;
+
+	FOR_EACH(name, names) {
+		if (!has_suffix(*name, ".jsonl") || strtoll(*name, NULL, 10) != job)
+			continue;
+		if (eaccess(format("%s/%s", log_dir, *name), R_OK) == 0 || errno != EACCES)
+			return true;
+		refused = *name;
+	}
+	return !refused || fail("%s/%s: only root and the job's owner may read its records", log_dir, refused);
+}
+
 static bool read_log_file(const char *path, const struct query *query, json_int_t *position, record_reader *reader,
 			  void *context)
 {
@@ -80,8 +95,6 @@ static bool read_log_file(const char *path, const struct query *query, json_int_
 	CLOSED int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct record_file records;
 
-	if (file < 0 && errno == EACCES && query->jobs.count)
-		return fail("%s: only root and the job's owner may read its records", path);
 	if (file < 0)
 		return errno == EACCES || errno == ENOENT || fail("%s: %m", path);
 	if (lseek(file, *position, SEEK_SET) < 0)
@@ -110,6 +123,9 @@ bool query_log_dir(const char *log_dir, const struct query *query, log_positions
 
 	if (!names.count && access(log_dir, R_OK | X_OK) < 0 && errno != ENOENT)
 		return fail("%s: %m", log_dir);
+	FOR_EACH(job, query->jobs)
+		if (!check_readable(log_dir, names, *job))
+			return false;
 	FOR_EACH(name, names) {
 		json_int_t before = get_number(positions, *name), position = before;
 

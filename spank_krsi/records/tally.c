@@ -6,8 +6,9 @@
 #include "records/rules.h"
 #include "util/clock.h"
 
-/* The nodes of one job start within this of each other. */
-#define LAUNCH_SPREAD (3600LL * SECOND)
+/* Without PrologFlags, a job lands on a node only with its first step there. */
+#define CLOCK_SKEW (3600LL * SECOND)
+#define LONGEST_JOB (31 * 24 * 3600LL * SECOND)
 
 static const char *rule_key(const json_t *item)
 {
@@ -113,6 +114,7 @@ static void add_run(struct tally *tally, const json_t *run, const struct sums *s
 		add_to(&tally->audited, get_number(summary, "audited"));
 		add_to(&tally->undetailed, get_number(summary, "undetailed"));
 		tally->has_summary = true;
+		set_text(restart, "ended", get_text(summary, "time"));
 	}
 	json_array_foreach(counted, index, record) {
 		json_t *rule = json_object();
@@ -162,27 +164,34 @@ static bool differ_in(const json_t *a, const json_t *b, const char *key)
 	       !json_equal(json_object_get(a, key), json_object_get(b, key));
 }
 
-static bool starts_long_after(const json_t *earlier, const json_t *later)
+static bool starts_after_end(const json_t *restart, const json_t *first)
 {
-	int64_t began = 0, begins = 0;
+	const char *ended = get_text(restart, "ended");
+	int64_t last = 0, begins = 0;
 
-	return differ_in(earlier, later, "started") && parse_time(get_text(earlier, "started") ?: "", &began) &&
-	       parse_time(get_text(later, "started") ?: "", &begins) && begins - began > LAUNCH_SPREAD;
+	return parse_time(ended ?: get_text_or(json_object_get(restart, "first"), "started", ""), &last) &&
+	       parse_time(get_text_or(first, "started", ""), &begins) &&
+	       begins - last > (ended ? CLOCK_SKEW : LONGEST_JOB);
 }
 
-/* No prolog is told when its job was submitted. But each restart of a job lands once on each of its nodes, together. */
+static json_t *restart_of(const struct sums *sums, const json_t *record)
+{
+	return json_object_get(sums->restarts, format("%lld", get_number(record, "restart")));
+}
+
+/* No prolog is told when its job was submitted. But each restart of a job lands once on each of its nodes. */
 static bool is_another_job(const struct tally *tally, const struct sums *sums, const json_t *first)
 {
-	const json_t *restart = json_object_get(sums->restarts, format("%lld", get_number(first, "restart"))),
-		     *peer = json_object_get(restart, "first"), *began = json_object_get(restart, "began");
+	const json_t *restart = restart_of(sums, first), *peer = json_object_get(restart, "first"),
+		     *began = json_object_get(restart, "began");
 
 	if (differ_in(tally->about, first, "uid") || differ_in(tally->about, first, "cluster"))
 		return true;
 	if (!restart)
 		return get_number(first, "restart") < get_number(tally->about, "restart") &&
-		       starts_long_after(tally->about, first);
+		       starts_after_end(restart_of(sums, tally->about), first);
 	return json_object_get(began, get_text_or(first, "node", "")) || differ_in(peer, first, "account") ||
-	       differ_in(peer, first, "partition") || starts_long_after(peer, first) ||
+	       differ_in(peer, first, "partition") || starts_after_end(restart, first) ||
 	       (get_number(peer, "nodes") && (json_int_t)json_object_size(began) >= get_number(peer, "nodes"));
 }
 

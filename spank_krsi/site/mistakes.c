@@ -18,6 +18,7 @@ const char *hidden_character(const char *text)
 		{"\x01", "\x1f", "it has a control character; remove it"},
 		{"\xc2\xad", "\xc2\xad", "it has a soft hyphen; remove it"},
 		{"\xe2\x80\x80", "\xe2\x80\x8f", "it has a typographic or zero-width space" RETYPE},
+		/* NOLINTNEXTLINE(misc-misleading-bidirectional): they are escaped */
 		{"\xe2\x80\xa8", "\xe2\x80\xae", "it has an invisible Unicode character; remove it"},
 		{"\xe2\x81\x9f", "\xe2\x81\xa0", "it has a typographic or zero-width space" RETYPE},
 		{"\xe3\x80\x80", "\xe3\x80\x80", "it has an ideographic space" RETYPE},
@@ -44,6 +45,7 @@ bool looks_like_argument(const char *text)
 const char *argument_mistake(const char *argument)
 {
 	const char *equals = strchrnul(argument, '='), *key = copy_text(argument, (size_t)(equals - argument));
+	strings values = words(*equals ? equals + 1 : "", ",");
 
 	if (hidden_character(argument))
 		return hidden_character(argument);
@@ -52,8 +54,9 @@ const char *argument_mistake(const char *argument)
 	for (const char *comma = equals; (comma = strchr(comma, ',')); comma++)
 		if (looks_like_argument(comma + 1))
 			return "a comma doesn't end an argument; put a space between arguments";
-	if (strstr(equals, ":/"))
-		return "':' separates nothing here; put a comma between paths";
+	FOR_EACH(value, values)
+		if (strchr("/$", **value) && (strstr(*value, ":/") || strstr(*value, ":${")))
+			return "':' separates nothing here; put a comma between paths";
 	if (has_suffix(argument, "\"") || has_suffix(argument, "'") || strstr(argument, "\xe2\x80"))
 		return "it has a quotation mark or a typographic dash, which is taken as written; retype it without";
 	if (strncasecmp(key, "require.", strlen("require.")) == 0 && strpbrk(key, "|("))

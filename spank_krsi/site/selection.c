@@ -46,9 +46,9 @@ static bool is_sure_of_mismatch(const struct requirement *requirement, struct jo
 		  (parse_number(pattern, UINT32_MAX, &gid) || (!strpbrk(pattern, "*?[") && group_exists(pattern)))))
 		return true;
 	else
-		job->look_up_error = format(
-			"Slurm gives the job groups that this node can't name (%.100s); is its name service down?",
-			join(job->unknown_gids, ", "));
+		job->look_up_error =
+			format("the job has groups that this node can't name (%.100s); is its name service down?",
+			       join(job->unknown_gids, ", "));
 	return fail("can't tell whether %s applies: %s", requirement->argument, job->look_up_error);
 }
 

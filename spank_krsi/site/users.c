@@ -45,10 +45,14 @@ static bool print_user(const void *argument)
 		if (getgrouplist(entry->pw_name, entry->pw_gid, ids, &count) < 0)
 			return fail("it is in too many groups");
 	}
-	for (int i = 0; i < count; i++)
+	/* A name service that is down says nothing of it: it only names fewer groups, or lists fewer than Slurm does.
+	 */
+	for (int i = 0; i < count; i++) {
 		if (!add_group(&groups, ids[i], &has_name))
 			return false;
-	/* A name service that is down says nothing of it: it only lists fewer groups than Slurm does. */
+		if (!has_name)
+			APPEND(unknown, format("%u", ids[i]));
+	}
 	FOR_EACH(gid, job->slurm_gids) {
 		if (contains(groups, *gid))
 			continue;

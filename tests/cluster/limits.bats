@@ -32,16 +32,17 @@ metric() { root "krsi metrics | sed -n 's/^krsi_$1 //p'"; }
 
 @test "a job can't take the last of the table of tasks, and with none left a job is refused with the reason" {
 	root 'cat >forks; krsi run restricted --user ada -- true' <<-'SCRIPT'
-		exec perl -e 'while ($n < 99 and defined($child = fork)) { $child or exec "sleep", 600; $n++ } print "$n forks\n"; open F, ">a.held"; sleep 1 until -e "a.go"'
+		exec perl -e 'while ($n < $ARGV[0] and defined($child = fork)) { $child or sleep 600 and exit; push @all, $child; $n++ }
+			print "$n forks\n"; open F, ">$ARGV[1].held"; sleep 1 until -e "$ARGV[1].go"; kill 9, @all' "$@"
 	SCRIPT
-	# The kernel keeps 4,096 for slurmstepd.
-	run -0 root 'crowd $((4096 + 40)) bash -c "krsi run restricted --user ada -- sh forks &>greedy & eventually test -e a.held
-		as bob srun --krsi-policy=restricted sh -c \"/bin/echo neighbour; true\"; pkill -u ada -x sleep; touch a.go; wait"; cat greedy'
-	assert_output $'neighbour\n[12][0-9] forks' 'went past its share of confined tasks'
+	# The kernel keeps 4,096 for slurmstepd, and 65,536 for jobs' first 256.
+	run -0 root 'crowd $((4096 + 65536 + 600)) bash -c "krsi run restricted --user ada -- sh forks 400 a &>greedy & eventually test -e a.held
+		touch b.go; as bob srun --krsi-policy=restricted sh forks 240 b; touch a.go; wait"; cat greedy'
+	assert_output $'240 forks\n29[0-9] forks' 'went past its share of confined tasks'
 	run -0 root 'plugstack require.account.lab=restricted; crowd 0 bash -c "as ada batch --krsi-policy=restricted --wrap \"touch ran\"; cat last-status
 		as ada batch -A lab --wrap \"touch ran\"; cat last-status"; test ! -e ran'
 	assert_output $'refused: this node\'s table of confined tasks is full*\n1\n*refused: this node\'s table of confined tasks is full*\n1'
-	assert_equal "$(confined restricted 'touch a.go; sh forks </dev/null >out 2>&1; cat out; pkill -x sleep')" '99 forks'
+	assert_equal "$(confined restricted 'sh forks 400 a')" '400 forks'
 }
 
 @test "a refused job that loads the programs is not charged for their maps" {
@@ -56,13 +57,21 @@ metric() { root "krsi metrics | sed -n 's/^krsi_$1 //p'"; }
 		submit --krsi-policy=restricted --wrap "for f in f?*; do try chmod \$f 666; done; bash -c \"hold a\"" >id; eventually test -e a.held'
 	local before
 	before=$(metric 'denials_total{op="set-mode"}')
-	run root 'began=$(date +%s); plugstack require.account.lab=restricted; cat /dev/zero >/run/filler 2>/dev/null || true; set +e
+	run root 'logged=$(wc -l </var/log/slurm/slurmd.log); plugstack require.account.lab=restricted; cat /dev/zero >/run/filler 2>/dev/null || true; set +e
 		as ada srun echo plain; as ada srun -A lab touch ran; as ada batch --no-requeue --export=NONE --krsi-policy=restricted --wrap "/bin/touch ran"
-		journalctl -q --since "@$began" | grep -o "job [0-9]* .*was full or busy" | cut -d" " -f2 | sort -u | wc -l | sed "s/$/ refusals/"
+		echo $(tail -n+$logged /var/log/slurm/slurmd.log | grep -c "has no record, and is refused: .*No space") refusals
 		krsi doctor --quick; touch a.go; await $(<id); as ada srun true; krsi metrics | grep "^krsi_denials.*set-mode"; rm /run/filler'
 	assert_output plain '2 refusals' 'fail: /run/krsi is on a full file system' "set-mode\"} $before"
 	assert_equal "$(root 'test ! -e ran; as ada srun true; eventually is_over; summary $(<id); ls /run/krsi/jobs')" 20
 	assert_equal "$(metric 'denials_total{op="set-mode"}')" "$before"
+}
+
+@test "a job that has only a note still goes by its groups, and its note is swept up" {
+	run -0 root 'export KRSI_UID=2001 KRSI_JOB=9999 KRSI_STEP=0; gid=$(getent group genomics | cut -d: -f3); job=/run/krsi/jobs/9999@n1
+		mkdir -p -m 700 /run/krsi/jobs $job; touch $job/note.unconfined.2001
+		for groups in 1,2001 2,2001,$gid; do KRSI_GROUPS=$groups /usr/libexec/krsi/krsi-prolog step require.group.genomics=restricted; done
+		krsi status --sweep >/dev/null; ls $job; touch -d "1 hour ago" $job; krsi status --sweep >/dev/null; test ! -e $job'
+	assert_output $'DONE \nREFUSE job 9999 has no policy record*\nnote.unconfined.2001'
 }
 
 @test "a prolog looks at only a few other jobs, and a sweep lets others have the lock" {

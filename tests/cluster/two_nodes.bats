@@ -56,6 +56,10 @@ setup_file() {
 
 @test "a job reaches the host where salloc ran, and not the one where sbatch did" {
 	assert_equal "$(ada 'salloc -Q -p pair -w n2 --krsi-policy=restricted srun try tcp n1 2222')" ok
+	on n2 'profile p "\"rules\": [{\"allow\": \"connect\", \"to\": \"@job-nodes:1-2222\"}], \"otherwise\": {\"connect\": \"deny\"}"'
+	root 'profile p "\"include\": \"baseline\""'
+	on n2 'as ada try tcp n1 111'
+	assert_equal "$(ada 'salloc -Q -p pair -w n2 --krsi-policy=p srun sh -c "try tcp n1 2222; try tcp n1 111; true" 2>/dev/null' | xargs)" 'ok EPERM'
 	assert_equal "$(ada 'cd /proj/lab; SLURM_SPANK_KRSI_FROM_SALLOC=1 batch -p pair -w n2 --krsi-policy=restricted --wrap "try tcp n1 2222" | head -n1')" EPERM
 }
 

@@ -100,3 +100,11 @@ assert_comment() {
 		krsi metrics; rm /var/spool/krsi/1.full.* /run/krsi/unspooled/*; krsi why --local \$(<last-job)"
 	assert_output 'krsi_lost_reports_total 1' 'krsi_spool_bytes 2684' 'denied 9 operations' 'Gap: its records could not wait for the accounting service'
 }
+
+@test "a job whose events don't fit in the spool sends its totals, and a gap" {
+	root "eventually 'krsi metrics | grep \"spool_files 0\"'; exec 9>/var/spool/krsi/.lock; flock 9; touch /var/spool/krsi/1.full.$((268435456 - 5 * 4096))
+		as ada touch f{1..40}; as ada batch --krsi-policy=restricted --wrap 'chmod 666 f?*' 9>&- >/dev/null
+		rm /var/spool/krsi/1.full.*; exec 9>&-; /usr/libexec/krsi/krsi-send"
+	assert_equal "$(ada 'krsi why $(<last-job) --json | jq -c "[.denied, .complete]"; krsi log $(<last-job) --json | jq -r .type' | xargs)" \
+		'[40,false] start gap summary'
+}

@@ -98,9 +98,21 @@ variant() { jq -c "select(.job == 1) | $1" <("$BATS_TEST_DIRNAME/records.py"); }
 		(., . + {restart: 1, run: "again", started: "2026-03-01T12:01:00.000Z"})|.|[3,1]
 		.|.cluster = "other"|[3,1]
 		.nodes = 2|. + {nodes: 2, node: "n2"}|[6,0]
+		.nodes = 2|. + {nodes: 2, node: "n2", started: "2026-03-01T15:00:00.000Z"}|[3,1]
+		. + {nodes: 2, time: "2026-03-01T16:00:00.000Z"}|. + {nodes: 2, node: "n2", started: "2026-03-01T15:00:00.000Z"}|[6,0]
+		select(.type != "summary") + {nodes: 2}|. + {nodes: 2, node: "n2", started: "2026-03-02T15:00:00.000Z"}|[6,0]
 		.|.restart = 1|[6,0]
 		.|.replaces = "0000000000000001"|[3,0]
 	ROWS
+}
+
+@test "two users whom Slurm gave one id each read their own job" {
+	variant '.uid = 3002 | .run = "new" | .denied = 9' >log/1.n1.new.jsonl
+	chown 3001 log/1.n1.jsonl && chown 3002 log/1.n1.new.jsonl && chmod 600 log/1.*
+	why() { setpriv --reuid="$1" --regid="$1" --clear-groups krsi why 1 --json; }
+	assert_equal "$(why 3001 | jq .denied) $(why 3002 | jq .denied)" '3 9'
+	run -2 why 3003
+	assert_output "only root and the job's owner"
 }
 
 @test "why takes -M, and says when it can't know" {

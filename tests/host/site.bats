@@ -52,6 +52,25 @@ load helpers
 	done
 }
 
+@test "an IPv6 network on the line is no mistake" {
+	plugstack 'profile.p.allow.connect=fd00::/8,::/0,[2001:db8::/32]:1-1023'
+	run -0 krsi check
+	assert_output '0 errors'
+}
+
+@test "a group that the node can't name might be a required one" {
+	echo 'nameless:x:3901:3902::/:/bin/sh' | cat /etc/passwd - >passwd
+	show() { unshare -m sh -c 'mount --bind passwd /etc/passwd && krsi show --user nameless'; }
+	for pattern in 'genom*' genomics; do
+		plugstack "require.group.$pattern=restricted"
+		run -1 show
+		assert_output "can't tell whether require.group.$pattern=restricted applies" "can't name (3902)"
+	done
+	plugstack require.group.daemon=restricted require.group.3902=baseline
+	run -0 show
+	refute_output restricted
+}
+
 @test "a plugin that comes before ours is a warning, through includes too" {
 	echo 'optional other.so' >other.conf
 	printf '%s\n' 'include other.conf' 'required spank_krsi.so' >plugstack.conf
@@ -74,7 +93,10 @@ load helpers
 		run -2 krsi explain restricted connect 10.0.0.1:80
 	done
 	krsi show shipped:restricted
-	plugstack && rmdir krsi && krsi check
+	plugstack && echo "server:/krsi $SITE/krsi nfs" >fstab
+	run -1 unshare -m sh -c 'mount --bind fstab /etc/fstab && krsi check'
+	assert_output "$SITE/krsi is not mounted"
+	rmdir krsi && krsi check
 	ln -s nowhere krsi
 	run -1 krsi check
 }
