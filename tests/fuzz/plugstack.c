@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "site/plugstack.h"
+#include "site/selection.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
