@@ -3,6 +3,7 @@
  * kill-at [--pins] N COMMAND...: kills the command as it enters its Nth call that changes anything, or that makes
  * or removes a pin. Fails if it ends first.
  */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,7 +50,8 @@ static int changes_a_pin(const struct ptrace_syscall_info *call, pid_t child)
 #endif
 	if (nr == SYS_unlinkat) {
 		start = ptrace(PTRACE_PEEKDATA, child, call->entry.args[1], NULL);
-		return memcmp(&start, "/sys/fs/", sizeof(start)) == 0;
+		/* The only directory that an unloader empties is its build's. */
+		return (int)call->entry.args[0] != AT_FDCWD || memcmp(&start, "/sys/fs/", sizeof(start)) == 0;
 	}
 	return nr == SYS_bpf && call->entry.args[0] == BPF_OBJ_PIN;
 }
