@@ -18,7 +18,7 @@ function krsi_check(job_desc)
 	if job_desc.environment and job_desc.environment["SLURM_GET_USER_ENV"] then
 		return reject("--export=NONE, --export=VAR, --get-user-env and scrontab would run your login shell "
 			.. "outside the job's policy. For --export=ALL,NAME=VALUE write 'NAME=VALUE sbatch ...'. "
-			.. "For --export=NONE write --export=NIL (from Slurm 23.11) or 'env -i /usr/bin/sbatch ...', "
+			.. "For --export=NONE write --export=NIL (from Slurm 23.11) or 'env -i PATH=$PATH sbatch ...', "
 			.. "and begin the script with '#!/bin/bash -l'")
 	end
 	-- Slurm hands these to the prolog as its environment, and drains a node on which exec() refuses them.

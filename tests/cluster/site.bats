@@ -189,7 +189,7 @@ setup() { root 'reset_node; as ada touch f'; }
 		cp ~/.profile profile; echo "export FROM_PROFILE=\$SLURM_KRSI_POLICY; cat /proc/self/cgroup >>/work/shells" >>~/.profile
 		printf "#!/bin/bash -l\necho \$FROM_PROFILE \${FOO:-unset}\n" >script; export FOO=bar
 		batch --krsi-policy=restricted script; batch --krsi-policy=restricted --export NONE --export=ALL script
-		await $(env -i /usr/bin/sbatch --parsable -o out --krsi-policy=restricted script); cat out
+		await $(env -i PATH=$PATH sbatch --parsable -o out --krsi-policy=restricted script); cat out
 		[[ $(sbatch -V) == *" 22."* ]] || batch --krsi-policy=restricted --export NONE --export=NIL script | cmp - out
 		cp profile ~/.profile; grep -vc step_batch shells'
 	root 'cp saved /etc/slurm/slurm.conf; systemctl restart slurmctld'
