@@ -49,7 +49,7 @@ boot_node() {
 
 	TMPDIR=$run "${machine[@]}" -m 2048 -display none -no-reboot -nodefaults \
 		-kernel "$dir/vmlinuz" -initrd "$dir/initrd" \
-		-append "root=/dev/vda rw console=$console quiet net.ifnames=0 fsck.mode=skip mitigations=off norandmaps nokaslr $kernel_arguments" \
+		-append "root=/dev/vda rw console=$console quiet panic=-1 net.ifnames=0 fsck.mode=skip mitigations=off norandmaps nokaslr $kernel_arguments" \
 		"${disks[@]}" -device virtio-rng-pci \
 		-netdev "user,id=management,restrict=on,hostfwd=tcp:127.0.0.1:$(<"$run/port")-:2222" \
 		-device virtio-net-pci,netdev=management,romfile= \
@@ -75,6 +75,9 @@ await_node() {
 	tail -n 30 "$KRSI_RUN/$node/console" >&2
 	die "guest node $node did not boot; the end of its console is above"
 }
+
+# Without KVM, QEMU can go on running a breakpoint that another CPU has since patched out, as attaching any hook does.
+emulator_crashed_a_node() { [[ $KRSI_ACCEL == tcg ]] && grep -qsaE 'int3: 0000 \[#1\]' "$KRSI_RUN"/n?/console; }
 
 stop_node() {
 	local run=$KRSI_RUN/$1 pid

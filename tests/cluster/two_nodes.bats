@@ -68,10 +68,10 @@ forget() { on n2 "cp /etc/$1 /run/$1; sed -i '$2' /etc/$1"; }
 remember() { on n2 "cp /run/$1 /etc/$1"; }
 
 @test "require.group goes by Slurm's groups too, and refuses a job that it can't tell about" {
-	local policy='srun -p pair -w n2 printenv SLURM_KRSI_POLICY'
+	local policy='srun -Q -p pair -w n2 printenv SLURM_KRSI_POLICY'
 	on n2 'plugstack require.group.genom*=restricted require.other=baseline'
 	forget group 's/^\(genomics:.*:\).*/\1/'
-	run root "id=\$(as bob srun -p pair -w n2 printenv SLURM_JOB_ID); echo \$id >id; as bob $policy; as ada $policy"
+	run root "id=\$(as bob srun -Q -p pair -w n2 printenv SLURM_JOB_ID); echo \$id >id; as bob $policy; as ada $policy"
 	remember group
 	assert_equal "$(xargs <<<"$output")" 'restricted baseline'
 	assert_equal "$(on n2 "krsi why $(root 'eventually is_over; cat id') --json | jq -c '[.profiles[].name, .complete, .profiles_differ, .earlier_jobs]'")" '["restricted",true,false,0]'
