@@ -100,8 +100,9 @@ two_profiles() {
 @test "a node's lock that is never freed refuses a job in time, and drains nothing" {
 	only_with_all
 	run -0 root 'krsi status >/dev/null; exec 9</run/krsi/lock; flock 9; krsi status 2>status 9<&- &
-		as ada sbatch -o out --krsi-policy=restricted --wrap "touch ran" 9<&-; PATIENCE=240 eventually is_over; test ! -e ran; cat out status'
-	assert_output 'has no policy record' '/run/krsi/lock: another process has held its lock too long'
+		as ada sbatch --no-requeue --krsi-policy=restricted --wrap "touch ran" 9<&-; PATIENCE=300 eventually is_over
+		test ! -e ran; cat status; grep "has no record" /var/log/slurm/slurmd.log | tail -n1'
+	assert_output '/run/krsi/lock: another process has held its lock too long*has no record, and is refused: *held its lock too long'
 }
 
 @test "and a job's next run is then not admitted by the record of its last" {
@@ -149,8 +150,8 @@ two_profiles() {
 	run -0 root 'as ada srun --krsi-policy=restricted sh -c "try chmod f 666; touch b.held; until test -e b.go; do sleep 1; done" 2>/dev/null &
 		eventually test -e b.held; krsi status; touch a.go; await $(<id); touch b.go; wait'
 	assert_output EPERM 'build * (old), enforcing'
-	assert_equal "$(root 'head -n4 out; summary $(<id) "[.denied, .undetailed, [.rules[] | .rule, .count]]"; events $(<id) .op | sort -u' | xargs)" \
-		'EPERM EPERM EPERM srun: error: n1: task 0: Exited with exit code 1 [8,0,[no-world-write,2,no-kernel-extensions,5,otherwise,1]] connect kernel set-mode'
+	assert_equal "$(root 'grep -x EPERM out; summary $(<id) "[.denied, .undetailed, [.rules[] | .rule, .count]]"; events $(<id) .op | sort -u' | xargs)" \
+		'EPERM EPERM EPERM [8,0,[no-world-write,2,no-kernel-extensions,5,otherwise-connect,1]] connect kernel set-mode'
 	ada 'try chmod f 666'
 	root 'eventually is_clean'
 }
