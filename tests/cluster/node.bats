@@ -125,8 +125,8 @@ while True: print(server.accept()[0].makefile().read().replace(chr(0), chr(10)),
 	# The kernel's own locks on the shared file show that contention was there to be seen.
 	((lines[0] > 0))
 	assert_equal "${lines[1]}" 0
-	# And a first denial, which wakes the logger from inside a program, shows that ours would have been named.
-	root 'cd /sys/kernel/tracing; : >trace; echo "p:krsi_test bpf_ringbuf_output" >kprobe_events; echo stacktrace >events/kprobes/krsi_test/trigger'
+	# And a first denial, which adds its event to a map, shows that ours would have been named.
+	root 'cd /sys/kernel/tracing; : >trace; echo "p:krsi_test htab_map_update_elem" >kprobe_events; echo stacktrace >events/kprobes/krsi_test/trigger'
 	assert_equal "$(confined p 'try read /data/secret')" EPERM
 	(($(root "cd /sys/kernel/tracing; echo '!stacktrace' >events/kprobes/krsi_test/trigger; $ours; : >kprobe_events") > 0))
 }
