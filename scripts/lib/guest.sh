@@ -42,6 +42,7 @@ boot_node() {
 	done
 
 	mkdir -p "$run"
+	printf '%s\n' "$@" >"$run/arguments"
 	free_port >"$run/port"
 	[[ -f $KRSI_RUN/link ]] || echo "$(free_port) $(free_port)" >"$KRSI_RUN/link"
 	read -r own peer <"$KRSI_RUN/link"
@@ -69,15 +70,24 @@ node_ssh() {
 		-o KexAlgorithms=curve25519-sha256 -o ControlPath="$run/ssh" root@127.0.0.1 "$@"
 }
 
-await_node() {
-	local node=$1
-	wait_until 400 node_ssh -MNf -oConnectTimeout=10 "$node" </dev/null &>/dev/null 3>&- && return
-	tail -n 30 "$KRSI_RUN/$node/console" >&2
-	die "guest node $node did not boot; the end of its console is above"
+# Without KVM, QEMU can go on running a breakpoint that another CPU has since patched out, as attaching any hook does.
+emulator_crashed() {
+	[[ ${KRSI_ACCEL:-} == tcg ]] && grep -rhsa -A4 --include=console 'int3: 0000 \[#1\]' "$KRSI_RUN/${1:-}" >&2
 }
 
-# Without KVM, QEMU can go on running a breakpoint that another CPU has since patched out, as attaching any hook does.
-emulator_crashed_a_node() { [[ $KRSI_ACCEL == tcg ]] && grep -qsaE 'int3: 0000 \[#1\]' "$KRSI_RUN"/n?/console; }
+is_up_or_gone() { [[ ! -f $KRSI_RUN/$1/pid ]] || node_ssh -MNf -oConnectTimeout=10 "$1"; }
+
+await_node() {
+	local node=$1 run=$KRSI_RUN/$1 arguments
+	for _ in 1 2 3; do
+		wait_until 400 is_up_or_gone "$node" </dev/null &>/dev/null 3>&- && [[ -f $run/pid ]] && return
+		emulator_crashed "$node" || break
+		mapfile -t arguments <"$run/arguments"
+		boot_node "${arguments[@]}"
+	done
+	tail -n 30 "$run/console" >&2
+	die "guest node $node did not boot; the end of its console is above"
+}
 
 stop_node() {
 	local run=$KRSI_RUN/$1 pid
