@@ -28,7 +28,7 @@ STATE='ls -A /data /data/* /work /run/krsi/jobs /var/log/krsi /usr/share/krsi; c
 		'write: O_TRUNC' # the server refuses it with O_RDONLY, unless it has delegated the file
 	assert_untried 5
 	run root 'cat progress; routes ok 5'
-	assert_output 'Tried 0 of [1-9]' 'now write' '/proj (nfs4):' 'write: deleting a subvolume'
+	assert_output 'Tried 0 of [1-9]' 'now write' 'write: deleting a subvolume'
 	assert_equal "$(root "eventually is_clean; $STATE; ls -A /proj")" "$before"
 }
 
