@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # A guest's root tree, which is also the chroot that builds for it, and its disk image.
 
-declare -A SUITES=([debian12]=bookworm [debian13]=trixie [debian14]=forky [arm64]=trixie)
+declare -gA SUITES=([debian12]=bookworm [debian13]=trixie [debian14]=forky [arm64]=trixie)
 
 # shellcheck disable=SC2034 # for the scripts that make guests
 GUEST_TOOLS=(mmdebstrap debian-archive-keyring qemu-system-x86 e2fsprogs openssh-client kmod cpio xz-utils)
