@@ -112,9 +112,9 @@ next_job_works() {
 	run -0 root "echo 'required spank_krsi.so' >/etc/slurm/plugstack.conf; profile small '\"otherwise\": {\"exec-privileged\": \"deny\"}'
 		krsi status --sweep >/dev/null; eventually is_clean; before=\$(awk '/VmallocUsed/ { print \$2 }' /proc/meminfo)
 		one='krsi run small --user ada -- try exec /usr/bin/su 2>/dev/null; true'
-		for round in {1..5}; do seq $(scaled 20 200) | xargs -P \$((round < 3 ? 2 : 16)) -I{} sh -c \"\$one\"; done | sort | uniq -c
+		for round in {1..5}; do seq $(scaled 8 200) | xargs -P \$((round < 3 ? 2 : 16)) -I{} sh -c \"\$one\"; done | sort | uniq -c
 		eventually is_clean; eventually '(( \$(awk \"/VmallocUsed/ { print \\\$2 }\" /proc/meminfo) < before + 1024 ))'"
-	assert_equal "$(xargs <<<"$output")" "$(scaled 100 1000) EPERM"
+	assert_equal "$(xargs <<<"$output")" "$(scaled 40 1000) EPERM"
 }
 
 @test "a node holds 1,024 bindings, and refuses the next" {

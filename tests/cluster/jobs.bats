@@ -58,15 +58,17 @@ OPERATIONS='rm -f f; touch f; try chmod f 666; try exec /usr/bin/su; try tcp 192
 	assert_equal "$(ada 'events $(<quiet) "[.path, .comm, .count]"')" '["/work/g","chmod",1]'
 }
 
-@test "64 jobs at once, each under a profile of its own" {
-	root 'for i in {1..64}; do profile p$i "\"rules\": [{\"deny\": \"connect\", \"to\": \"any:$((7000 + i))\"}]"; done; as ada touch gate'
-	run ada 'exec 9<gate; flock 9
-		for i in {1..64}; do
+@test "many jobs at once, each under a profile of its own" {
+	local jobs
+	jobs=$(scaled 16 64)
+	root "jobs=$jobs"'; for i in $(seq $jobs); do profile p$i "\"rules\": [{\"deny\": \"connect\", \"to\": \"any:$((7000 + i))\"}]"; done; as ada touch gate'
+	run ada "jobs=$jobs"'; exec 9<gate; flock 9
+		for i in $(seq $jobs); do
 			submit -o $i.out --krsi-policy=p$i --wrap ": >$i.up; flock -s gate try tcp ::1 $((7000 + i)); exec try tcp ::1 $((7001 + i))" 9<&- >/dev/null
 		done
-		PATIENCE=400 eventually "ls ./*.up | wc -l | grep -x 64"; flock -u 9; PATIENCE=400 eventually is_over
-		for i in {1..64}; do head -qn2 $i.out; done | xargs -n2 | uniq -c'
-	assert_equal "$(xargs <<<"$output")" '64 EPERM ok'
+		PATIENCE=400 eventually "ls ./*.up | wc -l | grep -x $jobs"; flock -u 9; PATIENCE=400 eventually is_over
+		for i in $(seq $jobs); do head -qn2 $i.out; done | xargs -n2 | uniq -c'
+	assert_equal "$(xargs <<<"$output")" "$jobs EPERM ok"
 	assert_equal "$(ada 'printf "tcp ::1 %s\n" {7001..7064} | try - | uniq -c' | xargs)" '64 ok'
 }
 

@@ -2,8 +2,9 @@
 # krsi selftest, which also runs every probe of its own under this suite.
 load helpers
 
+# The btrfs image is under /run, and grows.
 STATE='ls -A /data /data/* /work /run/krsi/jobs /var/log/krsi /usr/share/krsi; cat /var/lib/krsi/last-id.json /proc/sysvipc/*; cut -d" " -f1 /proc/modules
-	wc -l </proc/mounts; krsi metrics; pgrep -u nobody || true'
+	wc -l </proc/mounts; krsi metrics | grep -v run_free_bytes; pgrep -u nobody || true'
 
 @test "it passes on ext4, tmpfs, overlayfs, NFS and btrfs, and leaves nothing behind" {
 	need_n2
