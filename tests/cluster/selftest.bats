@@ -8,7 +8,8 @@ STATE='ls -A /data /data/* /work /run/krsi/jobs /var/log/krsi /usr/share/krsi; c
 
 @test "it passes on ext4, tmpfs, overlayfs, NFS and btrfs, and leaves nothing behind" {
 	need_n2
-	root 'echo "required spank_krsi.so" >/etc/slurm/plugstack.conf; krsi status --sweep >/dev/null; open_every_route; touch report progress
+	root 'krsi run baseline --user ada -- true
+		echo "required spank_krsi.so" >/etc/slurm/plugstack.conf; krsi status --sweep >/dev/null; open_every_route; touch report progress
 		mkdir lower upper scratch /data/{tmpfs,overlay,btrfs} "/data/a b\${x}"; mount -t tmpfs none /data/tmpfs; mount_btrfs /data/btrfs
 		chmod g+s /data/a*; setfacl -d -m o::- /data/a*
 		mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=scratch none /data/overlay'
