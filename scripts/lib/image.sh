@@ -19,7 +19,7 @@ BUILD_PACKAGES=(
 )
 WORKLOAD_PACKAGES=(
 	libpam-slurm-adopt nfs-kernel-server btrfs-progs e2fsprogs acl attr libcap2-bin jq sqlite3 git rsync gdb
-	bubblewrap python3 python3-venv openmpi-bin libopenmpi-dev libpmix-dev apparmor
+	bubblewrap python3 python3-venv openmpi-bin libopenmpi-dev libpmix-dev apparmor tmux screen keyutils
 )
 
 check_guest() {
