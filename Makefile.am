@@ -16,6 +16,7 @@ LDADD = libkrsi.a $(LIBBPF_LIBS) $(JANSSON_LIBS) $(CRYPTO_LIBS) $(MUNGE_LIBS) $(
 # The kernel programs. A build is known by their hash, so an upgrade that leaves them alone shares the pins.
 
 bpf_sources = \
+	bpf/adjust.bpf.c bpf/adjust.h bpf/keyring.bpf.c bpf/read.bpf.c bpf/terminal.h \
 	bpf/changes.bpf.c bpf/check.h bpf/compat.h bpf/content.h bpf/decide.h bpf/digests.bpf.c bpf/endpoints.h \
 	bpf/exec.bpf.c bpf/features.bpf.c bpf/files.h bpf/hook.h bpf/identity.bpf.c bpf/identity.h bpf/ioctl.bpf.c \
 	bpf/ioctls.h bpf/ipc.bpf.c bpf/kernel.h bpf/krsi.bpf.c bpf/listen.bpf.c bpf/maps.h bpf/match.h bpf/modes.h \
@@ -59,6 +60,10 @@ libkrsi_a_SOURCES = \
 	spank_krsi/policy/library.h spank_krsi/policy/lint.c spank_krsi/policy/lint.h spank_krsi/policy/operations.c \
 	spank_krsi/policy/operations.h spank_krsi/policy/parse.c spank_krsi/policy/profile.c \
 	spank_krsi/policy/profile.h spank_krsi/policy/variables.c spank_krsi/policy/variables.h \
+	spank_krsi/policy/environment.c spank_krsi/policy/environment.h spank_krsi/policy/users_profile.c \
+	spank_krsi/policy/users_profile.h spank_krsi/site/choice.c spank_krsi/site/choice.h spank_krsi/plugin/edits.c \
+	spank_krsi/job/belongings.c spank_krsi/job/belongings.h spank_krsi/job/submission.c spank_krsi/job/submission.h \
+	spank_krsi/compile/links.c spank_krsi/compile/links.h \
 	spank_krsi/site/controller.c spank_krsi/site/controller.h spank_krsi/site/hostlist.c \
 	spank_krsi/site/hostlist.h spank_krsi/site/mistakes.c spank_krsi/site/mistakes.h spank_krsi/site/nodes.c \
 	spank_krsi/site/nodes.h spank_krsi/site/plugstack.c spank_krsi/site/plugstack.h spank_krsi/site/selection.c \
@@ -122,14 +127,16 @@ krsi_send_SOURCES = spank_krsi/accounting/send.c
 krsi_try_SOURCES = \
 	spank_krsi/try/code.c spank_krsi/try/files.c spank_krsi/try/fixtures.c spank_krsi/try/helpers.c \
 	spank_krsi/try/ioctls.c spank_krsi/try/ipc.c spank_krsi/try/kernel.c spank_krsi/try/main.c \
-	spank_krsi/try/mounts.c spank_krsi/try/network.c spank_krsi/try/process.c spank_krsi/try/try.h
+	spank_krsi/try/mounts.c spank_krsi/try/network.c spank_krsi/try/process.c spank_krsi/try/try.h \
+	spank_krsi/try/keys.c spank_krsi/try/terminals.c
 krsi_try_LDADD =
 
 # Every sbatch, srun and slurmd loads the plugin, so it links only the C library.
 slurmexec_PROGRAMS = spank_krsi.so
 spank_krsi_so_SOURCES = \
 	spank_krsi/plugin/helper.c spank_krsi/plugin/helper.h spank_krsi/plugin/protocol.h \
-	spank_krsi/plugin/spank_krsi.c
+	spank_krsi/plugin/edits.c spank_krsi/plugin/edits.h spank_krsi/plugin/spank_krsi.c spank_krsi/plugin/submit.c \
+	spank_krsi/plugin/submit.h spank_krsi/plugin/choice_file.h
 spank_krsi_so_CFLAGS = $(AM_CFLAGS) -fPIC
 spank_krsi_so_LINK = $(AM_V_CCLD)$(CC) $(spank_krsi_so_CFLAGS) $(CFLAGS) $(AM_LDFLAGS) $(filter-out -pie -fPIE,$(LDFLAGS)) \
 	-shared -Wl,--version-script=$(srcdir)/spank_krsi/plugin/spank_krsi.map -o $@
@@ -139,12 +146,13 @@ spank_krsi_so_LDADD =
 
 profilesdir = $(krsidatadir)/profiles
 dist_profiles_DATA = \
-	policies/profiles/audit.json policies/profiles/baseline.json policies/profiles/enclave.json \
+	policies/profiles/agent.json policies/profiles/audit.json policies/profiles/baseline.json policies/profiles/enclave.json \
 	policies/profiles/restricted.json policies/profiles/sandbox.json policies/profiles/signed.json
 blocksdir = $(krsidatadir)/blocks
 dist_blocks_DATA = \
 	policies/blocks/containers.json policies/blocks/cuda.json policies/blocks/debug.json \
-	policies/blocks/jupyter.json policies/blocks/mpi.json policies/blocks/no-intruders.json
+	policies/blocks/jupyter.json policies/blocks/mpi.json policies/blocks/no-intruders.json \
+	policies/blocks/caches.json policies/blocks/workdir-only.json
 dist_krsidata_DATA = etc/job_submit.lua etc/plugstack.conf.example policies/profile.schema.json
 
 dist_krsidata_SCRIPTS = etc/before-removal

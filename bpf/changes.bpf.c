@@ -4,6 +4,7 @@
  * overlay that the job mounts changes its upper layer without passing the path hooks.
  */
 #include "modes.h"
+#include "shares.h"
 
 #define ATTR_MODE (1 << 0)
 #define ATTR_SIZE (1 << 3)
@@ -33,18 +34,21 @@ static __always_inline int judge_change(const struct krsi_binding *binding, __u3
 		return 0;
 	begin_check(&check, binding, slot, KRSI_OP_WRITE, KRSI_NO_VALUE);
 	match_dentry(&check, binding, dentry, ops);
+	/* Whatever it leads to would appear beneath it, under names that no hook sees made. */
+	if (modes.new == S_IFLNK)
+		match_beneath(&check);
 	if (!(check.match.watched & ops) || is_exempt(UNTRUSTED(dentry, dentry)->d_sb))
 		return 0;
 	return refuse_with(judge_file(&check, binding)
 				   ?: judge_modes(&check, binding, bits, modes.old, modes.requested, modes.new));
 }
 
-static __always_inline int on_change(const struct dentry *dentry)
+static __always_inline int on_change(const struct dentry *dentry, __u32 new_type)
 {
 	__u32 slot = file_slot();
 	struct krsi_binding *binding = binding_needing(slot, OP(WRITE));
 
-	return binding ? judge_change(binding, slot, dentry, (struct modes){}) : 0;
+	return binding ? judge_change(binding, slot, dentry, (struct modes){.new = new_type}) : 0;
 }
 
 static __always_inline int on_create(const struct inode *directory, const struct dentry *dentry, __u32 mode)
@@ -103,7 +107,7 @@ static __always_inline int on_attribute(const struct dentry *dentry, const char 
 	if (acl != NOT_AN_ACL && (inode = inode_of(dentry))) {
 		modes.old = inode->i_mode;
 		if (acl == DEFAULT_ACL)
-			modes.old = (modes.old & ~7) | other_permissions(end_of_acl(default_acl(inode)));
+			modes.old = (modes.old & ~(S_ISVTX | 7)) | other_permissions(end_of_acl(default_acl(inode)));
 		modes.requested = modes.new = (modes.old & ~7) | other_permissions(entries_end);
 	}
 	return judge_change(binding, slot, dentry, modes);
@@ -145,9 +149,11 @@ static __always_inline int on_new_name(const struct dentry *old_name, const stru
 	return refuse_with(judge_modes(&check, binding, watched_bits(binding, 0, mode), 0, mode, mode));
 }
 
-HOOK(krsi_create, inode_create, ("int(inode*, dentry*, int)", CHANGES), struct inode *directory, struct dentry *dentry,
-     __u16 mode)
+HOOK(krsi_create, inode_create, ("int(inode*, dentry*, int)", CHANGES | OP(IPC)), struct inode *directory,
+     struct dentry *dentry, __u16 mode)
 {
+	if (UNTRUSTED(inode, directory)->i_sb->s_magic == MQUEUE_MAGIC)
+		note_maker(address_of(dentry), file_slot());
 	return on_create(directory, dentry, mode | S_IFREG);
 }
 
@@ -166,17 +172,17 @@ HOOK(krsi_mknod, inode_mknod, ("int(inode*, dentry*, int, int)", CHANGES), struc
 HOOK(krsi_symlink, inode_symlink, ("int(inode*, dentry*, int*)", OP(WRITE)), struct inode *directory,
      struct dentry *dentry)
 {
-	return on_change(dentry);
+	return on_change(dentry, S_IFLNK);
 }
 
 HOOK(krsi_unlink, inode_unlink, ("int(inode*, dentry*)", OP(WRITE)), struct inode *directory, struct dentry *dentry)
 {
-	return on_change(dentry);
+	return on_change(dentry, 0);
 }
 
 HOOK(krsi_rmdir, inode_rmdir, ("int(inode*, dentry*)", OP(WRITE)), struct inode *directory, struct dentry *dentry)
 {
-	return on_change(dentry);
+	return on_change(dentry, 0);
 }
 
 HOOK(krsi_link, inode_link, ("int(dentry*, inode*, dentry*)", CHANGES | KRSI_NEEDS_FIXED_NAMES),
@@ -197,7 +203,7 @@ SETATTR_HOOKS(CHANGES, on_attributes)
 HOOK(krsi_set_flags, inode_file_setattr, ("int(dentry*, file_kattr*)", OP(WRITE), .only_with = "inode_file_setattr"),
      struct dentry *dentry)
 {
-	return on_change(dentry);
+	return on_change(dentry, 0);
 }
 
 /* Takes the address of two hook arguments, since the verifier refuses a plain read of a `const void *`. */
@@ -226,11 +232,11 @@ HOOK(krsi_set_acl, inode_set_acl, (WITH_IDMAP("dentry*, int*, posix_acl*"), CHAN
 
 HOOK(krsi_rm_xattr, inode_removexattr, (WITH_IDMAP("dentry*, int*"), OP(WRITE)), void *idmap, struct dentry *dentry)
 {
-	return on_change(dentry);
+	return on_change(dentry, 0);
 }
 
 HOOK(krsi_rm_acl, inode_remove_acl, (WITH_IDMAP("dentry*, int*"), OP(WRITE), .only_with = "inode_remove_acl"),
      void *idmap, struct dentry *dentry)
 {
-	return on_change(dentry);
+	return on_change(dentry, 0);
 }

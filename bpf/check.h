@@ -32,6 +32,7 @@ struct check {
 	__u8 error;
 	__u8 only_denials; /* another hook audits this same operation */
 	__u8 values_left;  /* of the first mask, each to be judged alone */
+	__u8 clause_flags; /* of the last that matched */
 };
 
 _Static_assert(KRSI_MODE_COUNT <= KRSI_BITS_OF(((struct check *)0)->values_left), "too many mode bits for a check");
@@ -42,6 +43,12 @@ static __always_inline struct krsi_binding *watching(__u32 slot, enum krsi_op op
 	struct krsi_binding *binding = slot ? entry_at(&bindings, slot) : 0;
 
 	return binding && (binding->filter.watched[op] & values) ? binding : 0;
+}
+
+/* The first mask for a peer that belongs to `uid`. */
+static __always_inline __u64 peer_of(const struct krsi_binding *binding, bool is_in_job, __u32 uid)
+{
+	return is_in_job ? KRSI_OWN_JOB : uid == binding->head.uid ? KRSI_OWN_USER : KRSI_BIT(KRSI_PEER_OUTSIDE);
 }
 
 /*

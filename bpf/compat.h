@@ -140,11 +140,11 @@ union security_list_options___from_6_17 {
 };
 
 struct pt_regs___on_x86 {
-	unsigned long bx, di, orig_ax;
+	unsigned long bx, cx, di, si, orig_ax;
 };
 
 struct pt_regs___on_arm64 {
-	__u64 orig_x0;
+	__u64 regs[31], orig_x0;
 	__s32 syscallno;
 };
 
@@ -331,6 +331,26 @@ static __always_inline __u64 unshare_flags(void)
 	if (bpf_core_field_exists(x86->orig_ax))
 		return number == 272 ? BPF_CORE_READ(x86, di) : number == 310 ? BPF_CORE_READ(x86, bx) : 0;
 	return number == 97 || number == 337 ? BPF_CORE_READ(arm64, orig_x0) : 0;
+}
+
+enum key_call { NO_KEY_CALL, CALL_ADD_KEY, CALL_REQUEST_KEY, CALL_KEYCTL };
+
+/* Which of the three is running, with its first two arguments. At the other width, their numbers use no keys. */
+static __always_inline enum key_call key_call(int *first, int *second)
+{
+	struct pt_regs___on_arm64 *arm64 = current_registers();
+	struct pt_regs___on_x86 *x86 = (void *)arm64;
+	__u32 number = current_syscall(), wide = number - 217, narrow = number - 309;
+
+	if (bpf_core_field_exists(x86->orig_ax)) {
+		wide = number - 248, narrow = number - 286;
+		*first = wide < 3 ? BPF_CORE_READ(x86, di) : BPF_CORE_READ(x86, bx);
+		*second = wide < 3 ? BPF_CORE_READ(x86, si) : BPF_CORE_READ(x86, cx);
+	} else if (bpf_core_field_exists(arm64->syscallno)) {
+		*first = BPF_CORE_READ(arm64, orig_x0);
+		*second = BPF_CORE_READ(arm64, regs[1]);
+	}
+	return wide < 3 ? CALL_ADD_KEY + wide : narrow < 3 ? CALL_ADD_KEY + narrow : NO_KEY_CALL;
 }
 
 /* Hooks whose arguments have moved get a program for each shape. The loader chooses. */

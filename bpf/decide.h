@@ -64,7 +64,7 @@ KRSI_INLINE bool krsi_find(krsi_table table, const struct krsi_policy *policy, c
 KRSI_INLINE void krsi_leave_dictionary(struct krsi_match *match)
 {
 	match->node = 0;
-	match->is_fixed = match->guards_entries = 0;
+	match->is_fixed = 0;
 }
 
 /*
@@ -150,6 +150,21 @@ KRSI_INLINE void krsi_add_original(const struct krsi_policy *policy, struct krsi
 	if (original->set != match->set) {
 		match->original_set = original->set;
 		match->watched |= policy->roots[KRSI_ROOT_UNKNOWN].watched;
+	}
+}
+
+/*
+ * For a change that could stand for any path beneath: adds the rules that deny writing to one. The compiler keeps
+ * them under an entry with no name.
+ */
+KRSI_INLINE void krsi_add_beneath(krsi_table table, const struct krsi_policy *policy, struct krsi_match *match)
+{
+	struct krsi_key nameless = {.parent = match->node};
+	struct krsi_match beneath;
+
+	if (match->node && krsi_find(table, policy, &nameless, &beneath)) {
+		match->set = beneath.set;
+		match->watched |= beneath.watched;
 	}
 }
 

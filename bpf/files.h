@@ -8,6 +8,8 @@
 #define FMODE_WRITE 0x2
 #define FMODE_EXEC 0x20
 
+#define MQUEUE_MAGIC 0x19800202
+
 #define CHANGES (OP(WRITE) | OP(SET_MODE))
 
 /* The slot whose file rules bind the running task, or 0. */
@@ -55,4 +57,20 @@ static __always_inline const struct dentry *set_file(struct check *check, const 
 	check->file.dentry = address_of(dentry);
 	check->file.mount = mount_of(address_of(file->f_path.mnt));
 	return dentry;
+}
+
+/* For a terminal or a message queue, which is UNTRUSTED. Its name is only for the record. */
+static __always_inline __u32 judge_special_file(const struct krsi_binding *binding, __u32 slot, const struct file *file,
+						enum krsi_op op, bool is_jobs)
+{
+	__u64 peer = peer_of(binding, is_jobs, file->f_inode->i_uid.val);
+	struct check check;
+
+	if (!(binding->filter.watched[op] & peer))
+		return 0;
+	begin_check(&check, binding, slot, op, peer);
+	set_file(&check, file);
+	check.target_kind = TARGET_FILE;
+	match_root(&check, KRSI_ROOT_NAMELESS);
+	return judge_file(&check, binding);
 }

@@ -135,6 +135,21 @@ static __always_inline int answer_probe(struct krsi_node *state)
 	return -KRSI_PROBE_ERROR;
 }
 
+/* Never 0, and another after each execve(). */
+static __always_inline __u32 program_number(__u64 task)
+{
+	return PEEK(task_struct, task, self_exec_id) << 1 | 1;
+}
+
+/* For srun --pty, slurmstepd takes the user's real uid for a moment. No program that it ran since could give it back.
+ */
+static __always_inline bool gives_uid_back(__u64 task, const struct cred *new)
+{
+	struct mark *mark = new->uid.val ? 0 : mark_of(task);
+
+	return mark && mark->borrowed_in == program_number(task);
+}
+
 HOOK(krsi_setuid, task_fix_setuid, ("int(cred*, cred*, int)", EVERY_POLICY), struct cred *new)
 {
 	const struct task_struct *task = current_task();
@@ -146,7 +161,7 @@ HOOK(krsi_setuid, task_fix_setuid, ("int(cred*, cred*, int)", EVERY_POLICY), str
 
 	if (state && state->probing && new->suid.val == KRSI_PROBE_UID)
 		return answer_probe(state);
-	if (identity & FILES_ONLY)
+	if ((identity & FILES_ONLY) || (identity && gives_uid_back(address, new)))
 		remove_mark(address, identity);
 	else if (identity)
 		return 0;
@@ -167,6 +182,8 @@ HOOK(krsi_setuid, task_fix_setuid, ("int(cred*, cred*, int)", EVERY_POLICY), str
 		binding->head.namespace_id = mark.namespace_id;
 	else
 		mark.identity |= FILES_ONLY;
+	if (!new->suid.val)
+		mark.borrowed_in = program_number(address);
 	return add_mark(address, &mark) ? 0 : -EAGAIN;
 }
 

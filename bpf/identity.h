@@ -80,3 +80,11 @@ static __always_inline __u64 mount_namespace_of(__u64 task)
 {
 	return PEEK(task_struct, task, nsproxy, mnt_ns);
 }
+
+/* The task that has a process id, or 0. */
+static __always_inline __u64 task_of_pid(__u64 pid)
+{
+	__u64 link = pid ? PEEK(hlist_head, pid + OFFSET(pid, tasks), first) : 0;
+
+	return link ? link - OFFSET(task_struct, pid_links) : 0;
+}

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* File systems' own ioctls: write, and for a btrfs subvolume or snapshot, set-mode or read too. */
+/* File systems' own ioctls: write, and for a btrfs subvolume or snapshot, set-mode or read too. And terminals'. */
 #include "ioctls.h"
 #include "modes.h"
+#include "terminal.h"
+
+#define IOCTLS (CHANGES | OP(READ) | OP(TERMINAL))
 
 /* Global, so that the verifier reads the judging once, and not once for each row of the table. */
 __noinline __u32 effect_of_ioctl(__u32 magic, __u32 command)
@@ -31,8 +34,10 @@ static __always_inline __u32 judge_ioctl(const struct file *file, __u32 command)
 	match_file(&check, binding, 0, CHANGES);
 	own_match = check.match;
 	/* For a file that could be anywhere, any rule that could deny, does. */
-	if (effect == KRSI_IOCTL_CHANGES_ANY_FILE || (effect >= KRSI_IOCTL_CHANGES_ENTRY && own_match.guards_entries))
+	if (effect == KRSI_IOCTL_CHANGES_ANY_FILE)
 		match_root(&check, KRSI_ROOT_UNKNOWN);
+	else if (effect >= KRSI_IOCTL_CHANGES_ENTRY)
+		match_beneath(&check);
 	if (judge_file(&check, binding))
 		return check.error;
 	if (effect == KRSI_IOCTL_MAKES_SNAPSHOT) {
@@ -47,13 +52,21 @@ static __always_inline __u32 judge_ioctl(const struct file *file, __u32 command)
 	return judge_modes(&check, binding, watched_bits(binding, 0, mode), 0, S_IFDIR | 0777, mode);
 }
 
-HOOK(krsi_ioctl, file_ioctl, ("int(file*, int, int)", CHANGES | OP(READ)), struct file *file, __u32 command)
+static __always_inline int on_ioctl(const struct file *file, __u32 command)
 {
-	return refuse_with(judge_ioctl(file, command));
+	if (command != TIOCSPTLCK && command != TIOCSTI && command != TIOCLINUX)
+		return refuse_with(judge_ioctl(file, command));
+	file = UNTRUSTED(file, file);
+	return (file->f_inode->i_mode & S_IFMT) == S_IFCHR ? refuse_with(judge_terminal_ioctl(file, command)) : 0;
 }
 
-HOOK(krsi_ioctl_32, file_ioctl_compat, ("int(file*, int, int)", CHANGES | OP(READ), .only_with = "file_ioctl_compat"),
+HOOK(krsi_ioctl, file_ioctl, ("int(file*, int, int)", IOCTLS), struct file *file, __u32 command)
+{
+	return on_ioctl(file, command);
+}
+
+HOOK(krsi_ioctl_32, file_ioctl_compat, ("int(file*, int, int)", IOCTLS, .only_with = "file_ioctl_compat"),
      struct file *file, __u32 command)
 {
-	return refuse_with(judge_ioctl(file, command));
+	return on_ioctl(file, command);
 }

@@ -42,7 +42,7 @@ static __always_inline int on_use(const struct kern_ipc_perm *object)
 
 	if (!binding)
 		return 0;
-	peer = KRSI_BIT(ipc_maker(address_of(object)) == slot ? KRSI_PEER_JOB : KRSI_PEER_OUTSIDE);
+	peer = peer_of(binding, ipc_maker(address_of(object)) == slot, object->cuid.val);
 	if (!(binding->filter.watched[KRSI_OP_IPC] & peer))
 		return 0;
 

@@ -17,6 +17,8 @@
 #define S_IFLNK 0120000
 #define S_IFREG 0100000
 #define S_IFDIR 0040000
+#define S_IFCHR 0020000
+#define S_ISVTX 0001000
 #define S_PRIVATE (1 << 9)
 #define SB_KERNMOUNT (1 << 22)
 #define SB_NOUSER (1U << 31)
@@ -78,6 +80,8 @@ struct inode {
 	const struct inode_operations *i_op;
 	struct super_block *i_sb;
 	unsigned long i_ino;
+	kuid_t i_uid;
+	__u32 i_rdev;
 	__s64 i_size;
 	struct {
 		__s64 counter;
@@ -100,6 +104,7 @@ struct dentry {
 	struct qstr d_name;
 	struct inode *d_inode;
 	struct super_block *d_sb;
+	void *d_fsdata;
 };
 
 struct vfsmount {
@@ -187,8 +192,47 @@ struct fs_struct {
 	int umask;
 };
 
+struct hlist_head {
+	struct hlist_node *first;
+};
+
+struct pid {
+	struct hlist_head tasks[1];
+};
+
+struct proc_inode {
+	struct pid *pid;
+	struct inode vfs_inode;
+};
+
+struct tty_driver {
+	int major;
+};
+
+struct tty_struct {
+	struct tty_driver *driver;
+	struct tty_struct *link;
+	struct {
+		struct pid *session;
+	} ctrl;
+};
+
+struct tty_file_private {
+	struct tty_struct *tty;
+};
+
+struct key_type {
+	const char *name;
+};
+
+struct key {
+	int serial;
+	struct key_type *type;
+};
+
 struct signal_struct {
 	struct list_head thread_head;
+	struct tty_struct *tty;
 };
 
 struct task_struct {
@@ -196,6 +240,8 @@ struct task_struct {
 	__u32 pid, tgid;
 	struct task_struct *real_parent;
 	struct list_head thread_node;
+	struct hlist_node pid_links[1];
+	__u64 self_exec_id;
 	const struct cred *real_cred, *cred;
 	struct fs_struct *fs;
 	struct nsproxy *nsproxy;
@@ -216,6 +262,7 @@ struct sock {
 	struct sock_common __sk_common;
 	__u8 sk_kern_sock : 1;
 	__u16 sk_type, sk_protocol;
+	kuid_t sk_uid;
 };
 
 struct udp_sock {
@@ -252,6 +299,7 @@ struct unix_sock {
 
 struct kern_ipc_perm {
 	int id, key;
+	kuid_t cuid;
 };
 
 #pragma clang attribute pop

@@ -2,14 +2,17 @@
 /* The BPF object. Each family of hooks is a file, and they are attached in this order. */
 #include "identity.bpf.c"
 
+#include "adjust.bpf.c"
 #include "changes.bpf.c"
 #include "exec.bpf.c"
 #include "features.bpf.c"
 #include "ioctl.bpf.c"
 #include "ipc.bpf.c"
+#include "keyring.bpf.c"
 #include "listen.bpf.c"
 #include "network.bpf.c"
 #include "open.bpf.c"
+#include "read.bpf.c"
 #include "signals.bpf.c"
 #include "trace.bpf.c"
 #include "unix.bpf.c"

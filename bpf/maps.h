@@ -36,8 +36,8 @@
 struct mark {
 	__u64 mount_namespace, namespace_id;
 	char step[KRSI_STEP_LENGTH];
-	__u32 identity; /* see identity.h */
-	__u32 unused;
+	__u32 identity;	   /* see identity.h */
+	__u32 borrowed_in; /* see identity.bpf.c */
 };
 
 _Static_assert(sizeof(struct mark) == KRSI_MARK_SIZE, "user space tries whether there is room for one");
@@ -88,6 +88,8 @@ MAP(LPM_TRIE, struct krsi_object_key, __u32, (KRSI_SLOTS * KRSI_IPC_MAKERS_SHARE
 ipc_makers SEC(".maps");
 MAP(LPM_TRIE, struct krsi_object_key, __u32, (KRSI_SLOTS * KRSI_FILE_OWNERS_SHARE), BPF_F_NO_PREALLOC)
 file_owners SEC(".maps");
+MAP(LPM_TRIE, struct krsi_object_key, __u32, (KRSI_SLOTS * KRSI_OBJECT_MAKERS_SHARE), BPF_F_NO_PREALLOC)
+object_makers SEC(".maps");
 MAP(SK_STORAGE, int, __u64, 0, BPF_F_NO_PREALLOC) socket_makers SEC(".maps");
 
 MAP_OF_MAPS(KRSI_MAX_MANIFESTS, ARRAY, __u32, struct krsi_digest, MAPPED_ARRAY) digests SEC(".maps");

@@ -209,6 +209,17 @@ __noinline int match_root(struct check *check, __u32 root)
 	return 0;
 }
 
+/* After match_file(). */
+__noinline int match_beneath(struct check *check)
+{
+	const struct krsi_policy *policy;
+	krsi_table table;
+
+	if (check && (policy = policy_of(check, &table)))
+		krsi_add_beneath(table, policy, &check->match);
+	return 0;
+}
+
 /*
  * For the check's file, whose dentry `typed` is, unless it is NULL. The name is worked out only if a rule for one
  * of `ops` could tell by it.

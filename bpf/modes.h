@@ -15,6 +15,9 @@ static __always_inline __u64 gained_bits(__u32 old_mode, __u32 new_mode)
 		return 0;
 	if (type == S_IFDIR)
 		gained &= ~02000;
+	/* A rule may have allowed other-write only with the sticky bit. */
+	if (type == S_IFDIR && (old_mode & ~new_mode & S_ISVTX))
+		gained |= new_mode & 2;
 	return ((gained >> 11) & 1) << KRSI_MODE_SETUID | ((gained >> 10) & 1) << KRSI_MODE_SETGID |
 	       ((gained >> 1) & 1) << KRSI_MODE_OTHER_WRITE | ((gained >> 2) & 1) << KRSI_MODE_OTHER_READ;
 }
@@ -62,6 +65,21 @@ static __always_inline __u64 watched_bits(const struct krsi_binding *binding, __
 	return gained_bits(old_mode, new_mode) & binding->filter.watched[KRSI_OP_SET_MODE];
 }
 
+/* uv tries to open each new lock file to everyone, under a temporary name, and goes on if it can't. */
+__noinline __u32 kind_of_change(__u64 dentry, __u32 new_mode)
+{
+	char name[sizeof(".tmpXXXXXX") + 1] = {};
+
+	if ((new_mode & (S_IFMT | S_ISVTX)) == (S_IFDIR | S_ISVTX))
+		return KRSI_STICKY;
+	if (new_mode != (S_IFREG | 0666) ||
+	    bpf_probe_read_kernel_str(name, sizeof(name), (void *)PEEK(dentry, dentry, d_name.name)) !=
+		    sizeof(".tmpXXXXXX"))
+		return KRSI_NOT_STICKY;
+	name[sizeof(".tmp") - 1] = 0;
+	return IS_TEXT(name, ".tmp") ? KRSI_ON_LOCK_FILE : KRSI_NOT_STICKY;
+}
+
 /* For a check whose file has been matched. Each bit is judged alone, so that allowing one lets no other through. */
 static __always_inline __u32 judge_modes(struct check *check, const struct krsi_binding *binding, __u64 bits,
 					 __u32 old_mode, __u32 requested, __u32 new_mode)
@@ -70,6 +88,7 @@ static __always_inline __u32 judge_modes(struct check *check, const struct krsi_
 		return 0;
 	check->op = KRSI_OP_SET_MODE;
 	check->values_left = bits;
+	check->query.masks[1] = KRSI_BIT(kind_of_change(check->file.dentry, new_mode));
 	check->detail.file.old_mode = old_mode;
 	check->detail.file.requested_mode = requested;
 	check->detail.file.new_mode = new_mode;

@@ -1,22 +1,42 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Opening a file: read and write, and a last look at the mode of a new one. */
+/* Opening a file: read and write, and a last look at the mode of a new one. Some files stand for other things. */
+#include "adjust.h"
 #include "modes.h"
+#include "terminal.h"
 #include "unrolled.h"
 
 #define O_TRUNC 01000
 #define FMODE_CREATED 0x100000
+#define SPECIAL_FILES (OP(TERMINAL) | OP(IPC))
 
-HOOK(krsi_open, file_open, ("int(file*)", CHANGES | OP(READ)), struct file *file)
+/* These take an UNTRUSTED file. */
+
+static __always_inline int on_process_file(const struct file *file)
 {
-	__u32 slot = file_slot(), mode;
-	struct krsi_binding *binding;
+	__u64 target = file->f_inode->i_sb->s_magic == PROC_SUPER_MAGIC ? task_behind(address_of(file)) : 0;
+
+	return target ? on_adjust(target) : 0;
+}
+
+static __always_inline __u32 judge_if_special(const struct krsi_binding *binding, __u32 slot, const struct file *file)
+{
+	enum terminal terminal;
+
+	if (file->f_inode->i_sb->s_magic == MQUEUE_MAGIC && (file->f_inode->i_mode & S_IFMT) == S_IFREG)
+		return judge_special_file(binding, slot, file, KRSI_OP_IPC,
+					  maker_of(address_of(file->f_path.dentry)) == slot);
+	if ((file->f_inode->i_mode & S_IFMT) != S_IFCHR || !(terminal = terminal_of(address_of(file), slot)))
+		return 0;
+	return judge_special_file(binding, slot, file, KRSI_OP_TERMINAL, terminal == OWN_TERMINAL);
+}
+
+static __always_inline int on_open(const struct file *file, struct krsi_binding *binding, __u32 slot)
+{
+	__u32 mode = file->f_mode;
 	krsi_op_set ops = 0;
 	struct check check;
 	__u64 bits = 0;
 
-	if (!slot || !(binding = entry_at(&bindings, slot)))
-		return 0;
-	mode = file->f_mode;
 	if (mode & FMODE_READ)
 		ops |= OP(READ);
 	/* The create hook has judged the writing of a new file, but had to predict its mode. */
@@ -26,7 +46,6 @@ HOOK(krsi_open, file_open, ("int(file*)", CHANGES | OP(READ)), struct file *file
 		ops |= OP(WRITE);
 	if (!(ops &= binding->filter.needs))
 		return 0;
-	file = UNTRUSTED(file, file);
 	if ((ops & OP(SET_MODE)) && !(bits = watched_bits(binding, 0, file->f_inode->i_mode)) &&
 	    !(ops &= ~OP(SET_MODE)))
 		return 0;
@@ -45,4 +64,21 @@ HOOK(krsi_open, file_open, ("int(file*)", CHANGES | OP(READ)), struct file *file
 	check.only_denials = true;
 	mode = file->f_inode->i_mode;
 	return refuse_with(judge_modes(&check, binding, bits, 0, mode, mode));
+}
+
+HOOK(krsi_open, file_open, ("int(file*)", CHANGES | OP(READ) | SPECIAL_FILES | ADJUSTING), struct file *file)
+{
+	struct krsi_binding *binding;
+	__u32 slot, error;
+	int result;
+
+	if ((file->f_mode & FMODE_WRITE) && (result = on_process_file(UNTRUSTED(file, file))))
+		return refuse_with(-result);
+	slot = file_slot();
+	if (!slot || !(binding = entry_at(&bindings, slot)))
+		return 0;
+	file = UNTRUSTED(file, file);
+	if ((binding->filter.needs & SPECIAL_FILES) && (error = judge_if_special(binding, slot, file)))
+		return refuse_with(error);
+	return on_open(file, binding, slot);
 }

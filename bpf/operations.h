@@ -11,7 +11,7 @@
  */
 /* clang-format off */
 #define KRSI_OPERATIONS(X) \
-	X(SET_MODE, "set-mode", BITS, WITH(PATH), MODES, \
+	X(SET_MODE, "set-mode", BITS, WITH(PATH) | WITH(STICKY), MODES, \
 	  "set {bit}[ on {path}]", \
 	  "Use a stricter mode, or share through a group.") \
 	X(EXEC_PRIVILEGED, "exec-privileged", PATH, 0, INODE, \
@@ -39,23 +39,35 @@
 	  "send signal {signal} to process {target_pid}", \
 	  "Use scancel to signal another job.") \
 	X(TRACE, "trace", PEER, 0, PROCESS, \
-	  "inspect process {target_pid}", \
+	  "inspect {process}", \
 	  "Run the debugger inside the job, with srun --jobid --overlap.") \
 	X(IPC, "ipc", PEER, 0, IPC, \
-	  "use System V object {ipc_id}", \
+	  "use[ System V object {ipc_id}][ message queue {path}]", \
 	  "Create the object inside the job, under a key of its own.") \
 	X(SIGNALLED, "signalled", PEER, WITH(SIGNALS), PROCESS, \
 	  "send signal {signal} to the job's process {target_pid}", \
 	  "Use scancel to signal this job.") \
 	X(TRACED, "traced", PEER, 0, PROCESS, \
-	  "inspect the job's process {target_pid}", \
+	  "inspect the job's {process}", \
 	  "Run the debugger inside the job, with srun --jobid --overlap.") \
 	X(SOCKET, "socket", FAMILY, 0, NONE, \
 	  "create a socket of family {family}", \
 	  "Ask your administrators if your program needs this socket family.") \
 	X(KERNEL, "kernel", FEATURE, 0, NONE, \
 	  "use kernel feature {feature}[ for {module}]", \
-	  "Ask your administrators if your program needs this feature.")
+	  "Ask your administrators if your program needs this feature.") \
+	X(ADJUST, "adjust", PEER, 0, PROCESS, \
+	  "adjust {process}", \
+	  "Set limits, priority and CPUs from inside the job that has the process.") \
+	X(ADJUSTED, "adjusted", PEER, 0, PROCESS, \
+	  "adjust the job's {process}", \
+	  "Do it inside the job, with srun --jobid --overlap.") \
+	X(TERMINAL, "terminal", PEER, 0, NONE, \
+	  "use terminal[ {path}]", \
+	  "Use a terminal of the job's own, as srun --pty gives.") \
+	X(KEYRING, "keyring", PROGRAM, 0, KEY, \
+	  "use key {key_id}", \
+	  "Add the key inside the job.")
 
 /* X(NAME, name in a profile). The same holds of their order. */
 #define KRSI_MODES(X) \
@@ -63,7 +75,7 @@
 #define KRSI_PROTOCOLS(X) \
 	X(PROTOCOL_TCP, "tcp") X(PROTOCOL_UDP, "udp") X(PROTOCOL_ICMP, "icmp") X(PROTOCOL_OTHER, "other")
 #define KRSI_PEERS(X) \
-	X(PEER_JOB, "job") X(PEER_OUTSIDE, "outside")
+	X(PEER_JOB, "job") X(PEER_OUTSIDE, "outside") X(PEER_USER, "user")
 #define KRSI_FEATURES(X) \
 	X(FEATURE_BPF, "bpf") X(FEATURE_PERF, "perf") X(FEATURE_IO_URING, "io_uring") X(FEATURE_USERNS, "userns") \
 	X(FEATURE_MOUNT, "mount") X(FEATURE_MODULE, "module")
@@ -78,3 +90,6 @@ enum { KRSI_PROTOCOLS(KRSI_ENUMERATOR) KRSI_PROTOCOL_COUNT };
 enum { KRSI_PEERS(KRSI_ENUMERATOR) KRSI_PEER_COUNT };
 enum { KRSI_FEATURES(KRSI_ENUMERATOR) KRSI_FEATURE_COUNT };
 enum { KRSI_CODE_ON_DISK, KRSI_CODE_FILELESS, KRSI_CODE_SCRIPT };
+enum { KRSI_READ_LINK };     /* in the first mask */
+enum { KRSI_TRACE_BY_PROC }; /* in the second, as are these */
+enum { KRSI_NOT_STICKY, KRSI_STICKY, KRSI_ON_LOCK_FILE };

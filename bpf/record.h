@@ -5,7 +5,7 @@
 #include "match.h"
 
 /* The last events are kept for rules that have hardly fired, so that a flood can't hide another rule. */
-#define COMMON_EVENTS (KRSI_MAX_EVENTS * 3 / 4)
+#define COMMON_EVENTS(budget) ((budget) * 3 / 4)
 #define RARE_RULE_COUNT 8
 
 struct path_copy {
@@ -129,7 +129,9 @@ __noinline __u64 key_of_check(struct check *check, __u32 rule)
 		return 0;
 	key = krsi_mix(krsi_mix(0, (__u64)check->generation << 32 | rule), check->target_key);
 	key = krsi_mix(krsi_mix(key, check->query.masks[0]), check->query.masks[1]);
-	key = krsi_mix(krsi_mix(krsi_mix(key, check->detail.words[0]), check->detail.words[1]), check->detail.words[2]);
+	if (!(check->clause_flags & KRSI_IS_ROUTINE))
+		key = krsi_mix(krsi_mix(krsi_mix(key, check->detail.words[0]), check->detail.words[1]),
+			       check->detail.words[2]);
 	if (!check->actor)
 		return key;
 
@@ -201,18 +203,24 @@ __noinline int record(struct check *check, __u32 rule)
 		return 0;
 	event = bpf_map_lookup_elem(folded, &key);
 	if (!event) {
-		bool is_ours;
+		bool is_users = check->clause_flags & KRSI_IS_USERS, is_ours;
+		__u64 budget = is_users ? KRSI_MAX_USER_EVENTS : KRSI_MAX_EVENTS, *used;
 
 		binding = entry_at(&bindings, check->slot);
 		event = entry_at(&blank_event, 0);
-		if (!binding || !event || (binding->head.events >= COMMON_EVENTS && total > RARE_RULE_COUNT))
+		if (!binding || !event)
 			return 0;
-		is_ours = !bpf_map_update_elem(folded, &key, event, BPF_NOEXIST);
+		used = is_users ? &binding->user_events : &binding->head.events;
+		if (*used >= (total > RARE_RULE_COUNT ? COMMON_EVENTS(budget) : budget))
+			return 0;
+		is_ours = __sync_fetch_and_add(used, 1) < budget &&
+			  !bpf_map_update_elem(folded, &key, event, BPF_NOEXIST);
+		if (!is_ours)
+			__sync_fetch_and_add(used, -1);
 		event = bpf_map_lookup_elem(folded, &key);
 		if (!event)
 			return 0;
 		if (is_ours) {
-			__sync_fetch_and_add(&binding->head.events, 1);
 			event->rule = rule;
 			describe(check, binding, event);
 		}

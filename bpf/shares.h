@@ -39,3 +39,23 @@ static __always_inline bool note_object(void *table, struct krsi_share *share, _
 	__sync_fetch_and_add(&share->added, 1);
 	return true;
 }
+
+/*
+ * For keys, terminals and message queues. No hook says when one is freed, but its entry is then harmless: the next
+ * at its address passes here before anyone can use it. A job past its share is a stranger to its new ones.
+ */
+__noinline int note_maker(__u64 address, __u32 slot)
+{
+	struct krsi_binding *binding = slot ? entry_at(&bindings, slot) : 0;
+
+	forget_object(&object_makers, KRSI_OBJECT_MAKERS, address);
+	if (binding &&
+	    !note_object(&object_makers, &binding->shares[KRSI_OBJECT_MAKERS], KRSI_OBJECT_MAKERS_SHARE, address, slot))
+		count_limit_hit(binding, KRSI_OBJECT_MAKERS);
+	return 0;
+}
+
+__noinline __u32 maker_of(__u64 address)
+{
+	return holder_of(&object_makers, address);
+}

@@ -5,11 +5,7 @@
 
 #define SIGIO 29
 #define SIGNALS (OP(SIGNAL) | OP(SIGNALLED) | KRSI_NEEDS_PROTECTION)
-
-static __always_inline int judge_signal(struct peers *peers, int signal, bool is_outside_root)
-{
-	return judge_peers(peers, KRSI_OP_SIGNAL, KRSI_OP_SIGNALLED, KRSI_BIT((signal - 1) & 63), is_outside_root);
-}
+#define SIGNAL_BIT(signal) KRSI_BIT(((signal) - 1) & 63)
 
 static __always_inline bool refuses_for_logger(const struct task_struct *target, bool by_current)
 {
@@ -25,30 +21,16 @@ static __always_inline bool refuses_for_logger(const struct task_struct *target,
 	return true;
 }
 
-static __always_inline bool watches_own_signals(__u32 slot)
-{
-	struct krsi_binding *binding = slot ? entry_at(&bindings, slot) : 0;
-
-	return binding && ((binding->filter.watched[KRSI_OP_SIGNAL] | binding->filter.watched[KRSI_OP_SIGNALLED]) &
-			   KRSI_BIT(KRSI_PEER_JOB));
-}
-
 HOOK(krsi_signal, task_kill, ("int(task_struct*, kernel_siginfo*, int, cred*)", SIGNALS), struct task_struct *target,
      void *information, int signal, const struct cred *for_device)
 {
-	struct peers peers = {.target = address_of(target)};
-
 	/* Signal 0 only asks whether a process exists. */
 	if (!signal || address_of(for_device))
 		return 0;
 	if (refuses_for_logger(target, true))
 		return -EPERM;
-	peers.actor = bpf_get_current_task();
-	peers.actor_slot = slot_of(peers.actor);
-	peers.target_slot = peers.actor == peers.target ? peers.actor_slot : slot_of(peers.target);
-	if (peers.actor_slot == peers.target_slot && !watches_own_signals(peers.actor_slot))
-		return 0;
-	return judge_signal(&peers, signal, !peers.actor_slot && is_root(peers.actor));
+	return on_process(bpf_get_current_task(), address_of(target), KRSI_OP_SIGNAL, KRSI_OP_SIGNALLED,
+			  SIGNAL_BIT(signal));
 }
 
 #define SEVERAL 0xffffffffU
@@ -122,5 +104,7 @@ HOOK(krsi_sigio, file_send_sigiotask, ("int(task_struct*, fown_struct*, int)", S
 	if (peers.actor_slot == SEVERAL)
 		return -EPERM;
 	peers.target_slot = slot_of_target(peers.target);
-	return judge_signal(&peers, signal ?: SIGIO, !peers.actor_slot && (!owner->uid.val || !owner->euid.val));
+	peers.actor_uid = owner->uid.val;
+	return judge_peers(&peers, KRSI_OP_SIGNAL, KRSI_OP_SIGNALLED, SIGNAL_BIT(signal ?: SIGIO),
+			   !peers.actor_slot && (!owner->uid.val || !owner->euid.val));
 }

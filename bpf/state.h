@@ -15,8 +15,10 @@
 #define KRSI_SPARE_TASKS (KRSI_MAX_TASKS / 64) /* no fork takes these, so slurmstepd always has room */
 #define KRSI_FILE_OWNERS_SHARE (1 << 14)
 #define KRSI_IPC_MAKERS_SHARE (1 << 15)
+#define KRSI_OBJECT_MAKERS_SHARE (1 << 14)
 #define KRSI_MAX_MANIFESTS 64
 #define KRSI_MAX_EVENTS 1024
+#define KRSI_MAX_USER_EVENTS 256 /* more, for the user's own profiles */
 #define KRSI_FIRST_HUMAN_UID 1000
 #define KRSI_NOBODY_UID 65534
 #define KRSI_EXEMPT_SLOT 0
@@ -29,7 +31,7 @@ _Static_assert(KRSI_MAX_MANIFESTS <= 64, "a policy's manifests are bytes, and th
 #define KRSI_HASH_SHA256 4
 
 /* The tables that all jobs fill. */
-enum krsi_shared_table { KRSI_TASKS, KRSI_FILE_OWNERS, KRSI_IPC_MAKERS, KRSI_SHARED_TABLES };
+enum krsi_shared_table { KRSI_TASKS, KRSI_FILE_OWNERS, KRSI_IPC_MAKERS, KRSI_OBJECT_MAKERS, KRSI_SHARED_TABLES };
 
 /* A job's use of one. Tasks are counted in the binding's head instead. */
 struct krsi_share {
@@ -105,6 +107,7 @@ struct krsi_binding {
 	__u64 known_hosts[KRSI_KNOWN_HOSTS]; /* see endpoints.h */
 	struct krsi_share shares[KRSI_SHARED_TABLES];
 	__u64 cgroup; /* its key in `cgroups` */
+	__u64 user_events;
 };
 
 /* Where a generation's policy and counters are. A binding has room for two, so that a check can finish under the old.
@@ -138,6 +141,7 @@ union krsi_detail {
 	struct {
 		__s32 key, id;
 	} ipc;
+	__s32 key_id;
 	__u64 words[3];
 };
 

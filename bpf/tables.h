@@ -46,6 +46,15 @@ enum krsi_verdict {
 	KRSI_WOULD_DENY, /* a deny in an audit-mode profile */
 };
 
+/* A peer can be several things. Records name the lowest. */
+#define KRSI_OWN_JOB (KRSI_BIT(KRSI_PEER_JOB) | KRSI_BIT(KRSI_PEER_USER))
+#define KRSI_OWN_USER (KRSI_BIT(KRSI_PEER_OUTSIDE) | KRSI_BIT(KRSI_PEER_USER))
+
+enum krsi_clause_flags {
+	KRSI_IS_ROUTINE = 1 << 0, /* ordinary programs provoke it, and ignore the answer */
+	KRSI_IS_USERS = 1 << 1,	  /* it is from the user's own profile */
+};
+
 /* One rule, for one operation and one port range. An operation's clauses are in rule order. */
 struct krsi_clause {
 	__u64 masks[KRSI_MASKS];
@@ -54,6 +63,7 @@ struct krsi_clause {
 	__u16 first_port, last_port;
 	__u8 verdict;
 	__u8 error;
+	__u8 flags;
 };
 
 /* What the rules say of one path or address. */
@@ -61,9 +71,8 @@ struct krsi_match {
 	__u32 node;		     /* the parent of its entries in the dictionary; 0 if it has none */
 	__u32 set;		     /* the first cell of a bit set: the clauses whose selector it satisfies */
 	__u32 original_set;	     /* in a snapshot, the set of the file that it shows; else 0 */
-	__u32 enforced_set : 30;     /* equal for two paths when the same enforcing rules match both */
+	__u32 enforced_set : 31;     /* equal for two paths when the same enforcing rules match both */
 	__u32 is_fixed : 1;	     /* this name, or one beneath it, changes which enforcing rules match */
-	__u32 guards_entries : 1;    /* a rule that denies writes names something beneath it */
 	krsi_op_set watched;	     /* the operations that might be denied or audited here... */
 	__u16 first_port, last_port; /* ...and, for connect, on which ports */
 };
@@ -94,7 +103,7 @@ struct krsi_entry {
 
 #define KRSI_CELL_WORDS 8
 #define KRSI_MAX_CELLS (4 << 20) /* 256 MiB */
-_Static_assert(KRSI_MAX_CELLS <= 1 << 30, "too many cells for enforced_set");
+_Static_assert(KRSI_MAX_CELLS <= 1U << 31, "too many cells for enforced_set");
 
 union krsi_cell {
 	__u64 words[KRSI_CELL_WORDS];

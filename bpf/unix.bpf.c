@@ -2,6 +2,21 @@
 /* Unix sockets: unix-connect. A socket is the job's if one of the job's tasks bound it. */
 #include "verdict.h"
 
+#define AUTOBOUND_LENGTH 8 /* the family, a NUL and five digits */
+
+static __always_inline bool claim(const struct krsi_binding *binding, struct sock *sk)
+{
+	__u64 id = binding->head.id;
+
+	return bpf_sk_storage_get(&socket_makers, sk, &id, BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
+/* Under SO_PASSCRED, the kernel binds a socket as it first sends or connects, and tells no hook. */
+__noinline int is_autobound(__u64 sk)
+{
+	return !PEEK(unix_sock, sk, path.dentry) && PEEK(unix_sock, sk, addr, len) == AUTOBOUND_LENGTH;
+}
+
 /* Only the hook's own pointer to the other end reaches its storage. */
 static __always_inline int on_reach(const struct krsi_binding *binding, __u32 slot, const struct sock *sk,
 				    struct sock *other)
@@ -16,7 +31,7 @@ static __always_inline int on_reach(const struct krsi_binding *binding, __u32 sl
 	if (!address)
 		return 0;
 	maker = bpf_sk_storage_get(&socket_makers, other, 0, 0);
-	peer = KRSI_BIT(maker && *maker == binding->head.id ? KRSI_PEER_JOB : KRSI_PEER_OUTSIDE);
+	peer = peer_of(binding, maker && *maker == binding->head.id, PEEK(sock, address_of(other), sk_uid.val));
 	if (!(binding->filter.watched[KRSI_OP_UNIX_CONNECT] & peer))
 		return 0;
 
@@ -47,8 +62,13 @@ HOOK(krsi_unix_send, unix_may_send, ("int(socket*, socket*)", OP(UNIX_CONNECT)),
 {
 	__u32 slot = current_slot();
 	struct krsi_binding *binding = binding_needing(slot, OP(UNIX_CONNECT));
+	struct sock *sk;
 
-	return binding ? on_reach(binding, slot, sock_of(socket), other->sk) : 0;
+	if (!binding || !(sk = socket->sk))
+		return 0;
+	if (is_autobound(address_of(sk)))
+		claim(binding, sk);
+	return on_reach(binding, slot, sk, other->sk);
 }
 
 /* For every policy, since the next may ask. Tagging at creation would put a hook on the path of every TCP connection.
@@ -58,13 +78,11 @@ HOOK(krsi_unix_bind, socket_bind, ("int(socket*, sockaddr*, int)", EVERY_POLICY)
 	__u32 slot = current_slot();
 	struct krsi_binding *binding = slot ? entry_at(&bindings, slot) : 0;
 	struct sock *sk;
-	__u64 id;
 
 	if (!binding || !(sk = socket->sk) || sk->__sk_common.skc_family != AF_UNIX)
 		return 0;
 	/* A bind that is going to fail must not claim a socket that the job was only handed. */
 	if (PEEK(unix_sock, address_of(sk), addr))
 		return 0;
-	id = binding->head.id;
-	return bpf_sk_storage_get(&socket_makers, sk, &id, BPF_LOCAL_STORAGE_GET_F_CREATE) ? 0 : -ENOMEM;
+	return claim(binding, sk) ? 0 : -ENOMEM;
 }

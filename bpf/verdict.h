@@ -36,6 +36,7 @@ __noinline int next_verdict(struct check *check)
 		return NO_RULE;
 	if (clause->verdict == KRSI_DENY)
 		check->error = clause->error;
+	check->clause_flags = clause->flags;
 	return check->error || !check->only_denials ? clause->rule : NO_RULE;
 }
 

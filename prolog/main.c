@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What runs before a job's code does: at submission, when the job lands on a node, and as each step starts. */
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "job/land.h"
 #include "job/stage.h"
 #include "job/step.h"
+#include "job/submission.h"
 #include "records/syslog.h"
+#include "site/choice.h"
 #include "util/files.h"
 
 #define MAX_FACT_LENGTH 256
@@ -23,43 +26,40 @@ static void list_choices(const struct site *site, strings choices)
 		say(SAY_TELL, format("%-12s %s", *name, description ? description : ""));
 	}
 	say(SAY_TELL, format("%-12s %s", "none", "No policy beyond those that the site requires"));
+	if (site->user_profiles != SET_OFF)
+		say(SAY_TELL, format("%-12s %s", "./FILE.json", "A profile of your own"));
+	say(SAY_TELL, "Several may be given, with blocks too, as in containers,enclave. krsi list has the blocks.");
 }
 
 static void choose(strings arguments)
 {
-	const char *choice = getenv(ENV_CHOICE);
-	struct profile profile;
+	struct submission submission = {getenv(ENV_CHOICE), variable(ENV_WORKDIR), variable(ENV_NO_ACCOUNT),
+					variable(ENV_IS_ROOTS)};
 	struct node node;
-	strings choices;
-	bool configured = node_configure(&node, arguments);
+	bool is_configured = node_configure(&node, arguments);
+	const char *choice;
 
-	if (choice)
-		node_check_library(&node);
+	if (!submission.choice)
+		return;
+	node_check_library(&node);
 	node.site.library.skips_owner_checks = true;
-	if (same(choice, "list")) {
+	if (same(submission.choice, "list")) {
 		if (node.site.library.problem)
 			complain("%s", node.site.library.problem);
 		list_choices(&node.site, library_choices(&node.site.library));
-		return;
+	} else if (!(choice = submission_check(&node, is_configured, &submission))) {
+		if (last_error_code() == ERROR_NO_SUCH_POLICY)
+			say(SAY_BAD_OPTION, "");
+		say(SAY_REFUSE, last_error());
+	} else if (!same(choice, submission.choice)) {
+		say_whole(SAY_CHOICE, choice);
 	}
-	/* Where this host can't tell, the node will. */
-	if (!choice || same(choice, "none") || !configured || node.site.library.problem ||
-	    (exists(node.site.library.policy_dir) && access(node.site.library.policy_dir, R_OK | X_OK) < 0))
-		return;
-	if (library_read(&node.site.library, choice, &profile) ? !profile.is_block : profile.file != NULL)
-		return;
-	choices = library_choices(&node.site.library);
-	if (!contains(choices, choice))
-		say(SAY_REFUSE, format("%s; choose from: %s",
-				       profile.is_block ? format("'%s' is a block for profiles to include", choice)
-							: format("there is no policy '%.80s'", choice),
-				       join(choices, ", ")));
 }
 
 /* Without enforced associations, an account is whatever the user typed. */
-static const char *bounded(const char *text)
+static const char *bounded(const char *text, size_t most)
 {
-	return text ? copy_text(text, strnlen(text, MAX_FACT_LENGTH)) : NULL;
+	return text ? copy_text(text, strnlen(text, most)) : NULL;
 }
 
 static struct job_facts facts_from_slurm(void)
@@ -73,7 +73,8 @@ static struct job_facts facts_from_slurm(void)
 	/* That is what Slurm calls a user whom it can't look up. */
 	if (same(facts.user, "nobody") && facts.uid != KRSI_NOBODY_UID)
 		facts.user = NULL;
-	facts.account = bounded(variable("SLURM_JOB_ACCOUNT"));
+	facts.account = bounded(variable("SLURM_JOB_ACCOUNT"), MAX_FACT_LENGTH);
+	facts.workdir = bounded(variable("SLURM_JOB_WORK_DIR"), PATH_MAX);
 	facts.partition = variable("SLURM_JOB_PARTITION");
 	facts.node = variable("SLURMD_NODENAME") ? variable("SLURMD_NODENAME") : node_name();
 	facts.node_list = variable("SLURM_JOB_NODELIST") ? variable("SLURM_JOB_NODELIST") : variable("SLURM_NODELIST");
@@ -111,7 +112,10 @@ static void land_or_abandon(strings arguments, bool abandon)
 {
 	int64_t began = deadline_in(0);
 	struct node node;
-	struct landing landing = {.node = &node, .facts = facts_from_slurm(), .choice = bounded(getenv(ENV_CHOICE))};
+	struct landing landing = {.node = &node,
+				  .facts = facts_from_slurm(),
+				  .choice = bounded(getenv(ENV_CHOICE), MAX_CHOICE_LENGTH + 1),
+				  .typed_choice = bounded(variable(ENV_TYPED_CHOICE), PATH_MAX)};
 	struct job job;
 
 	if (!node_configure(&node, arguments)) {
@@ -125,8 +129,10 @@ static void land_or_abandon(strings arguments, bool abandon)
 		alert("%s", *mistake);
 	set_deadlines(&landing, began);
 	landing.restart = variable_number("SLURM_JOB_RESTART_COUNT");
-	landing_select(&landing);
 	/* A job with no policy doesn't wait for policy_dir's server. */
+	if (landing.choice && !same(landing.choice, "none"))
+		node_check_library(&node);
+	landing_select(&landing);
 	if (landing.profiles.count)
 		node_check_library(&node);
 	node_remember_line(&node, landing.profiles.count);
@@ -178,7 +184,7 @@ static void start_step(strings arguments)
 		return;
 	}
 	if (job.choice)
-		say(SAY_INHERIT, job.choice);
+		say_whole(SAY_INHERIT, job.choice);
 	/* Once a job is enough. */
 	if (is_batch || (!job.has_batch && same(step.name, "0") && !variable_number(ENV_NODE_INDEX)))
 		FOR_EACH(warning, job.warnings)
@@ -186,11 +192,13 @@ static void start_step(strings arguments)
 	if (job.phase != JOB_CONFINED)
 		return;
 	say(SAY_POLICY, selection_names(job.profiles));
+	if (job.edits)
+		say_whole(SAY_EDITS, job.edits);
 	/* The batch step speaks for the steps on its node. */
 	if (is_batch)
 		say(SAY_COUNTS, "0 0");
 	else if (!job.has_batch && !same(step.name, "extern") && reading_take_now(&reading, &job))
-		say(SAY_COUNTS, format("%" PRId64 " %" PRId64, reading.counts.denied, reading.counts.audited));
+		say(SAY_COUNTS, format("%" PRId64 " %" PRId64, reading.notable.denied, reading.notable.audited));
 }
 
 int main(int count, char **arguments)

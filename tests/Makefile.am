@@ -21,7 +21,8 @@ tests_unit_totals_LDADD = $(LDADD) $(CMOCKA_LIBS)
 endif
 
 if FUZZING
-noinst_PROGRAMS = tests/fuzz/profile tests/fuzz/plugstack tests/fuzz/message
+noinst_PROGRAMS = tests/fuzz/profile tests/fuzz/plugstack tests/fuzz/message tests/fuzz/choice
+tests_fuzz_choice_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_profile_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_plugstack_LDFLAGS = -fsanitize=fuzzer
 tests_fuzz_message_LDFLAGS = -fsanitize=fuzzer

@@ -19,13 +19,14 @@ const char *comment_for(const struct tally *tally)
 	const char *counts = format("denied=%lld,audited=%lld", tally->denied, tally->audited);
 
 	for (char *letter = names; *letter; letter++)
-		if (!strchr("abcdefghijklmnopqrstuvwxyz0123456789_-:", *letter))
+		if (!strchr("abcdefghijklmnopqrstuvwxyz0123456789_-:+", *letter))
 			*letter = *letter == ',' ? '+' : '_';
 	if (!tally->nodes_reported && !tally->has_summary)
 		counts = "denied=unknown,audited=unknown";
-	return format(MARK "1,policy=%s,%s,nodes=%lld/%lld%s%s%s", *names ? names : "none", counts,
+	return format(MARK "1,policy=%s,%s,nodes=%lld/%lld%s%s%s%s", *names ? names : "none", counts,
 		      tally->nodes_reported, tally->nodes, tally->refusals.count ? ",refused=1" : "",
-		      tally->gaps.count ? ",gap=1" : "", tally->profiles_differ ? ",mismatch=1" : "");
+		      tally->gaps.count ? ",gap=1" : "", tally->profiles_differ ? ",mismatch=1" : "",
+		      tally->routine ? format(",routine=%lld", tally->routine) : "");
 }
 
 const char *comment_merge(const char *old, const char *ours)

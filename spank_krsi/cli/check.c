@@ -63,7 +63,7 @@ static void check_profile(const struct node *node, struct profile *profile, bool
 	strings warnings;
 
 	findings->profiles++;
-	if (!is_read || !library_flatten(&site->library, profile) || !compiles(profile, &node->conf)) {
+	if (!is_read || !library_flatten(&site->library, (strings){0}, profile) || !compiles(profile, &node->conf)) {
 		note_error(findings);
 		return;
 	}
@@ -79,8 +79,21 @@ static void check_named_profile(const struct site *site, const char *name, const
 {
 	struct profile profile;
 
-	if (!library_load_choice(&site->library, name, &profile) && (!profile.file || profile.is_block))
+	if (!library_read_choice(&site->library, name, &profile) && (!profile.file || profile.is_block))
 		add_once(&findings->errors, format("%s: argument '%s': %s", site->origin, argument, last_error()));
+}
+
+static void check_requirement(const struct site *site, const struct requirement *requirement, struct findings *findings)
+{
+	struct profile profile;
+
+	check_named_profile(site, requirement->profile, requirement->argument, findings);
+	if (library_read(&site->library, requirement->profile, &profile) &&
+	    library_flatten(&site->library, (strings){0}, &profile) && profile_uses(&profile, "workdir", false))
+		add_once(
+			&findings->warnings,
+			format("%s: argument '%s': %s allows by ${workdir}, which users pick; name the directories, if it must hold against them",
+			       site->origin, requirement->argument, requirement->profile));
 }
 
 static void check_file_names(const struct site *site, struct findings *findings)
@@ -179,7 +192,13 @@ static void check_line(const struct node *node, const struct plugstack_line *lin
 	if (site->default_profile)
 		check_named_profile(site, site->default_profile, format("default=%s", site->default_profile), findings);
 	FOR_EACH(requirement, site->requirements)
-		check_named_profile(site, requirement->profile, requirement->argument, findings);
+		check_requirement(site, requirement, findings);
+	FOR_EACH(profile, site->library.line_profiles)
+		if (library_is_newer_name(profile->name) && !profile->includes.count &&
+		    !exists(format("%s/%s.json", site->library.policy_dir, profile->name)))
+			APPEND(findings->warnings,
+			       format("%s: this line's '%s' replaces the shipped one; to add to that, also write profile.%s=shipped:%s",
+				      site->origin, profile->name, profile->name, profile->name));
 }
 
 void check_site(struct node *node, const char *plugstack, struct findings *findings)

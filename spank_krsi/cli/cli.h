@@ -39,4 +39,8 @@ bool need_root(const char *command);
  */
 bool configure_read_only(struct node *node);
 /* A name, or a file if it has a '/' or ends in .json. It flattens the profile, and fails as policy/library.h says. */
-bool load_named_or_file(const struct site *site, const char *name, struct profile *profile);
+bool load_named_or_file(const struct site *site, strings blocks, const char *name, struct profile *profile);
+/* A list such as containers,enclave: moves its blocks to `blocks`, unless it has nothing else. */
+strings take_out_blocks(const struct site *site, const char *list, strings *blocks);
+/* For ${workdir}. */
+const char *current_directory(void);

@@ -15,7 +15,8 @@
 static const char *const defaults[SELECTOR_COUNT] = {[SELECTOR_FILELESS] = "false",
 						     [SELECTOR_PROTOCOL] = "tcp",
 						     [SELECTOR_PEER] = "outside",
-						     [SELECTOR_SIGNALS] = "TERM"};
+						     [SELECTOR_SIGNALS] = "TERM",
+						     [SELECTOR_STICKY] = "false"};
 
 struct inquiry {
 	struct node node;
@@ -96,6 +97,8 @@ static bool set_selector(struct inquiry *inquiry, enum selector_id id, const cha
 	if ((bit = find_choice(id, value)) < 0)
 		return false;
 	question->masks[selectors[id].mask] = KRSI_BIT(bit);
+	if (id == SELECTOR_PEER && bit != KRSI_PEER_OUTSIDE)
+		question->masks[selectors[id].mask] = bit == KRSI_PEER_JOB ? KRSI_OWN_JOB : KRSI_OWN_USER;
 	return true;
 }
 
@@ -120,13 +123,13 @@ static bool make_question(struct inquiry *inquiry, const char *operation, const 
 
 static bool load_policy(struct inquiry *inquiry, const char *list)
 {
-	strings names = split(list, ',');
+	strings blocks, names = take_out_blocks(&inquiry->node.site, list, &blocks);
 	struct profile profile;
 
 	if (names.count > MAX_PROFILES)
 		return fail("a job has at most %d profiles", MAX_PROFILES);
 	FOR_EACH(name, names)
-		if (!load_named_or_file(&inquiry->node.site, *name, &profile) ||
+		if (!load_named_or_file(&inquiry->node.site, blocks, *name, &profile) ||
 		    !policy_add(&inquiry->policy, &profile, &inquiry->facts, &inquiry->node.conf))
 			return last_error_code() == ERROR_NO_ACCOUNT ? fail("%s; give one with --account", last_error())
 								     : false;
@@ -175,29 +178,34 @@ static void print_answer(const json_t *object)
 
 int command_explain(const char *about, int count, char **arguments)
 {
-	struct inquiry inquiry = {.facts = {.uid = getuid(), .node = node_name()}};
+	struct inquiry inquiry = {.facts = {.uid = getuid(), .node = node_name(), .workdir = current_directory()}};
 	const char *user = NULL, *from = NULL, *job = "1", **values = inquiry.values;
-	bool as_json = false, fileless = false;
+	bool as_json = false, fileless = false, sticky = false, symlink = false;
 	const struct option_spec options[] = {
 		{"path", 0, "PATH", "set-mode: the file", .value = &values[SELECTOR_PATH]},
 		{"from", 0, "PATH", "write: the file is linked or renamed from here", .value = &from},
 		{"protocol", 0, "NAME", "connect, listen: tcp (default), udp, icmp or other",
 		 .value = &values[SELECTOR_PROTOCOL]},
 		{"signal", 0, "NAME", "signal, signalled: which (default TERM)", .value = &values[SELECTOR_SIGNALS]},
-		{"peer", 0, "WHO", "unix-connect: outside (default) or job", .value = &values[SELECTOR_PEER]},
+		{"peer", 0, "WHO", "unix-connect: outside (default), job, or user (the job's, outside it)",
+		 .value = &values[SELECTOR_PEER]},
 		{"fileless", 0, NULL, "exec: from a memfd or a deleted file", .flag = &fileless},
+		{"sticky", 0, NULL, "set-mode: of a directory that gets the sticky bit too", .flag = &sticky},
+		{"symlink", 0, NULL, "write: the new file is a symlink", .flag = &symlink},
 		{"signed-by", 0, "MANIFEST", "exec: suppose that it is in this manifest",
 		 .value = &values[SELECTOR_SIGNED_BY]},
 		{"program", 0, "PATH", "The program that acts", .value = &values[SELECTOR_PROGRAM]},
 		{"user", 'u', "NAME", "The job's user (default: you)", .value = &user},
 		{"account", 'A', "NAME", "The job's account", .value = &inquiry.facts.account},
+		{"workdir", 'D', "DIR", "The job's working directory (default: this one)",
+		 .value = &inquiry.facts.workdir},
 		{"job", 'j', "ID", "The job's id", .value = &job},
 		{"nodes", 'w', "LIST", "The job's nodes, besides this one", .value = &inquiry.facts.node_list},
 		JSON_OPTION(as_json),
 		{0},
 	};
 	const char *summary = format(
-		"%s\nExamples: connect 10.0.0.1:443; write /etc/motd; set-mode other-write; signal outside; kernel bpf.\nOperations: %s.",
+		"%s\nExamples: connect 10.0.0.1:443; write /etc/motd; set-mode other-write; signal outside; kernel bpf; keyring /usr/bin/keyctl.\nOperations: %s.",
 		about, join(operation_names(), ", "));
 	strings operands = parse_options(&(struct usage){"krsi explain", "PROFILE OPERATION TARGET", summary, 3, 3},
 					 options, count, arguments);
@@ -206,11 +214,14 @@ int command_explain(const char *about, int count, char **arguments)
 	json_t *object;
 
 	values[SELECTOR_FILELESS] = fileless ? "true" : NULL;
+	inquiry.facts.workdir = inquiry.facts.workdir ? real_path(inquiry.facts.workdir) : NULL;
+	values[SELECTOR_STICKY] = sticky ? "true" : NULL;
 	if (!(parse_number(job, INT64_MAX, &inquiry.facts.id) || fail("--job takes a number, not '%s'", job)) ||
 	    !configure_read_only(&inquiry.node) || (user && !set_user(&inquiry.facts, user)) ||
 	    !load_policy(&inquiry, operands.items[0]) ||
 	    !make_question(&inquiry, operands.items[1], operands.items[2]) || !compile(&inquiry.policy, &table))
 		return give_up();
+	inquiry.question.makes_symlink = symlink && inquiry.question.op == KRSI_OP_WRITE;
 	answer = explain(&table, &inquiry.question);
 	object = describe_answer(&inquiry.policy, &answer);
 	if (from && inquiry.question.path && explain_crosses_rules(&table, real_path(from), inquiry.question.path)) {

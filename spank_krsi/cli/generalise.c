@@ -120,7 +120,8 @@ static struct draft *draft_for(drafts *all, const struct need *need)
 	const char *apart = need->path			      ? need->choices[SELECTOR_BITS]
 			    : need->choices[SELECTOR_SIGNALS] ? need->choices[SELECTOR_PEER]
 							      : NULL;
-	const char *key = format("%u %d %s", need->op, need->path != NULL, apart ? apart : "");
+	const char *key = format("%u %d %d %s", need->op, need->path != NULL, need->choices[SELECTOR_STICKY] != NULL,
+				 apart ? apart : "");
 
 	FOR_EACH(draft, *all)
 		if (same(draft->key, key))

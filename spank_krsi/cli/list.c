@@ -44,7 +44,8 @@ int command_list(const char *about, int count, char **arguments)
 	names = library_names(&node.site.library);
 	FOR_EACH(name, names) {
 		struct profile profile;
-		bool is_valid = library_load(&node.site.library, *name, &profile);
+		bool is_valid = library_read(&node.site.library, *name, &profile) &&
+				library_flatten(&node.site.library, (strings){0}, &profile);
 
 		if (all || !profile.is_block)
 			json_array_append_new(rows, describe(&node.site, *name, &profile, is_valid));

@@ -5,6 +5,7 @@
 
 #include "enforce/unload.h"
 #include "job/leave.h"
+#include "site/choice.h"
 
 bool set_confined_user(struct job_facts *facts, const char *name)
 {
@@ -14,15 +15,17 @@ bool set_confined_user(struct job_facts *facts, const char *name)
 
 bool land_locally(struct landing *landing, const char *names, struct job *job)
 {
-	strings list = split(names, ',');
-	mode_t mask = umask(077);
+	const struct site *site = &landing->node->site;
+	const char *choice = choice_embed_files(site, names, landing->facts.uid);
+	mode_t mask;
 	bool landed;
 
-	if (list.count > MAX_PROFILES)
+	if (!choice || !choice_expand(site, choice, landing->kind == JOB_COMMAND ? "krsi run" : "krsi confine",
+				      &landing->profiles))
+		return false;
+	if (landing->profiles.count > MAX_PROFILES)
 		return fail("a job has at most %d profiles", MAX_PROFILES);
-	FOR_EACH(name, list)
-		APPEND(landing->profiles,
-		       {.name = *name, .reason = landing->kind == JOB_COMMAND ? "krsi run" : "krsi confine"});
+	mask = umask(077);
 	landing->facts.node = node_name();
 	*job = (struct job){0};
 	limit_waits(deadline_in(LOOK_UP_TIME));

@@ -23,8 +23,10 @@ static const char *describe(const json_t *record)
 	if (is_type(record, "start"))
 		return format("start under %s", profile_names(json_object_get(record, "profiles")));
 	if (is_type(record, "summary"))
-		return format("summary: %lld denied, %lld audited, %lld without details", get_number(record, "denied"),
-			      get_number(record, "audited"), get_number(record, "undetailed"));
+		return format(
+			"summary: %lld denied%s, %lld audited, %lld without details", get_number(record, "denied"),
+			get_number(record, "routine") ? format(" (%lld routine)", get_number(record, "routine")) : "",
+			get_number(record, "audited"), get_number(record, "undetailed"));
 	return format("%s: %s", get_text(record, "type"), get_text_or(record, "reason", ""));
 }
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The krsi command. */
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -38,12 +39,34 @@ bool configure_read_only(struct node *node)
 	return true;
 }
 
-bool load_named_or_file(const struct site *site, const char *name, struct profile *profile)
+bool load_named_or_file(const struct site *site, strings blocks, const char *name, struct profile *profile)
 {
 	bool is_file = strchr(name, '/') || has_suffix(name, ".json");
 
 	return (is_file ? library_read_file(name, profile) : library_read(&site->library, name, profile)) &&
-	       library_flatten(&site->library, profile);
+	       library_flatten(&site->library, blocks, profile);
+}
+
+strings take_out_blocks(const struct site *site, const char *list, strings *blocks)
+{
+	/* Records have blocks and their profile as one name. */
+	strings names = split(strchr(list, '/') ? list : join(split(list, *IN_FRONT_OF), ","), ','), rest = {0},
+		found = {0};
+	struct profile profile;
+
+	FOR_EACH(name, names) {
+		if (library_read(&site->library, *name, &profile) && profile.is_block)
+			APPEND(found, *name);
+		else
+			APPEND(rest, *name);
+	}
+	*blocks = rest.count ? found : (strings){0};
+	return rest.count ? rest : found;
+}
+
+const char *current_directory(void)
+{
+	return getcwd(allocate(PATH_MAX), PATH_MAX);
 }
 
 static int print_help(FILE *stream, int status)

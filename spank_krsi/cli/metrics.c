@@ -84,11 +84,12 @@ static void measure_maps(struct metrics *metrics, const json_t *builds, const js
 		sample(metrics, "map", shared_table_names[table], sum(builds, shared_table_names[table], NULL));
 	begin(metrics, "map_capacity", "The most entries that those maps can hold.");
 	sample(metrics, "map", "bindings", KRSI_MAX_BINDINGS);
-	sample(metrics, "map", "events", KRSI_MAX_EVENTS * bindings);
+	sample(metrics, "map", "events", (KRSI_MAX_EVENTS + KRSI_MAX_USER_EVENTS) * bindings);
 	sample(metrics, "map", "manifests", KRSI_MAX_MANIFESTS);
 	sample(metrics, "map", "tasks", KRSI_MAX_TASKS);
 	sample(metrics, "map", "file_owners", KRSI_FILE_OWNERS_SHARE * bindings);
 	sample(metrics, "map", "ipc_makers", KRSI_IPC_MAKERS_SHARE * bindings);
+	sample(metrics, "map", "object_makers", KRSI_OBJECT_MAKERS_SHARE * bindings);
 	begin(metrics, "limit_hits_total",
 	      "Times that a job went past its share of a map, since the programs were loaded.");
 	for (int table = 0; table < KRSI_SHARED_TABLES; table++)

@@ -17,8 +17,8 @@ const struct section sections[SECTION_COUNT] = {
 	[BY_ACCOUNT] = {"account", "By account", "account" JOB_COLUMNS, "account", "denied"},
 	[BY_PROFILE] = {"profile", "By profile", "profile" JOB_COLUMNS, "profile", "denied"},
 	[BY_RULE] = {"rule", "By rule", "rule profile op jobs denied audited", "rule", "jobs"},
-	[WOULD_DENY] = {"would_deny", "What audit mode would have denied", "rule profile op jobs count example_job",
-			"rule", "jobs"},
+	[WOULD_DENY] = {"would_deny", "What audit mode would have denied",
+			"rule profile op jobs count routine example_job", "rule", "jobs"},
 	[GAPS] = {"gaps", "Jobs with gaps in their records", "job user account started policy problem", NULL, NULL},
 };
 
@@ -77,6 +77,7 @@ static void count_rule(const struct totals *totals, const struct tally *tally, c
 	if (ranked) {
 		add_number(ranked, "jobs", 1);
 		add_number(ranked, "count", count);
+		add_number(ranked, "routine", routine_part(rule));
 		set_number(ranked, "example_job", get_number(tally->about, "job"));
 	}
 }

@@ -10,6 +10,7 @@
 #include "cli/local.h"
 #include "job/runner.h"
 #include "job/step.h"
+#include "plugin/edits.h"
 
 /* As a shell has them. */
 #define CANNOT_RUN 126
@@ -24,6 +25,18 @@ static void pass_on(int signal)
 		kill(child, signal);
 }
 
+static char **list_variables(void *unused)
+{
+	(void)unused;
+	return environ;
+}
+
+static bool put_variable(void *unused, const char *name, const char *value)
+{
+	(void)unused;
+	return (value ? setenv(name, value, 1) : unsetenv(name)) == 0;
+}
+
 static bool become_confined(const struct job *job, const struct job_facts *facts)
 {
 	if (initgroups(facts->user, facts->gid) < 0)
@@ -32,8 +45,9 @@ static bool become_confined(const struct job *job, const struct job_facts *facts
 		return false;
 	return (setenv("HOME", facts->home, 1) == 0 && setenv("USER", facts->user, 1) == 0 &&
 		setenv("LOGNAME", facts->user, 1) == 0 &&
-		setenv("SLURM_KRSI_POLICY", selection_names(job->profiles), 1) == 0) ||
-	       fail("%m");
+		setenv("SLURM_KRSI_POLICY", selection_names(job->profiles), 1) == 0 &&
+		edits_apply(job->edits ?: "", &(struct task_variables){list_variables, put_variable, NULL})) ||
+	       fail("can't give the command the environment and scratch directory of its policy");
 }
 
 static int run_command(const struct job *job, const struct job_facts *facts, char *const *command)
@@ -81,6 +95,7 @@ int command_run(const char *about, int count, char **arguments)
 	int status;
 
 	signal(SIGCHLD, SIG_DFL);
+	landing.facts.workdir = current_directory();
 	if (!need_root("run") || !(user || fail("say whom to run it as, with --user NAME")) ||
 	    !set_confined_user(&landing.facts, user) || !node_configure_from_file(&node) ||
 	    !land_locally(&landing, operands.items[0], &job))

@@ -6,6 +6,7 @@
 #include "cli/cli.h"
 #include "cli/rows.h"
 #include "job/land.h"
+#include "site/choice.h"
 
 static const char *selector_summary(const struct rule *rule)
 {
@@ -14,6 +15,8 @@ static const char *selector_summary(const struct rule *rule)
 	for (int id = 0; id < SELECTOR_COUNT; id++)
 		if (rule->values[id].count)
 			APPEND(parts, format("%s=%s", selectors[id].key, join(rule->values[id], ",")));
+	if (rule->follows_links)
+		APPEND(parts, "follow_links=true");
 	if (rule->error != EPERM)
 		APPEND(parts, format("errno=%s", errno_name(rule->error)));
 	return parts.count ? join(parts, " ") : "any";
@@ -42,14 +45,20 @@ static void print_profile(const struct profile *profile)
 	}
 	print_table(rows, "rule verdict operation when");
 	puts("\nThe first matching allow or deny decides. What no rule denies is allowed.");
+	for (int part = 0; part < ENVIRONMENT_PARTS; part++)
+		if (profile->environment.parts[part].count)
+			printf("Environment, %s: %s\n", environment_keys[part],
+			       printable(join(profile->environment.parts[part], " ")));
 }
 
 static int show_profile(const struct node *node, const char *name, bool as_json)
 {
 	struct profile profile;
+	strings blocks, names = take_out_blocks(&node->site, name, &blocks);
 	json_t *object;
 
-	if (!load_named_or_file(&node->site, name, &profile))
+	if (!(names.count == 1 || fail("each profile applies on its own; show one at a time, with its blocks")) ||
+	    !load_named_or_file(&node->site, blocks, names.items[0], &profile))
 		return give_up();
 	if (!as_json) {
 		print_profile(&profile);
@@ -67,14 +76,15 @@ static int show_job(struct node *node, struct job_facts *facts, const char *choi
 {
 	struct plan plan = {0};
 	json_t *object = json_object();
-	selection chosen;
+	selection chosen = {0};
 	bool runs;
 
 	limit_waits(deadline_in(LOOK_UP_TIME));
 	if (node->doubt)
 		complain("warning: %s", node->doubt);
 	node->site.library.skips_owner_checks = false;
-	runs = site_select(&node->site, facts, choice, &chosen) && plan_make(&plan, node, facts, chosen);
+	runs = (!choice || (choice = choice_embed_files(&node->site, choice, facts->uid))) &&
+	       site_select(&node->site, facts, choice, &chosen) && plan_make(&plan, node, facts, chosen);
 	set_text(object, "refused", runs ? NULL : last_error());
 	json_object_set_new(object, "profiles", selection_json(plan.profiles));
 	FOR_EACH(gap, plan.gaps)
@@ -97,7 +107,7 @@ static int show_job(struct node *node, struct job_facts *facts, const char *choi
 
 int command_show(const char *about, int count, char **arguments)
 {
-	struct job_facts facts = {.id = 1, .uid = getuid(), .node = node_name()};
+	struct job_facts facts = {.id = 1, .uid = getuid(), .node = node_name(), .workdir = current_directory()};
 	const char *user = NULL;
 	bool as_json = false;
 	const struct option_spec options[] = {

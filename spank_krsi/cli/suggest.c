@@ -5,6 +5,7 @@
 #include "cli/archive.h"
 #include "cli/cli.h"
 #include "cli/generalise.h"
+#include "policy/users_profile.h"
 #include "records/event.h"
 #include "records/rules.h"
 
@@ -31,9 +32,9 @@ static void add_event(struct suggesting *work, const json_t *event, const struct
 	int op = find_operation(get_text_or(event, "op", ""));
 	struct need need = {.op = (unsigned)op, .job = job, .port = (unsigned)get_number(event, "port")};
 
-	if (op < 0)
+	if (op < 0 || get_flag(event, "routine"))
 		return;
-	need.path = get_text(event, "path");
+	need.path = operation_takes(need.op, SELECTOR_PATH) ? get_text(event, "path") : NULL;
 	need.address = get_text(event, "address");
 	for (int id = 0; id < SELECTOR_COUNT; id++)
 		if (operation_takes(need.op, id))
@@ -49,10 +50,16 @@ static void add_event(struct suggesting *work, const json_t *event, const struct
 
 static void add_profile(struct suggesting *work, const struct tally *tally, const char *name)
 {
+	strings parts = split(name, *IN_FRONT_OF);
 	json_t *profile;
 	size_t index;
 
-	add_once(&work->profiles, name);
+	FOR_EACH(part, parts) {
+		if (after_prefix(*part, USERS_PREFIX))
+			note(work, format("%s is your own; put these rules first in its file", *part));
+		else
+			add_once(&work->profiles, *part);
+	}
 	json_array_foreach(json_object_get(tally->about, "profiles"), index, profile)
 		if (same(get_text(profile, "name"), name) &&
 		    after_prefix(get_text_or(profile, "reason", ""), "require."))
@@ -82,7 +89,7 @@ static void add_tally(const struct tally *tally, void *context)
 		     format("job %s has denials without details, or nodes that haven't reported; run it again under the new profile, in audit mode",
 			    job_label(about)));
 	json_array_foreach(rules, i, rule) {
-		if (verdict_of(rule) == KRSI_AUDIT)
+		if (verdict_of(rule) == KRSI_AUDIT || routine_part(rule) == get_number(rule, "count"))
 			continue;
 		add_profile(work, tally, get_text_or(rule, "profile", ""));
 		json_array_foreach(json_object_get(rule, "events"), j, event)
@@ -108,13 +115,17 @@ int command_suggest(const char *about, int count, char **arguments)
 	FOR_EACH(text, work.notes)
 		complain("note: %s", *text);
 	if (!work.needs.count) {
-		complain("nothing to suggest%s", work.profiles.count ? "" : ": nothing was denied, or would have been");
+		complain("nothing to suggest%s",
+			 work.profiles.count || work.notes.count
+				 ? ""
+				 : ": nothing was denied, or would have been, but for any routine denials");
 		return EXIT_NO;
 	}
 	set_text(profile, "description",
 		 format("Suggested from job%s %.800s. Review each rule: a job did this, which doesn't make it safe.",
 			plural((long long)work.jobs.count), join(work.jobs, ", ")));
-	set_strings(profile, "include", work.profiles);
+	if (work.profiles.count)
+		set_strings(profile, "include", work.profiles);
 	json_object_set_new(profile, "rules", generalise(work.needs));
 	print_json(profile);
 	return EXIT_YES;

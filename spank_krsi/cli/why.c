@@ -24,6 +24,7 @@ static void keep_tally(const struct tally *tally, void *context)
 		json_object_set_new(object, *key, json_deep_copy(json_object_get(tally->about, *key)));
 	set_number(object, "denied", tally->denied);
 	set_number(object, "audited", tally->audited);
+	set_number(object, "routine", tally->routine);
 	set_number(object, "undetailed", tally->undetailed);
 	set_number(object, "nodes", tally->nodes);
 	set_number(object, "nodes_reported", tally->nodes_reported);
@@ -39,26 +40,28 @@ static void keep_tally(const struct tally *tally, void *context)
 	answering->latest = object;
 }
 
-static void print_rule(const json_t *rule, bool all)
+/* Prints either a rule's routine events or its others. */
+static void print_rule(const json_t *rule, bool is_routine, bool all)
 {
-	const char *verb = verdicts[verdict_of(rule)].past;
-	const json_t *events = json_object_get(rule, "events");
-	json_int_t unlisted = get_number(rule, "count");
+	json_int_t unlisted =
+		is_routine ? routine_part(rule) : saturating_sum(get_number(rule, "count"), -routine_part(rule));
+	size_t index, seen = 0;
 	json_t *event;
-	size_t index;
 
-	printf("\nRule %s of %s %s %lld:\n", printable(get_text_or(rule, "rule", "?")),
-	       printable(get_text_or(rule, "profile", "?")), verb, unlisted);
-	json_array_foreach(events, index, event) {
-		if (all || index < MAX_EVENTS_SHOWN) {
+	if (unlisted <= 0)
+		return;
+	printf("\n%s %s of %s %s %lld:\n", is_routine ? "Routine, and usually harmless: rule" : "Rule",
+	       printable(get_text_or(rule, "rule", "?")), printable(get_text_or(rule, "profile", "?")),
+	       verdicts[verdict_of(rule)].past, unlisted);
+	json_array_foreach(json_object_get(rule, "events"), index, event) {
+		if (get_flag(event, "routine") == is_routine && (++seen <= MAX_EVENTS_SHOWN || all)) {
 			printf("  %lld x %s\n", get_number(event, "count"), get_text(event, "what"));
 			unlisted -= get_number(event, "count");
 		}
 	}
 	if (unlisted > 0)
 		printf("  %lld more%s\n", unlisted,
-		       !all && json_array_size(events) > MAX_EVENTS_SHOWN ? " (--all lists them)"
-									  : ", counted without details");
+		       !all && seen > MAX_EVENTS_SHOWN ? " (--all lists them)" : ", counted without details");
 	if (get_text(rule, "hint"))
 		printf("  Hint: %s\n", printable(get_text(rule, "hint")));
 }
@@ -86,7 +89,8 @@ static void print_answer(const json_t *answer, bool all, bool is_local)
 	if (get_strings(answer, "refusals").count && !denied)
 		printf("Job %s was refused.\n", job_label(answer));
 	else
-		printf("Job %s: policy %s %s%s%s.\n", job_label(answer), policy, verdict,
+		printf("Job %s: policy %s %s%s%s%s.\n", job_label(answer), policy, verdict,
+		       get_number(answer, "routine") ? format(" (%lld routine)", get_number(answer, "routine")) : "",
 		       audited ? format(" and audited %lld", audited) : "",
 		       reported && reported < nodes ? " on the nodes that reported" : "");
 	print_notes(answer, "refusals", "Refused");
@@ -105,7 +109,9 @@ static void print_answer(const json_t *answer, bool all, bool is_local)
 	if (get_flag(answer, "profiles_differ"))
 		puts("Its nodes had different versions of a profile; tell your administrators.");
 	json_array_foreach(json_object_get(answer, "rules"), index, rule)
-		print_rule(rule, all);
+		print_rule(rule, false, all);
+	json_array_foreach(json_object_get(answer, "rules"), index, rule)
+		print_rule(rule, true, all);
 }
 
 int command_why(const char *about, int count, char **arguments)

@@ -60,7 +60,8 @@ static uint32_t add_clause(struct compiler *work, const struct policy *policy, c
 				     .first_port = ports.first,
 				     .last_port = ports.last,
 				     .verdict = (__u8)rule->verdict,
-				     .error = (__u8)rule->rule->error};
+				     .error = (__u8)rule->rule->error,
+				     .flags = rule->flags};
 	uint32_t index = (uint32_t)work->clauses.count;
 	struct name_node **roots = work->dictionary.nodes.items;
 
@@ -118,6 +119,17 @@ static void add_network_clauses(struct compiler *work, const struct policy *poli
 	}
 }
 
+static void guard_parents(struct dictionary *dictionary, struct name_node *node, uint32_t clause)
+{
+	while ((node = node->parent)) {
+		struct name_node *beneath = dictionary_beneath(dictionary, node);
+
+		if (beneath->clauses.count && beneath->clauses.items[beneath->clauses.count - 1] == clause)
+			return;
+		APPEND(beneath->clauses, clause);
+	}
+}
+
 static void add_path_clause(struct compiler *work, const struct policy *policy, const struct resolved_rule *rule)
 {
 	uint32_t clause = add_clause(work, policy, rule, ALL_PORTS);
@@ -132,6 +144,8 @@ static void add_path_clause(struct compiler *work, const struct policy *policy, 
 						       *path + 1, strlen(*path + 1))
 				     : dictionary_path(dictionary, KRSI_ROOT_FILES, *path);
 		APPEND(node->clauses, clause);
+		if (rule->op == KRSI_OP_WRITE && rule_denies(rule))
+			guard_parents(dictionary, node, clause);
 	}
 }
 
@@ -294,17 +308,6 @@ static void keep_set(void *set)
 	(void)set;
 }
 
-static bool guards_writes(const struct compiler *work, const struct name_node *node)
-{
-	FOR_EACH(clause, node->clauses) {
-		const struct resolved_rule *rule = work->clauses.items[*clause].rule;
-
-		if (rule->op == KRSI_OP_WRITE && rule->verdict == KRSI_DENY)
-			return true;
-	}
-	return false;
-}
-
 static bool match_nodes(struct compiler *work)
 {
 	work->set_size = (work->clauses.count / CELL_BITS + 1) * sizeof(union krsi_cell);
@@ -323,7 +326,6 @@ static bool match_nodes(struct compiler *work)
 
 		node->match.is_fixed |= node->match.enforced_set != node->parent->match.enforced_set;
 		node->parent->match.is_fixed |= node->match.is_fixed;
-		node->parent->match.guards_entries |= node->match.guards_entries || guards_writes(work, node);
 	}
 	return check_size(work);
 }

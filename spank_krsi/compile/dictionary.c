@@ -71,6 +71,11 @@ struct name_node *dictionary_path(struct dictionary *dictionary, enum krsi_root 
 	return node;
 }
 
+struct name_node *dictionary_beneath(struct dictionary *dictionary, struct name_node *parent)
+{
+	return add_node(dictionary, parent, (struct krsi_key){0});
+}
+
 struct name_node *dictionary_network(struct dictionary *dictionary, const struct network *network)
 {
 	struct name_node *root = dictionary->nodes.items[network->version == 4 ? KRSI_ROOT_IPV4 : KRSI_ROOT_IPV6];

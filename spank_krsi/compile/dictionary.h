@@ -25,6 +25,8 @@ void dictionary_begin(struct dictionary *dictionary);
 struct name_node *dictionary_path(struct dictionary *dictionary, enum krsi_root root, const char *path);
 struct name_node *dictionary_name(struct dictionary *dictionary, struct name_node *parent, const char *name,
 				  size_t length);
+/* See krsi_add_beneath(). */
+struct name_node *dictionary_beneath(struct dictionary *dictionary, struct name_node *parent);
 struct name_node *dictionary_network(struct dictionary *dictionary, const struct network *network);
 
 /* Ends the adding. Gives each prefix its parent, and puts every parent before its children. */

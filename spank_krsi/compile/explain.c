@@ -57,6 +57,8 @@ struct answer explain(const struct table *table, const struct question *question
 		match = match_target(table, question->path);
 	else if (question->address.version)
 		match = match_address(table, &question->address);
+	if (question->makes_symlink)
+		krsi_add_beneath(table, policy, &match);
 	query.program_set =
 		match_path(table, KRSI_ROOT_PROGRAMS, question->program ? question->program : "/", false).match.set;
 	answer.is_watched = (policy->filter.watched[question->op] & question->masks[0]) &&

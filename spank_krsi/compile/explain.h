@@ -12,6 +12,7 @@ struct question {
 	struct network address; /* version 0 if it has none */
 	unsigned port;
 	const char *program;
+	bool makes_symlink;
 };
 
 struct answer {

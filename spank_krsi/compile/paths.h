@@ -8,6 +8,8 @@ struct path_request {
 	const char *path;
 	const struct rule *rule;
 	strings *results;
+	strings *links; /* gets the symlinks that the path names */
+	bool is_users;	/* it is from the user's own profile */
 };
 
 typedef LIST(struct path_request) path_requests;

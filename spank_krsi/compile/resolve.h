@@ -5,7 +5,7 @@
 #include "policy/endpoint.h"
 #include "site/site.h"
 
-/* A rule for one of its operations. */
+/* A rule for one of its operations. Its routine denials are a rule of their own. */
 struct resolved_rule {
 	const struct rule *rule;
 	enum krsi_op op;
@@ -13,7 +13,8 @@ struct resolved_rule {
 	enum krsi_verdict verdict; /* with the profile's mode applied */
 	bool is_enforced;
 	uint64_t masks[KRSI_MASKS];
-	bool is_batch_script;
+	uint8_t flags; /* enum krsi_clause_flags */
+	bool is_batch_script, is_for_links;
 	bool has_target; /* it may have one and no values, if none of its hosts resolved */
 	strings paths, programs;
 	endpoints endpoints;
@@ -21,10 +22,15 @@ struct resolved_rule {
 
 typedef LIST(struct resolved_rule) resolved_rules;
 
+/* Or would, but for audit mode. */
+bool rule_denies(const struct resolved_rule *rule);
+
 struct resolved_profile {
 	struct profile profile;
 	resolved_rules rules; /* without their `op`, `profile` and `masks` */
 	strings manifests, warnings;
+	strings edits; /* see plugin/edits.h */
+	bool uses_scratch;
 };
 
 /*

@@ -29,6 +29,7 @@ static const struct layout {
 	{"counters[]", 2, KRSI_ABI, ID_SIZE, sizeof(struct krsi_counters)},
 	{"file_owners", 2, KRSI_ABI, sizeof(struct krsi_object_key), ID_SIZE},
 	{"ipc_makers", 2, KRSI_ABI, sizeof(struct krsi_object_key), ID_SIZE},
+	{"object_makers", 2, KRSI_ABI, sizeof(struct krsi_object_key), ID_SIZE},
 
 	{"events", 1, KRSI_ABI, ID_SIZE, ID_SIZE},
 	{"cgroups", 1, KRSI_ABI, sizeof(__u64), ID_SIZE},
@@ -38,7 +39,7 @@ static const struct layout {
 	{"manifests", 1, KRSI_ABI, ID_SIZE, sizeof(struct krsi_manifest)},
 };
 
-_Static_assert(KRSI_ABI == 2 && sizeof(struct krsi_node) == 368 && sizeof(struct krsi_binding) == 672 &&
+_Static_assert(KRSI_ABI == 2 && sizeof(struct krsi_node) == 376 && sizeof(struct krsi_binding) == 704 &&
 		       sizeof(struct krsi_event) == 1920 && sizeof(struct krsi_counters) == 128 &&
 		       sizeof(struct krsi_manifest) == 40,
 	       "a layout has changed: raise KRSI_ABI, and keep the old sizes in layouts[]");

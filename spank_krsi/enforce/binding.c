@@ -192,6 +192,8 @@ static void forget_objects(const struct pinned *pinned, uint32_t slot)
 		delete_entries(pinned, "file_owners", &slot, sizeof(slot));
 	if (binding && holds_any(binding, KRSI_IPC_MAKERS))
 		delete_entries(pinned, "ipc_makers", &slot, sizeof(slot));
+	if (binding && holds_any(binding, KRSI_OBJECT_MAKERS))
+		delete_entries(pinned, "object_makers", &slot, sizeof(slot));
 	if (binding)
 		return;
 	delete_entries(pinned, "ipc_makers", &pinned_head(pinned, slot)->id, sizeof(uint64_t));

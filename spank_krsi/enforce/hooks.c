@@ -31,7 +31,7 @@ enum hook_use hook_use(const struct hook *hook, const struct kernel_btf *kernel)
 		return HOOK_UNUSED;
 	if (hook->reads_registers && !kernel_has(kernel, "pt_regs.orig_ax") &&
 	    !kernel_has(kernel, "pt_regs.syscallno")) {
-		set_error("this kernel has no %s hook", hook->only_without);
+		set_error("on this processor, this release can't use the %s hook", hook->name);
 		return HOOK_UNUSABLE;
 	}
 	if (!(shape = hook_shape(kernel, hook->name)))

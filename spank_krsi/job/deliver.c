@@ -6,6 +6,7 @@
 
 #include "accounting/spool.h"
 #include "enforce/locks.h"
+#include "job/belongings.h"
 #include "records/collect.h"
 #include "records/log_file.h"
 #include "records/syslog.h"
@@ -80,6 +81,8 @@ void jobs_deliver(jobs list)
 			if (job->accounting && spool_works && journal_size(job) != size)
 				spool_add(job->accounting, journal_path(job));
 		}
+		if (is_finished)
+			job_remove_scratch(job);
 		if (is_finished && is_safe)
 			remove_directory(job->directory);
 	}

@@ -54,6 +54,8 @@ static strings step_choices(const struct landing *landing)
 	}
 	if (!chose)
 		APPEND(names, "none");
+	if (landing->typed_choice)
+		APPEND(names, landing->typed_choice);
 	return names;
 }
 
@@ -97,6 +99,8 @@ static void describe_doubts(const struct landing *landing, struct job *job)
 		job->groups = facts->groups;
 		job->node_list = facts->node_list;
 		job->het_id = facts->het_id;
+		job->workdir = facts->workdir;
+		job->typed_choice = landing->typed_choice;
 		job->may_be_salloc = facts->may_be_salloc;
 	}
 }
@@ -245,6 +249,10 @@ static enum outcome land_under_lock(const struct landing *landing, struct job *j
 		return undo(job, KERNEL_REFUSED);
 	job->phase = job->reason ? JOB_REFUSED : job->binding ? JOB_CONFINED : JOB_UNCONFINED;
 	job->warnings = warnings_of(landing, plan);
+	if (job->phase == JOB_CONFINED && (job->kind == JOB_SLURM || job->kind == JOB_COMMAND)) {
+		job->edits = plan_edits(plan, landing->facts.scratch);
+		job->scratch = plan_uses_scratch(plan) ? landing->facts.scratch : NULL;
+	}
 	return write_first_records(job, plan->gaps) && job_save(job) ? LANDED : undo(job, NO_RECORD);
 }
 

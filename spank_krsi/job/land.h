@@ -12,6 +12,7 @@ struct landing {
 	const struct node *node;
 	struct job_facts facts;
 	const char *choice;
+	const char *typed_choice; /* before its files were read */
 	selection profiles;
 	const char *refusal; /* if it is refused already */
 	enum job_kind kind;

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "job/plan.h"
 
+#include "plugin/edits.h"
+#include "site/choice.h"
+
 static bool prepare(struct prepared_profile *prepared, struct profile *profile, const struct node *node,
 		    struct job_facts *facts)
 {
@@ -38,7 +41,7 @@ static bool add_to_policy(struct plan *plan, const struct prepared_profile *prep
 static bool add_profile(struct plan *plan, const struct node *node, struct job_facts *facts, struct chosen chosen)
 {
 	struct profile profile;
-	bool is_loaded = library_load_choice(&node->site.library, chosen.name, &profile);
+	bool is_loaded = chosen_load(&node->site.library, &chosen, facts->uid, &profile);
 	struct prepared_profile prepared = {.chosen = chosen};
 
 	prepared.chosen.sha256 = is_loaded ? profile_digest(&profile) : NULL;
@@ -66,6 +69,8 @@ bool plan_make(struct plan *plan, const struct node *node, struct job_facts *fac
 	FOR_EACH(one, chosen)
 		if (!add_profile(plan, node, facts, *one))
 			return false;
+	if (strlen(plan_edits(plan, facts->scratch) ?: "") > 2 * MAX_EDITS_SIZE)
+		return fail("its profiles set more than the limit of %d KiB of environment", MAX_EDITS_SIZE >> 10);
 	return compile_plan(plan) || plan_drop_audits(plan, save_error().message);
 }
 
@@ -90,6 +95,10 @@ bool plan_drop_audits(struct plan *plan, const char *reason)
 {
 	size_t gaps_before = plan->gaps.count;
 
+	/* Or users could shed the site's audit with a profile that is too large. */
+	FOR_EACH(prepared, plan->prepared)
+		if (prepared->chosen.text)
+			return fail("%s", reason);
 	FOR_EACH(prepared, plan->prepared)
 		if (prepared->chosen.is_audit)
 			add_gap(plan, &prepared->chosen, reason);
@@ -113,12 +122,37 @@ void plan_keep_nothing(struct plan *plan)
 	*plan = (struct plan){.profiles = plan->profiles};
 }
 
+bool plan_uses_scratch(const struct plan *plan)
+{
+	FOR_EACH(prepared, plan->prepared)
+		if (prepared->resolved.uses_scratch)
+			return true;
+	return false;
+}
+
+const char *plan_edits(const struct plan *plan, const char *scratch)
+{
+	strings edits = {0};
+
+	if (plan_uses_scratch(plan))
+		APPEND(edits, format("%c%s", EDIT_SCRATCH, scratch));
+	for (int is_required = false; is_required <= true; is_required++)
+		FOR_EACH(prepared, plan->prepared)
+			if (prepared->chosen.is_required == is_required)
+				FOR_EACH(edit, prepared->resolved.edits)
+					APPEND(edits, *edit);
+	FOR_EACH(edit, edits)
+		*edit = hex(*edit, strlen(*edit) + 1);
+	return edits.count ? join(edits, "") : NULL;
+}
+
 counted_rules plan_rules(const struct plan *plan)
 {
 	counted_rules rules = {0};
 
 	FOR_EACH(resolved, plan->policy.rules)
-		APPEND(rules, {resolved->verdict, resolved->op, plan->policy.profiles.items[resolved->profile].name,
-			       resolved->rule->id, resolved->rule->hint, 0});
+		APPEND(rules,
+		       {resolved->verdict, resolved->op, plan->policy.profiles.items[resolved->profile].name,
+			resolved->rule->id, resolved->rule->hint, .is_routine = resolved->flags & KRSI_IS_ROUTINE});
 	return rules;
 }

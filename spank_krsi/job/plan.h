@@ -32,11 +32,14 @@ bool plan_make(struct plan *plan, const struct node *node, struct job_facts *fac
 
 /* These ask nothing of the node again. */
 
-/* Makes gaps of the audit-mode profiles. Fails if there are none, or if the rest don't compile. */
+/* Makes gaps of the audit-mode profiles. Fails if there are none, if the user has one, or if the rest don't compile. */
 bool plan_drop_audits(struct plan *plan, const char *reason);
 /* For a refused job. slurmstepd still opens its output files, so the site's profiles must judge those. */
 void plan_keep_required(struct plan *plan);
 void plan_keep_nothing(struct plan *plan);
 
+bool plan_uses_scratch(const struct plan *plan);
+/* For edits_apply(), with the required profiles' last; or NULL. */
+const char *plan_edits(const struct plan *plan, const char *scratch);
 /* By their counters. */
 counted_rules plan_rules(const struct plan *plan);

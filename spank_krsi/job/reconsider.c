@@ -15,7 +15,8 @@ static bool has_news(const struct step *step, const struct job *job)
 /* Returns true if the job should have what it has. */
 static bool select_again(const struct step *step, const struct job *job, struct node *node, struct landing *landing)
 {
-	*landing = (struct landing){.node = node, .choice = job->choice, .restart = job->restart};
+	*landing = (struct landing){
+		.node = node, .choice = job->choice, .typed_choice = job->typed_choice, .restart = job->restart};
 	landing->facts = (struct job_facts){.id = (uint64_t)job->id,
 					    .uid = step->uid,
 					    .user = job->user,
@@ -24,6 +25,7 @@ static bool select_again(const struct step *step, const struct job *job, struct 
 					    .node = job->node,
 					    .node_list = job->node_list,
 					    .het_id = job->het_id,
+					    .workdir = job->workdir,
 					    .has_batch_script = true,
 					    .may_be_salloc = job->may_be_salloc,
 					    .slurm_gids = step->gids};

@@ -15,6 +15,11 @@ void say(const char *word, const char *text)
 	printf("%s%.*s\n", word, MAX_LINE, printable(text));
 }
 
+void say_whole(const char *word, const char *text)
+{
+	printf("%s%s\n", word, printable(text));
+}
+
 const char *variable(const char *name)
 {
 	const char *value = getenv(name);

@@ -14,6 +14,8 @@ struct stage {
 
 int stage_main(const struct stage *stages, size_t stage_count, int count, char **arguments);
 void say(const char *word, const char *text);
+/* For the plugin and not for people, so it is not cut. */
+void say_whole(const char *word, const char *text);
 /* NULL if it is unset or empty. */
 const char *variable(const char *name);
 /* 0 if it is no number. */

@@ -8,10 +8,12 @@
 #include "enforce/binding.h"
 #include "enforce/cgroup.h"
 #include "enforce/locks.h"
+#include "job/belongings.h"
 #include "job/land.h"
 #include "job/reconsider.h"
 #include "records/collect.h"
 #include "records/syslog.h"
+#include "site/choice.h"
 #include "util/files.h"
 
 static bool own_step_cgroups(struct step_cgroups *cgroups)
@@ -61,7 +63,8 @@ static bool may_enforce(const struct step *step, bool by_site)
 	if (!node_configure(&node, step->arguments))
 		return true;
 	node_check_library(&node);
-	APPEND(chosen, {.name = step->choice});
+	if (!by_site && !choice_expand(&node.site, step->choice, "", &chosen))
+		return true;
 	return selection_enforces(
 		selection_read_modes(&node.site, by_site ? site_imposed_profiles(&node.site) : chosen));
 }
@@ -87,7 +90,7 @@ static bool check_choice(const struct step *step, const struct job *job)
 		return true;
 	return fail("this step asks for policy '%.80s', but job %" PRId64
 		    " has %s; a job has one policy, so give --krsi-policy to sbatch or salloc",
-		    step->choice, job->id,
+		    choice_label(step->choice), job->id,
 		    job->profiles.count ? format("'%s'", selection_names(job->profiles)) : "none");
 }
 
@@ -123,18 +126,19 @@ static bool note_step(const struct step *step, struct job *job, const char *cgro
 	bool is_extern = same(step->name, "extern"), is_batch = same(step->name, "batch");
 	bool is_known = job->cgroup_id == (int64_t)cgroup_id(cgroup) && !is_extern && !is_batch;
 	CLOSED int lock = is_known ? -1 : node_lock();
-	bool has_moved;
+	bool has_moved, is_new;
 
 	if (!is_known && (lock < 0 || !job_load(job, job->directory)))
 		return false;
 	has_moved = job->cgroup_id && job->cgroup_id != (int64_t)cgroup_id(cgroup);
+	is_new = !same(job->cgroup, cgroup);
 	job->cgroup = cgroup;
 	job->cgroup_id = (int64_t)cgroup_id(cgroup);
 	job->has_extern |= is_extern;
 	job->has_batch |= is_batch;
 	job->alias = job->alias ? job->alias : step->alias;
-	if (!is_known)
-		job_save(job);
+	if (!is_known && job_save(job) && is_new)
+		job_publish_choice(job);
 	return !job->binding || bind_cgroup(job, has_moved);
 }
 

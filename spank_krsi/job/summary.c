@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The few lines that end a job's output when its policy denied or audited something. */
+/* The few lines that end a job's output when its policy denied or audited something that is not routine. */
 #include <inttypes.h>
 
 #include "job/step.h"
@@ -28,6 +28,7 @@ strings summary_lines(const struct job *job, const char *step, struct counts bef
 	struct reading reading;
 	strings lines = {0};
 	struct counts counts;
+	int64_t detailed = 0;
 	size_t index;
 
 	if (!reading_take_now(&reading, job))
@@ -38,13 +39,17 @@ strings summary_lines(const struct job *job, const char *step, struct counts bef
 		event = json_object();
 		reading_fill_event(&reading, item, event);
 		set_number(event, "count", (json_int_t)item->event.count);
+		set_text(event, "hint", reading_rule_of(&reading, &item->event)->hint);
+		if (get_flag(event, "routine"))
+			continue;
+		detailed += (int64_t)item->event.count;
 		if (!step || same(split(get_text(event, "step"), '+').items[0], step))
 			fold_event(folded, event);
 	}
-	counts = (struct counts){reading.counts.denied - before.denied, reading.counts.audited - before.audited};
+	counts = (struct counts){reading.notable.denied - before.denied, reading.notable.audited - before.audited};
 	/* What was counted while this step ran may all be another step's. */
 	if (!(counts.denied + counts.audited) ||
-	    (!json_object_size(folded) && reading.detailed == reading.counts.denied + reading.counts.audited))
+	    (!json_object_size(folded) && detailed == reading.notable.denied + reading.notable.audited))
 		return lines;
 
 	APPEND(lines, headline(job, counts));
@@ -56,5 +61,7 @@ strings summary_lines(const struct job *job, const char *step, struct counts bef
 				      get_text(event, "rule"), verdict_of(event) == KRSI_DENY ? "" : ", audited"));
 	if (json_array_size(events) > MAX_DETAILS)
 		APPEND(lines, format("  and %zu more", json_array_size(events) - MAX_DETAILS));
+	if ((event = json_array_get(events, 0)) && verdict_of(event) == KRSI_DENY && get_text(event, "hint"))
+		APPEND(lines, format("  Hint: %s", get_text(event, "hint")));
 	return lines;
 }

@@ -13,6 +13,7 @@
 #include "enforce/cgroup.h"
 #include "enforce/locks.h"
 #include "enforce/manifests.h"
+#include "job/belongings.h"
 #include "records/collect.h"
 #include "records/logger.h"
 #include "records/syslog.h"
@@ -117,6 +118,9 @@ static void end_job(struct sweep *sweep, struct job *job)
 	lingering = binding_tasks(&pinned, slot);
 	if (!is_unreadable && write_summary(sweep, job, &pinned, lingering) && !lingering)
 		free_binding(job, &pinned, slot);
+	/* Later, the name may be a requeued job's. */
+	if (job->phase != JOB_ENDED)
+		job_withdraw_choice(job);
 	job->phase = JOB_ENDED;
 	job_save(job);
 	/* A requeued job will want the name. */

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <slurm/spank.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -137,4 +138,19 @@ void helper_each(const struct helper *helper, const char *word, void (*show)(int
 {
 	for (const char *text = helper->output; (text = find_line(text, word)); text = strchr(text, '\n') + 1)
 		show((int)strcspn(text, "\n"), text);
+}
+
+bool helper_said(const struct helper *helper, const char *word)
+{
+	return find_line(helper->output, word);
+}
+
+static void to_log(int length, const char *text)
+{
+	slurm_error("krsi: %.*s", length, text);
+}
+
+void helper_log(const struct helper *helper, const char *word)
+{
+	helper_each(helper, word, to_log);
 }

@@ -12,7 +12,7 @@
 struct helper {
 	char *environment[MAX_VARIABLES + 1];
 	int variable_count;
-	char output[32768];
+	char output[256 << 10]; /* half of it holds a choice and its edits */
 };
 
 /*
@@ -30,6 +30,12 @@ void helper_free(struct helper *helper);
  * the last of what it said.
  */
 bool helper_run(struct helper *helper, const char *program, const char *stage, int count, char **arguments);
+#define HELPER(name) __attribute__((cleanup(helper_free))) struct helper name = {0}
+
+/* Whether a line begins with the word. */
+bool helper_said(const struct helper *helper, const char *word);
+/* Gives each such line to slurm_error(). */
+void helper_log(const struct helper *helper, const char *word);
 /* The rest of the first line that begins with the word, for the caller to free(); or NULL. */
 char *helper_answer(const struct helper *helper, const char *word);
 /* Calls `show` with the text of each line that begins with the word. The text doesn't end with a NUL. */

@@ -21,6 +21,10 @@
 #define ENV_JOB "KRSI_JOB"
 #define ENV_UID "KRSI_UID"
 #define ENV_CHOICE "KRSI_CHOICE"
+#define ENV_TYPED_CHOICE "KRSI_TYPED_CHOICE" /* if it named files; the user can set or drop it */
+#define ENV_WORKDIR "KRSI_WORKDIR"
+#define ENV_NO_ACCOUNT "KRSI_NO_ACCOUNT"
+#define ENV_IS_ROOTS "KRSI_IS_ROOTS"
 #define ENV_STEP "KRSI_STEP"
 #define ENV_ALIAS "KRSI_ALIAS"
 #define ENV_NODE_INDEX "KRSI_NODE_INDEX"
@@ -34,10 +38,13 @@
 #define SAY_NO_MORE_ARGUMENTS "NO MORE ARGUMENTS"
 
 #define SAY_LOG "krsi: "
-#define SAY_DONE "DONE "       /* the last line of a program that wasn't killed */
-#define SAY_REFUSE "REFUSE "   /* the submission or step, and why */
-#define SAY_DRAIN "DRAIN "     /* the node, and why */
-#define SAY_TELL "TELL "       /* the user */
-#define SAY_POLICY "POLICY "   /* the job's profiles */
-#define SAY_INHERIT "INHERIT " /* the choice for jobs that this one submits */
-#define SAY_COUNTS "COUNTS "   /* to be handed back in ENV_COUNTS */
+#define SAY_DONE "DONE "	     /* the last line of a program that wasn't killed */
+#define SAY_REFUSE "REFUSE "	     /* the submission or step, and why */
+#define SAY_BAD_OPTION "BAD OPTION " /* beside SAY_REFUSE, if the choice names no policy */
+#define SAY_DRAIN "DRAIN "	     /* the node, and why */
+#define SAY_TELL "TELL "	     /* the user */
+#define SAY_POLICY "POLICY "	     /* the job's profiles */
+#define SAY_INHERIT "INHERIT "	     /* the choice for jobs that this one submits */
+#define SAY_CHOICE "CHOICE "	     /* as the job is to carry it, if not as it was typed */
+#define SAY_EDITS "EDITS "	     /* see edits.h */
+#define SAY_COUNTS "COUNTS "	     /* to be handed back in ENV_COUNTS */

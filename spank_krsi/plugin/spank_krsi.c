@@ -11,14 +11,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "plugin/edits.h"
 #include "plugin/helper.h"
 #include "plugin/protocol.h"
+#include "plugin/submit.h"
 
 SPANK_PLUGIN(krsi, 1)
-
-#define OPTION_VARIABLE "_SLURM_SPANK_OPTION_krsi_krsi_policy"
-#define POLICY_VARIABLE "SLURM_KRSI_POLICY"
-#define HELPER(name) __attribute__((cleanup(helper_free))) struct helper name = {0}
 
 static int plugin_count;
 static char **plugin_arguments;
@@ -31,68 +29,31 @@ static char *counts_at_start;
 static bool is_refused, tasks_are_forked;
 static uint32_t tasks_ended;
 
-static void to_log(int length, const char *text)
-{
-	slurm_error("krsi: %.*s", length, text);
-}
-
 static void to_user(int length, const char *text)
 {
 	slurm_spank_log("krsi: %.*s", length, text);
-}
-
-static void to_terminal(int length, const char *text)
-{
-	printf("%.*s\n", length, text);
-}
-
-static bool has(const struct helper *helper, const char *word)
-{
-	char *answer = helper_answer(helper, word);
-	bool found = answer;
-
-	free(answer);
-	return found;
 }
 
 static bool run(struct helper *helper, const char *program, const char *stage)
 {
 	bool ended = helper_run(helper, program, stage, plugin_count, plugin_arguments);
 
-	helper_each(helper, SAY_LOG, to_log);
+	helper_log(helper, SAY_LOG);
 	return ended;
-}
-
-/* Only an early check: if the program can't run, the node still checks. */
-static int check_choice(void)
-{
-	const char *inherited = getenv("SLURM_SPANK_" OPTION_VARIABLE);
-	bool is_list = strcmp(choice, "list") == 0;
-	HELPER(helper);
-
-	if (!is_list && getenv(POLICY_VARIABLE) && inherited && strcmp(inherited, choice) == 0)
-		return 0;
-	helper_pass(&helper, "SLURM_CONF");
-	helper_set(&helper, ENV_CHOICE, choice);
-	if (is_list) {
-		bool listed = run(&helper, PROLOG_PROGRAM, STAGE_CHOOSE);
-
-		helper_each(&helper, SAY_TELL, to_terminal);
-		exit(!listed);
-	}
-	helper_run(&helper, PROLOG_PROGRAM, STAGE_CHOOSE, plugin_count, plugin_arguments);
-	helper_each(&helper, SAY_REFUSE, to_log);
-	return has(&helper, SAY_REFUSE) ? -1 : 0;
 }
 
 static int take_option(int value, const char *argument, int remote)
 {
 	(void)value;
+	if (!remote && choice && argument && only_inherits(argument))
+		return 0;
 	free(choice);
 	choice = strdup(argument ? argument : "");
 	if (!choice)
 		return -1;
-	return remote ? 0 : check_choice();
+	if (!remote && strcmp(choice, "list") == 0)
+		list_choices(plugin_count, plugin_arguments);
+	return 0;
 }
 
 /* sbatch waits for a script before it looks at our option. The C library gives constructors main()'s arguments. */
@@ -105,7 +66,11 @@ __attribute__((constructor)) static void read_command_line(int count, char **wor
 int slurm_spank_init(spank_t spank, int count, char **arguments)
 {
 	static struct spank_option option = {
-		"krsi-policy", "NAME", "Confine the job with this security policy; 'list' shows the choices", 1, 0,
+		"krsi-policy",
+		"NAME",
+		"Confine the job with these profiles or ./FILE.json; 'list' shows the choices",
+		1,
+		0,
 		take_option};
 
 	plugin_count = count;
@@ -156,16 +121,16 @@ static void describe_step(spank_t spank, struct helper *helper)
 
 static void describe_script(spank_t spank, struct helper *helper, int count, char **arguments)
 {
-	static const char *const trusted[] = {"SLURMD_NODENAME",     "SLURM_JOB_USER",		"SLURM_JOB_ACCOUNT",
-					      "SLURM_JOB_PARTITION", "SLURM_JOB_RESTART_COUNT", "SLURM_NODELIST",
-					      "SLURM_JOB_NODELIST",  "SLURM_HET_JOB_ID"};
+	static const char *const passed[] = {"SLURMD_NODENAME",	    "SLURM_JOB_USER",	       "SLURM_JOB_ACCOUNT",
+					     "SLURM_JOB_PARTITION", "SLURM_JOB_RESTART_COUNT", "SLURM_NODELIST",
+					     "SLURM_JOB_NODELIST",  "SLURM_HET_JOB_ID",	       "SLURM_JOB_WORK_DIR"};
 
 	/* slurm_spank_init() is not called here. */
 	plugin_count = count;
 	plugin_arguments = arguments;
 	describe_job(spank, helper);
-	for (size_t i = 0; i < sizeof(trusted) / sizeof(*trusted); i++)
-		helper_pass(helper, trusted[i]);
+	for (size_t i = 0; i < sizeof(passed) / sizeof(*passed); i++)
+		helper_pass(helper, passed[i]);
 }
 
 /* Failing here drains the node, so only the node's own faults do. */
@@ -175,14 +140,15 @@ int slurm_spank_job_prolog(spank_t spank, int count, char **arguments)
 
 	describe_script(spank, &helper, count, arguments);
 	helper_set(&helper, ENV_CHOICE, getenv("SPANK_" OPTION_VARIABLE));
+	helper_set(&helper, ENV_TYPED_CHOICE, getenv("SPANK_" ENV_TYPED_CHOICE));
 	helper_set(&helper, ENV_FROM_SALLOC, getenv("SPANK_" ENV_FROM_SALLOC));
 	/* A program that dies on this job, but runs with no job, is no fault of the node's. */
 	if (!run(&helper, PROLOG_PROGRAM, STAGE_LAND) && !run(&helper, PROLOG_PROGRAM, STAGE_ABANDON)) {
 		helper_free(&helper);
 		return run(&helper, PROLOG_PROGRAM, STAGE_CHOOSE) ? 0 : -1;
 	}
-	helper_each(&helper, SAY_DRAIN, to_log);
-	return has(&helper, SAY_DRAIN) ? -1 : 0;
+	helper_log(&helper, SAY_DRAIN);
+	return helper_said(&helper, SAY_DRAIN) ? -1 : 0;
 }
 
 int slurm_spank_job_epilog(spank_t spank, int count, char **arguments)
@@ -254,9 +220,8 @@ static void describe_groups(spank_t spank, struct helper *helper)
 /* Failing a batch step here would drain the node, and no user would see why. The refusal waits. */
 int slurm_spank_init_post_opt(spank_t spank, int count, char **arguments)
 {
-	(void)count, (void)arguments;
-	if (spank_context() == S_CTX_ALLOCATOR && strcmp(program_invocation_short_name, "salloc") == 0)
-		spank_job_control_setenv(spank, ENV_FROM_SALLOC, "1", 1);
+	if (spank_context() == S_CTX_ALLOCATOR || spank_context() == S_CTX_LOCAL)
+		prepare_submission(spank, choice, count, arguments);
 	if (spank_context() != S_CTX_REMOTE)
 		return 0;
 	describe_step(spank, &admission);
@@ -266,7 +231,7 @@ int slurm_spank_init_post_opt(spank_t spank, int count, char **arguments)
 	/* A second try is safe, and outlasts a stray kill or an upgrade. */
 	for (int attempt = 0; attempt < 2 && (is_refused = !run(&admission, PROLOG_PROGRAM, STAGE_STEP)); attempt++)
 		continue;
-	is_refused |= has(&admission, SAY_REFUSE);
+	is_refused = is_refused || helper_said(&admission, SAY_REFUSE);
 	helper_free(&admission);
 	if (item(spank, S_JOB_STEPID) == SLURM_EXTERN_CONT)
 		return is_refused ? -1 : 0;
@@ -283,8 +248,8 @@ int slurm_spank_user_init(spank_t spank, int count, char **arguments)
 {
 	(void)spank, (void)count, (void)arguments;
 	helper_each(&admission, SAY_TELL, to_user);
-	helper_each(&admission, SAY_REFUSE, to_log);
-	if (is_refused && !has(&admission, SAY_REFUSE))
+	helper_log(&admission, SAY_REFUSE);
+	if (is_refused && !helper_said(&admission, SAY_REFUSE))
 		slurm_error("krsi: this step is refused, because " PROLOG_PROGRAM " did not finish; see slurmd's log");
 	return 0;
 }
@@ -296,11 +261,41 @@ int slurm_spank_task_post_fork(spank_t spank, int count, char **arguments)
 	return 0;
 }
 
-/* The one callback whose failure gives a non-zero exit on every release, and drains nothing. */
-int slurm_spank_task_init(spank_t spank, int count, char **arguments)
+/* Slurm would go on to blame setreuid(), which a refused job's binding denies. */
+int slurm_spank_task_init_privileged(spank_t spank, int count, char **arguments)
 {
 	(void)spank, (void)count, (void)arguments;
-	return is_refused ? -1 : 0;
+	if (!is_refused)
+		return 0;
+	sleep(1); /* or slurmstepd complains that it couldn't release the task */
+	_exit(1);
+}
+
+static char **list_variables(void *spank)
+{
+	char **list = NULL;
+
+	spank_get_item(spank, S_JOB_ENV, &list);
+	return list;
+}
+
+static bool put_variable(void *spank, const char *name, const char *value)
+{
+	return (value ? spank_setenv(spank, name, value, 1) : spank_unsetenv(spank, name)) == ESPANK_SUCCESS;
+}
+
+/* Failing here gives a non-zero exit on every release, and drains nothing. */
+int slurm_spank_task_init(spank_t spank, int count, char **arguments)
+{
+	char *edits = helper_answer(&admission, SAY_EDITS);
+	bool is_ready = !helper_said(&admission, SAY_EDITS) ||
+			(edits && edits_apply(edits, &(struct task_variables){list_variables, put_variable, spank}));
+
+	(void)count, (void)arguments;
+	free(edits);
+	if (!is_ready)
+		slurm_error("krsi: can't give this task the environment and scratch directory of its policy");
+	return is_ready ? 0 : -1;
 }
 
 int slurm_spank_task_exit(spank_t spank, int count, char **arguments)

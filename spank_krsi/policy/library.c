@@ -47,7 +47,9 @@ static bool parse_file(const char *path, struct profile *profile)
 	size_t size;
 	const char *text = read_file(path, MAX_PROFILE_SIZE, &size);
 
-	return text && profile_parse(profile, path, text, size);
+	if (!text)
+		return errno == EACCES && fail_as(ERROR_UNREADABLE, "%s", last_error());
+	return profile_parse(profile, path, text, size);
 }
 
 static bool read_from_directories(const struct library *library, bool shipped_only, struct profile *profile)
@@ -92,6 +94,11 @@ static void overlay(struct profile *profile, const struct profile *line)
 			profile->otherwise_denies[op] = line->otherwise_denies[op];
 }
 
+bool library_is_newer_name(const char *name)
+{
+	return contains(words("agent caches workdir-only", " "), name);
+}
+
 static bool read_if_known(const struct library *library, const char *name, struct profile *profile)
 {
 	const char *shipped = after_prefix(name, "shipped:");
@@ -102,6 +109,9 @@ static bool read_if_known(const struct library *library, const char *name, struc
 	profile->name = name;
 	FOR_EACH(line, library->line_profiles) {
 		if (same(line->name, name)) {
+			if (library_is_newer_name(name) && profile->file &&
+			    path_beneath(profile->file, library->shipped_dir))
+				*profile = (struct profile){.name = name};
 			overlay(profile, line);
 			profile->file = profile->file ? profile->file : library->line_origin;
 		}
@@ -132,6 +142,17 @@ struct flattening {
 	strings chain, done;
 };
 
+static bool add_part(struct profile *whole, const struct profile *part)
+{
+	FOR_EACH(rule, part->rules)
+		APPEND(whole->rules, *rule);
+	FOR_EACH_OP(op, KRSI_ALL_OPS)
+		if (!whole->otherwise_denies[op])
+			whole->otherwise_denies[op] = part->otherwise_denies[op];
+	return environment_include(&whole->environment, &part->environment) ||
+	       fail_within("%s: with its includes", whole->file);
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static bool add_includes(struct flattening *work, const struct profile *including)
 {
@@ -153,11 +174,8 @@ static bool add_includes(struct flattening *work, const struct profile *includin
 		APPEND(work->done, include->name);
 		if (!library_read(work->library, include->name, &part))
 			return part.file ? false : fail_within("%s", include->origin);
-		FOR_EACH(rule, part.rules)
-			APPEND(work->whole->rules, *rule);
-		FOR_EACH_OP(op, KRSI_ALL_OPS)
-			if (!work->whole->otherwise_denies[op])
-				work->whole->otherwise_denies[op] = part.otherwise_denies[op];
+		if (!add_part(work->whole, &part))
+			return false;
 		if (work->whole->rules.count <= MAX_RULES && !add_includes(work, &part))
 			return false;
 	}
@@ -184,9 +202,18 @@ static bool check_limits(const struct profile *profile)
 		    profile->file, profile->name, addresses, MAX_VALUES);
 }
 
-bool library_flatten(const struct library *library, struct profile *profile)
+bool library_flatten(const struct library *library, strings blocks, struct profile *profile)
 {
-	if (!add_includes(&(struct flattening){.library = library, .whole = profile}, profile) ||
+	struct flattening work = {.library = library, .whole = profile};
+	struct profile own = *profile;
+
+	*profile = (struct profile){own.name,	    own.description, own.file,
+				    own.audit_mode, own.is_block,    .is_users = own.is_users};
+	if (blocks.count)
+		profile->name = format("%s" IN_FRONT_OF "%s", join(blocks, IN_FRONT_OF), own.name);
+	FOR_EACH(block, blocks)
+		APPEND(profile->includes, {*block, "--krsi-policy"});
+	if (!add_includes(&work, profile) || !add_part(profile, &own) || !add_includes(&work, &own) ||
 	    !check_limits(profile))
 		return false;
 	FOR_EACH_OP(op, KRSI_ALL_OPS)
@@ -201,21 +228,17 @@ bool library_flatten(const struct library *library, struct profile *profile)
 	return true;
 }
 
-bool library_load(const struct library *library, const char *name, struct profile *profile)
-{
-	return library_read(library, name, profile) && library_flatten(library, profile);
-}
-
-bool library_load_choice(const struct library *library, const char *name, struct profile *profile)
+bool library_read_choice(const struct library *library, const char *name, struct profile *profile)
 {
 	if (!read_if_known(library, name, profile))
 		return false;
 	if (!profile->file)
-		return fail("there is no policy '%s'; choose from: %s", name, join(library_choices(library), ", "));
-	if (profile->is_block)
-		return fail("'%s' is a block for profiles to include; choose from: %s", name,
-			    join(library_choices(library), ", "));
-	return library_flatten(library, profile);
+		return fail_as(ERROR_NO_SUCH_POLICY, "there is no policy '%s'; choose from: %s", name,
+			       join(library_choices(library), ", "));
+	return !profile->is_block ||
+	       fail_as(ERROR_NO_SUCH_POLICY,
+		       "'%s' is a block, which goes with a profile, as in %s,restricted; choose from: %s", name, name,
+		       join(library_choices(library), ", "));
 }
 
 bool library_read_file(const char *path, struct profile *profile)

@@ -12,6 +12,10 @@ struct library {
 	bool skips_owner_checks; /* only where nothing will be enforced */
 };
 
+#define IN_FRONT_OF "+" /* in the name of a profile with blocks: containers+enclave */
+
+/* Shipped later than sites could define it on the plugstack line, where it then stays the site's alone. */
+bool library_is_newer_name(const char *name);
 /* Every profile and block, in order. */
 strings library_names(const struct library *library);
 /* Those that a job may choose. A broken one is among them, so that choosing it shows its error. */
@@ -24,14 +28,12 @@ strings library_choices(const struct library *library);
 
 /* One profile's own part, with its includes only named. */
 bool library_read(const struct library *library, const char *name, struct profile *profile);
-/*
- * Puts in the rules of its includes, in the order that they apply, and `otherwise` as the last rules. Call it once.
- * It fails on an include cycle, and past MAX_RULES or MAX_VALUES.
- */
-bool library_flatten(const struct library *library, struct profile *profile);
-/* Both. */
-bool library_load(const struct library *library, const char *name, struct profile *profile);
 /* The same for a profile that a job is to have, which can't be a block. */
-bool library_load_choice(const struct library *library, const char *name, struct profile *profile);
+bool library_read_choice(const struct library *library, const char *name, struct profile *profile);
+/*
+ * Puts in the rules of the blocks before its own and of its includes after, and `otherwise` as the last rules. Call it
+ * once. It fails on an include cycle, and past MAX_RULES or MAX_VALUES.
+ */
+bool library_flatten(const struct library *library, strings blocks, struct profile *profile);
 /* A draft's own part, from any file, whoever owns it. */
 bool library_read_file(const char *path, struct profile *profile);

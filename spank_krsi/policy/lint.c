@@ -31,6 +31,8 @@ static bool value_covers(enum selector_kind kind, const char *wide, const char *
 
 static bool rule_covers(const struct rule *earlier, const struct rule *later, long *budget)
 {
+	if (later->follows_links && !earlier->follows_links && earlier->values[SELECTOR_PATH].count)
+		return false;
 	for (int id = 0; id < SELECTOR_COUNT; id++) {
 		if (!earlier->values[id].count)
 			continue;

@@ -31,6 +31,7 @@ const struct selector selectors[SELECTOR_COUNT] = {
 		"irda", "pppox", "wanpipe", "llc", "ib", "mpls", "can", "tipc", "bluetooth", "iucv", "rxrpc", "isdn",
 		"phonet", "ieee802154", "caif", "alg", "nfc", "vsock", "kcm", "qipcrtr", "smc", "xdp", "mctp"}},
 	[SELECTOR_FEATURE] = {"feature", TAKES_CHOICES, 0, "feature", {KRSI_FEATURES(TEXT)}},
+	[SELECTOR_STICKY] = {"sticky", TAKES_BOOLEAN, 1, "sticky", {"false", "true"}},
 	[SELECTOR_PROGRAM] = {.key = "program", .kind = TAKES_PATHS},
 };
 

@@ -17,6 +17,7 @@ enum selector_id {
 	SELECTOR_SIGNALS,
 	SELECTOR_FAMILY,
 	SELECTOR_FEATURE,
+	SELECTOR_STICKY,
 	SELECTOR_PROGRAM,
 	SELECTOR_COUNT,
 };
@@ -34,7 +35,7 @@ struct selector {
 };
 
 /* Which member of union krsi_detail an operation's events fill in. */
-enum detail { DETAIL_NONE, DETAIL_MODES, DETAIL_INODE, DETAIL_NETWORK, DETAIL_PROCESS, DETAIL_IPC };
+enum detail { DETAIL_NONE, DETAIL_MODES, DETAIL_INODE, DETAIL_NETWORK, DETAIL_PROCESS, DETAIL_IPC, DETAIL_KEY };
 
 struct operation {
 	const char *name;

@@ -5,8 +5,6 @@
 #include "policy/json_file.h"
 #include "policy/profile.h"
 
-#define MAX_TEXT_LENGTH 1024
-
 /* A value, and where it stands. */
 struct item {
 	const struct json_file *json_file;
@@ -58,6 +56,11 @@ static bool read_text(const struct item *item, const char **text)
 {
 	*text = json_string_value(item->value);
 	return *text || fail_at(item, "'%s' must be text, in double quotes", item->key);
+}
+
+static bool check_boolean(const struct item *item)
+{
+	return json_is_boolean(item->value) || fail_at(item, "'%s' must be true or false, without quotes", item->key);
 }
 
 static bool read_prose(const struct item *item, const char **text)
@@ -133,9 +136,7 @@ static bool read_selector(const struct item *item, enum selector_id selector, st
 			return fail_at(item, "'%s' doesn't take '%s'; it takes: %s", operations[op].name, item->key,
 				       selectors_of(op));
 	if (selectors[selector].kind == TAKES_BOOLEAN)
-		return json_is_boolean(item->value)
-			       ? rule_add_value(rule, selector, json_line(item->value))
-			       : fail_at(item, "'%s' must be true or false, without quotes", item->key);
+		return check_boolean(item) && rule_add_value(rule, selector, json_line(item->value));
 	if (!read_list(item, &values))
 		return false;
 	FOR_EACH(value, values) {
@@ -153,14 +154,10 @@ static bool read_selector(const struct item *item, enum selector_id selector, st
 
 static bool read_id(const struct item *item, const struct profile *profile, struct rule *rule)
 {
-	size_t length;
-
 	if (!read_text(item, &rule->id))
 		return false;
-	length = strspn(lower_case(rule->id), "abcdefghijklmnopqrstuvwxyz0123456789_.-");
-	if (!length || length > MAX_NAME_LENGTH || rule->id[length])
-		return fail_at(item, "'%.80s' is not a rule id; use up to %d letters, digits, '_', '.' and '-'",
-			       rule->id, MAX_NAME_LENGTH);
+	if (!check_rule_id(rule->id))
+		return failed_at(item);
 	FOR_EACH(earlier, profile->rules)
 		if (same(earlier->id, rule->id))
 			return fail_as(ERROR_DUPLICATE_ID, "%s: the id '%s' is already used at %s; choose another",
@@ -171,7 +168,7 @@ static bool read_id(const struct item *item, const struct profile *profile, stru
 static bool read_rule(const struct item *item, struct profile *profile)
 {
 	struct rule rule = {.origin = position_of(item), .error = EPERM};
-	strings known = words("allow deny audit id comment hint errno", " ");
+	strings known = words("allow deny audit id comment hint errno follow_links", " ");
 	const struct item *member;
 	items members = {0};
 	const char *text;
@@ -192,6 +189,12 @@ static bool read_rule(const struct item *item, struct profile *profile)
 		if (!read_text(member, &text))
 			return false;
 		if ((rule.error = find_errno(text)) < 0)
+			return failed_at(member);
+	}
+	if ((member = member_named(members, "follow_links"))) {
+		if (!check_boolean(member))
+			return false;
+		if (json_is_true(member->value) && !rule_follow_links(&rule))
 			return failed_at(member);
 	}
 	if ((member = member_named(members, "comment")) && !read_text(member, &text))
@@ -229,12 +232,11 @@ static bool read_includes(const struct item *list, struct profile *profile)
 	if (!read_list(list, &names))
 		return false;
 	FOR_EACH(item, names) {
-		const char *name, *bare;
+		const char *name;
 
 		if (!read_text(item, &name))
 			return false;
-		bare = after_prefix(name, "shipped:");
-		if (!check_name("profile", bare ? bare : name))
+		if (!check_include(name))
 			return failed_at(item);
 		APPEND(profile->includes, {name, position_of(item)});
 	}
@@ -260,6 +262,43 @@ static bool read_otherwise(const struct item *item, struct profile *profile)
 	return true;
 }
 
+/* Variables' names keep their letter case. */
+static bool read_variables(const struct item *object, items *variables)
+{
+	const char *key;
+	json_t *value;
+
+	if (!json_is_object(object->value))
+		return fail_at(object, "'%s' must be an object, as in {\"NAME\": \"value\"}", object->key);
+	json_object_foreach(object->value, key, value)
+		APPEND(*variables, {object->json_file, key, value, object->value, variables->count});
+	return true;
+}
+
+static bool read_environment(const struct item *item, struct environment *environment)
+{
+	items members = {0};
+
+	if (!read_members(item, (strings){(const char **)environment_keys, ENVIRONMENT_PARTS}, &members))
+		return false;
+	for (int part = 0; part < ENVIRONMENT_PARTS; part++) {
+		const struct item *member = member_named(members, environment_keys[part]);
+		bool is_glob = part == ENVIRONMENT_UNSET;
+		items entries = {0};
+		const char *text;
+
+		if (member && !(is_glob ? read_list : read_variables)(member, &entries))
+			return false;
+		FOR_EACH(entry, entries) {
+			if (!read_text(entry, &text))
+				return false;
+			if (!environment_add(environment, part, is_glob ? text : entry->key, text))
+				return failed_at(entry);
+		}
+	}
+	return true;
+}
+
 static bool read_member(const struct item *item, struct profile *profile)
 {
 	const char *ignored;
@@ -274,7 +313,7 @@ static bool read_member(const struct item *item, struct profile *profile)
 		return read_setting(item, "enforce", "audit", &profile->audit_mode);
 	if (same(item->key, "block")) {
 		profile->is_block = json_is_true(item->value);
-		return json_is_boolean(item->value) || fail_at(item, "'block' must be true or false, without quotes");
+		return check_boolean(item);
 	}
 	if (same(item->key, "include"))
 		return read_includes(item, profile);
@@ -282,12 +321,15 @@ static bool read_member(const struct item *item, struct profile *profile)
 		return read_rules(item, profile);
 	if (same(item->key, "otherwise"))
 		return read_otherwise(item, profile);
+	if (same(item->key, "environment"))
+		return read_environment(item, &profile->environment);
 	return read_text(item, &ignored);
 }
 
 bool profile_parse(struct profile *profile, const char *file, const char *text, size_t size)
 {
-	strings known = words("version description mode block include rules otherwise comment $schema", " ");
+	strings known =
+		words("version description mode block include rules otherwise environment comment $schema", " ");
 	struct json_file json_file;
 	items members = {0};
 

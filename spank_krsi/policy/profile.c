@@ -19,6 +19,28 @@ bool check_name(const char *kind, const char *name)
 	       fail("'%.80s' is not a %s name; use up to %d of a-z, 0-9, '_' and '-'", name, kind, MAX_NAME_LENGTH);
 }
 
+bool check_rule_id(const char *id)
+{
+	size_t length = strspn(lower_case(id), "abcdefghijklmnopqrstuvwxyz0123456789_.-");
+
+	return (length && length <= MAX_NAME_LENGTH && !id[length]) ||
+	       fail("'%.80s' is not a rule id; use up to %d letters, digits, '_', '.' and '-'", id, MAX_NAME_LENGTH);
+}
+
+bool check_include(const char *name)
+{
+	if (strchr(name, '/') || has_suffix(name, ".json"))
+		return fail("'%.80s' is a file; include the site's profiles and blocks, by name", name);
+	return check_name("profile", after_prefix(name, "shipped:") ?: name);
+}
+
+bool rule_follow_links(struct rule *rule)
+{
+	rule->follows_links = true;
+	return (rule->verdict != KRSI_ALLOW && rule->values[SELECTOR_PATH].count) ||
+	       fail("'follow_links' is only for a deny or audit rule with a 'path'; remove it");
+}
+
 bool parse_setting(const char *text, const char *off, const char *on, enum setting *setting)
 {
 	if (strcasecmp(text, off) != 0 && strcasecmp(text, on) != 0)
@@ -37,7 +59,7 @@ static bool check_path(const char *path, bool may_be_abstract)
 	if (*path == '~')
 		return fail("'%.80s' is not an absolute path; write ${home} for '~'", path);
 	if (*path != '/')
-		return fail("'%.80s' is not an absolute path; begin it with '/' or ${home}", path);
+		return fail("'%.80s' is not an absolute path; begin it with '/', ${home} or ${workdir}", path);
 	if (strlen(path) >= PATH_MAX)
 		return fail("'%.40s...' is longer than the kernel's limit of %d bytes", path, PATH_MAX - 1);
 	FOR_EACH(name, names) {
@@ -85,6 +107,26 @@ bool rule_add_value(struct rule *rule, enum selector_id selector, const char *va
 	return true;
 }
 
+static bool any_uses(strings values, const char *variable)
+{
+	FOR_EACH(value, values)
+		if (uses_variable(*value, variable))
+			return true;
+	return false;
+}
+
+bool profile_uses(const struct profile *profile, const char *variable, bool anywhere)
+{
+	bool uses = false;
+
+	FOR_EACH(rule, profile->rules)
+		for (int id = 0; id < SELECTOR_COUNT && (anywhere || rule->verdict == KRSI_ALLOW); id++)
+			uses |= any_uses(rule->values[id], variable);
+	for (int part = 0; part < ENVIRONMENT_PARTS && anywhere; part++)
+		uses |= any_uses(profile->environment.parts[part], variable);
+	return uses;
+}
+
 json_t *rule_json(const struct rule *rule)
 {
 	json_t *object = json_object();
@@ -105,6 +147,8 @@ json_t *rule_json(const struct rule *rule)
 		else if (values.count)
 			set_strings(object, selectors[selector].key, values);
 	}
+	if (rule->follows_links)
+		set_flag(object, "follow_links", true);
 	if (rule->error != EPERM)
 		set_text(object, "errno", errno_name(rule->error));
 	set_text(object, "hint", rule->hint);
@@ -125,6 +169,7 @@ json_t *profile_json(const struct profile *profile)
 	FOR_EACH_OP(op, KRSI_ALL_OPS)
 		if (profile->otherwise_denies[op] == SET_ON)
 			set_text(get_or_add(object, "otherwise"), operations[op].name, "deny");
+	json_object_set_new(object, "environment", environment_json(&profile->environment));
 	return object;
 }
 

@@ -2,12 +2,14 @@
 /* A profile as it was written, in a file or on the plugstack line. */
 #pragma once
 
+#include "policy/environment.h"
 #include "policy/operations.h"
 #include "util/json.h"
 
 #define PROFILE_VERSION 1
 #define MAX_PROFILE_SIZE (16 << 20)
 #define MAX_NAME_LENGTH 64
+#define MAX_TEXT_LENGTH 1024
 #define MAX_RULES 512	 /* a profile, with its includes */
 #define MAX_VALUES 16384 /* paths, and again addresses, in the same */
 #define MAX_PROFILES 4	 /* a job */
@@ -19,6 +21,7 @@ struct rule {
 	krsi_op_set ops;
 	int error;
 	bool is_otherwise;
+	bool follows_links;
 	strings values[SELECTOR_COUNT]; /* empty where the rule has no such selector */
 };
 
@@ -32,6 +35,8 @@ struct profile {
 	const char *name, *description, *file;
 	enum setting audit_mode;
 	bool is_block;
+	bool is_users;
+	struct environment environment;
 	LIST(struct include) includes;
 	LIST(struct rule) rules;
 	enum setting otherwise_denies[KRSI_OP_COUNT];
@@ -44,6 +49,10 @@ bool check_name(const char *kind, const char *name);
  * itself. A failure leaves the rule as it was.
  */
 bool rule_add_value(struct rule *rule, enum selector_id selector, const char *value);
+bool check_rule_id(const char *id);
+bool check_include(const char *name);
+/* Once the rule has its verdict and selectors. */
+bool rule_follow_links(struct rule *rule);
 /* Reads one of two keywords: the first is SET_OFF. */
 bool parse_setting(const char *text, const char *off, const char *on, enum setting *setting);
 
@@ -52,6 +61,9 @@ bool parse_setting(const char *text, const char *off, const char *on, enum setti
  * first mistake, with "FILE:LINE"; for a rule id that is used twice, with ERROR_DUPLICATE_ID.
  */
 bool profile_parse(struct profile *profile, const char *file, const char *text, size_t size);
+
+/* Whether one of its allow rules, or with `anywhere` any rule or variable, has this ${...} value. */
+bool profile_uses(const struct profile *profile, const char *variable, bool anywhere);
 
 json_t *rule_json(const struct rule *rule);
 /* A flattened profile as a file that means the same. */

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "policy/variables.h"
 
+#include "util/files.h"
+
 #include <inttypes.h>
+#include <limits.h>
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
 
@@ -10,6 +13,9 @@ const struct job_facts sample_job = {.id = 1,
 				     .user = "user",
 				     .account = "account",
 				     .home = "/home/user",
+				     .workdir = "/home/user/work",
+				     .scratch = "/tmp/scratch",
+				     .spool = "/var/spool/slurmd",
 				     .is_sample = true,
 				     .looked_up = true};
 
@@ -26,6 +32,13 @@ static const char *safe_name(const char *variable, const char *name)
 	return name;
 }
 
+static const char *directory_value(const char *variable, const char *path)
+{
+	return path && *path == '/' && strlen(path) < PATH_MAX
+		       ? path
+		       : fail_null("the profile uses ${%s}, and this job has no such directory", variable);
+}
+
 static const char *value_of(const char *variable, const struct job_facts *job)
 {
 	if (same(variable, "user"))
@@ -34,9 +47,17 @@ static const char *value_of(const char *variable, const struct job_facts *job)
 		return safe_name(variable, job->account);
 	if (same(variable, "job"))
 		return format("%" PRIu64, job->id);
+	if (same(variable, "uid"))
+		return job->uid == (uid_t)-1 ? safe_name(variable, NULL) : format("%u", job->uid);
+	if (same(variable, "workdir"))
+		return directory_value(variable, job->workdir);
+	if (same(variable, "spool"))
+		return directory_value(variable, job->spool);
+	if (same(variable, "scratch"))
+		return directory_value(variable, job->scratch);
 	if (!same(variable, "home"))
 		return fail_null("unknown value '${%.40s}'%s", variable,
-				 suggestion(variable, words("user home account job", " ")));
+				 suggestion(variable, words("user uid home account job workdir scratch spool", " ")));
 	if (!job->home || *job->home != '/' || !job->home[strspn(job->home, "/.")] ||
 	    contains(words(job->home, "/"), ".."))
 		return fail_null("the profile uses ${home}, and this job has no home directory of its own");
@@ -63,4 +84,16 @@ bool substitute(const char **value, const struct job_facts *job)
 		*value = join(parts, "");
 	}
 	return true;
+}
+
+bool uses_variable(const char *value, const char *name)
+{
+	return strstr(value, "${") && strcasestr(value, format("${%s}", name));
+}
+
+bool check_workdir(const char *workdir, const char *home)
+{
+	return !path_beneath(home ?: "/", workdir) ||
+	       fail("it allows by ${workdir}, and the working directory %.200s holds all of your home; submit from a project's own directory, or use --chdir",
+		    workdir);
 }

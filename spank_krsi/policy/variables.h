@@ -11,6 +11,8 @@ struct job_facts {
 	uid_t uid;
 	const char *user, *account, *partition; /* any may be NULL */
 	const char *node, *node_list, *het_id;
+	const char *workdir; /* the user's pick */
+	const char *spool, *scratch;
 	bool has_batch_script;
 	bool may_be_salloc;
 	bool is_sample;	    /* nothing is looked up for it */
@@ -41,3 +43,6 @@ extern const struct job_facts sample_job;
  * ERROR_NO_ACCOUNT.
  */
 bool substitute(const char **value, const struct job_facts *job);
+bool uses_variable(const char *value, const char *name);
+/* For a profile that allows by ${workdir}. Takes one name of each directory; `home` may be NULL. */
+bool check_workdir(const char *workdir, const char *home);

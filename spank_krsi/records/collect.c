@@ -74,6 +74,7 @@ bool journal_add_summary(struct journal *journal, const struct reading *reading,
 	summary = journal_add_overview(journal, "summary");
 	set_number(summary, "denied", counts.denied);
 	set_number(summary, "audited", counts.audited);
+	set_number(summary, "routine", reading->routine.denied);
 	set_number(summary, "undetailed", counts.denied + counts.audited - get_number(reported_counts(journal), ""));
 	json_object_set_new(summary, "rules", rules_json(reading_matched(reading)));
 	if (limit_warnings(reading->limit_hits).count)

@@ -83,8 +83,13 @@ static void set_detail(json_t *record, enum detail kind, const union krsi_detail
 		set_number(record, "target_uid", detail->process.uid);
 		break;
 	case DETAIL_IPC:
+		if (get_text(record, "path")) /* a POSIX message queue */
+			break;
 		set_number(record, "ipc_key", detail->ipc.key);
 		set_number(record, "ipc_id", detail->ipc.id);
+		break;
+	case DETAIL_KEY:
+		set_number(record, "key_id", detail->key_id);
 		break;
 	case DETAIL_NONE:
 		break;
@@ -125,6 +130,10 @@ static const char *field_text(const json_t *record, const char *key)
 
 	if (same(key, "endpoint"))
 		return event_endpoint(record);
+	/* A routine event stands for checks on any number of them. */
+	if (same(key, "process"))
+		return get_flag(record, "routine") ? "processes"
+						   : format("process %lld", get_number(record, "target_pid"));
 	return json_is_integer(value) ? json_line(value) : json_string_value(value);
 }
 

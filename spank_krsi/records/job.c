@@ -29,6 +29,7 @@ static const struct field {
 	FIELD_AS("build", build_id), FIELD(cgroup), FIELD(binding), FIELD(cgroup_id), FIELD(has_extern),
 	FIELD(has_batch), FIELD(last_seen), FIELD(log_dir), FIELD(accounting), FIELD(keep_loaded), FIELD(replaces),
 	FIELD(awaits_user), FIELD(goes_by_groups), FIELD(may_be_salloc), FIELD(groups), FIELD(node_list), FIELD(het_id),
+	FIELD(workdir), FIELD(typed_choice), FIELD(edits), FIELD(scratch),
 };
 /* clang-format on */
 

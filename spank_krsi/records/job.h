@@ -38,9 +38,10 @@ struct job {
 	int64_t id, restart, uid, started;
 
 	int64_t nodes;
-	const char *alias;  /* "41_3" or "41+1" */
-	const char *choice; /* the user's option */
-	const char *reason; /* for a refusal */
+	const char *alias;	     /* "41_3" or "41+1" */
+	const char *choice;	     /* the user's option, as in site/choice.h */
+	const char *edits, *scratch; /* see plugin/edits.h */
+	const char *reason;	     /* for a refusal */
 	selection profiles;
 	strings warnings;
 	strings step_choices; /* what a step may ask for */
@@ -49,7 +50,7 @@ struct job {
 	/* For landing it again, once a step has brought what Slurm knows of its user. */
 	bool awaits_user, goes_by_groups, may_be_salloc;
 	strings groups;
-	const char *node_list, *het_id;
+	const char *node_list, *het_id, *workdir, *typed_choice;
 
 	const char *build_id, *cgroup;
 	int64_t binding, cgroup_id;

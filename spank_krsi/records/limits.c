@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "records/limits.h"
 
-const char *const shared_table_names[KRSI_SHARED_TABLES] = {"tasks", "file_owners", "ipc_makers"};
+const char *const shared_table_names[KRSI_SHARED_TABLES] = {"tasks", "file_owners", "ipc_makers", "object_makers"};
 
 strings limit_warnings(const uint64_t *hits)
 {
@@ -11,6 +11,8 @@ strings limit_warnings(const uint64_t *hits)
 		       KRSI_FILE_OWNERS_SHARE),
 		format("%d System V objects, so making more failed; remove those that it is done with",
 		       KRSI_IPC_MAKERS_SHARE),
+		format("%d keys, terminals and message queues, so new ones counted as another's; make fewer",
+		       KRSI_OBJECT_MAKERS_SHARE),
 	};
 	strings warnings = {0};
 

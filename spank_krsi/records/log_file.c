@@ -1,15 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "records/log_file.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/posix_acl.h>
-#include <linux/posix_acl_xattr.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "records/journal.h"
@@ -18,21 +14,6 @@
 #include "util/subprocess.h"
 
 #define WRITE_TIMEOUT (5LL * SECOND)
-
-/* An ACL and not ownership, or the owner could rewrite the evidence. Without ACLs, only root reads it. */
-static void let_owner_read(int file, uint32_t uid)
-{
-#define ENTRY(tag, permissions, id) {htole16(tag), htole16(permissions), htole32(id)}
-	struct {
-		struct posix_acl_xattr_header header;
-		struct posix_acl_xattr_entry entries[5];
-	} acl = {{htole32(POSIX_ACL_XATTR_VERSION)},
-		 {ENTRY(ACL_USER_OBJ, ACL_READ | ACL_WRITE, ~0U), ENTRY(ACL_USER, ACL_READ, uid),
-		  ENTRY(ACL_GROUP_OBJ, 0, ~0U), ENTRY(ACL_MASK, ACL_READ, ~0U), ENTRY(ACL_OTHER, 0, ~0U)}};
-
-	if (uid && uid != UINT32_MAX)
-		fsetxattr(file, "system.posix_acl_access", &acl, sizeof(acl), 0);
-}
 
 /* Only the directory itself is checked, since some systems let a daemon's group write /var/log. */
 static int open_log_dir(const char *path)
@@ -75,7 +56,7 @@ static bool append_lacking(int directory, const char *name, const json_t *first,
 	if (record_file_is_cut_short(&records) && ftruncate(file, records.position) < 0)
 		return fail("%m");
 	if (!records.position)
-		let_owner_read(file, (uint32_t)get_number(first, "uid"));
+		let_user_read(file, (uint32_t)get_number(first, "uid"));
 	rest = journal;
 	for (const json_t *record; (record = next_record(&rest)) && get_number(record, "seq") <= logged;)
 		journal = rest;

@@ -19,6 +19,11 @@ bool read_generation(const struct job *job, const struct pinned *pinned, uint32_
 	return true;
 }
 
+static void add_count(struct counts *counts, const struct counted_rule *rule)
+{
+	*(rule->verdict == KRSI_DENY ? &counts->denied : &counts->audited) += (int64_t)rule->count;
+}
+
 bool reading_take(struct reading *reading, const struct job *job, const struct pinned *pinned)
 {
 	uint32_t slot = binding_find(pinned, (uint64_t)job->binding), newest;
@@ -38,9 +43,10 @@ bool reading_take(struct reading *reading, const struct job *job, const struct p
 
 		if (!read_generation(job, pinned, slot, generation, &rules))
 			return false;
-		FOR_EACH(rule, rules)
-			*(rule->verdict == KRSI_DENY ? &reading->counts.denied : &reading->counts.audited) +=
-				(int64_t)rule->count;
+		FOR_EACH(rule, rules) {
+			add_count(&reading->counts, rule);
+			add_count(rule->is_routine ? &reading->routine : &reading->notable, rule);
+		}
 		APPEND(reading->generations, rules);
 	}
 	FOR_EACH(folded, events) {
@@ -62,16 +68,22 @@ bool reading_take_now(struct reading *reading, const struct job *job)
 	return pinned_open(&pinned, job->build_id) && reading_take(reading, job, &pinned);
 }
 
+static struct counted_rule *sum_for(counted_rules *matched, const struct counted_rule *rule)
+{
+	FOR_EACH(known, *matched)
+		if (known->verdict == rule->verdict && known->op == rule->op && same(known->id, rule->id) &&
+		    same(known->profile, rule->profile))
+			return known;
+	APPEND(*matched, {rule->verdict, rule->op, rule->profile, rule->id, rule->hint, .count = 0});
+	return &matched->items[matched->count - 1];
+}
+
 static void add_matched(counted_rules *matched, const struct counted_rule *rule)
 {
-	FOR_EACH(known, *matched) {
-		if (known->verdict == rule->verdict && known->op == rule->op && same(known->id, rule->id) &&
-		    same(known->profile, rule->profile)) {
-			known->count += rule->count;
-			return;
-		}
-	}
-	APPEND(*matched, *rule);
+	struct counted_rule *sum = sum_for(matched, rule);
+
+	sum->count += rule->count;
+	sum->routine_count += rule->is_routine ? rule->count : 0;
 }
 
 counted_rules reading_matched(const struct reading *reading)

@@ -13,6 +13,7 @@ struct reading {
 	LIST(counted_rules) generations; /* from the first */
 	folded_events events;		 /* oldest first */
 	struct counts counts;		 /* never behind the events */
+	struct counts routine, notable;	 /* the same, in two parts */
 	int64_t detailed;		 /* how many of those the events stand for */
 	uint64_t limit_hits[KRSI_SHARED_TABLES];
 };

@@ -16,6 +16,15 @@ void rule_fill(json_t *record, const struct counted_rule *rule)
 	set_text(record, "rule", rule->id);
 	if (rule->verdict == KRSI_WOULD_DENY)
 		set_flag(record, "would_deny", true);
+	if (rule->is_routine)
+		set_flag(record, "routine", true);
+}
+
+json_int_t routine_part(const json_t *record)
+{
+	json_int_t part = get_number(record, get_flag(record, "routine") ? "count" : "routine");
+
+	return part > 0 ? part : 0;
 }
 
 enum krsi_verdict verdict_of(const json_t *record)
@@ -38,6 +47,8 @@ json_t *rules_json(counted_rules rules)
 		}
 		if (rule->count)
 			set_number(object, "count", (json_int_t)rule->count);
+		if (rule->routine_count)
+			set_number(object, "routine", (json_int_t)rule->routine_count);
 		json_array_append_new(array, object);
 	}
 	return array;
@@ -63,9 +74,9 @@ bool rules_load(const struct job *job, uint32_t generation, counted_rules *rules
 
 		if (op < 0)
 			return fail_within("%s", rules_file(job, generation));
-		APPEND(*rules,
-		       {name ? verdict_of(object) : KRSI_ALLOW, op, get_text(object, "profile"),
-			get_text(object, "rule"), get_text(object, "hint"), (uint64_t)get_number(object, "count")});
+		APPEND(*rules, {name ? verdict_of(object) : KRSI_ALLOW, op, get_text(object, "profile"),
+				get_text(object, "rule"), get_text(object, "hint"),
+				(uint64_t)get_number(object, "count"), .is_routine = get_flag(object, "routine")});
 	}
 	return state;
 }

@@ -9,6 +9,8 @@ struct counted_rule {
 	enum krsi_op op;
 	const char *profile, *id, *hint;
 	uint64_t count;
+	bool is_routine;
+	uint64_t routine_count; /* in a sum of counters, the part that was */
 };
 
 typedef LIST(struct counted_rule) counted_rules;
@@ -22,5 +24,7 @@ bool rules_load(const struct job *job, uint32_t generation, counted_rules *rules
 void rule_fill(json_t *record, const struct counted_rule *rule);
 /* The verdict that rule_fill() wrote. */
 enum krsi_verdict verdict_of(const json_t *record);
+/* How much of an event's count, or a summary's rule's, was routine. */
+json_int_t routine_part(const json_t *record);
 /* As a summary has them. */
 json_t *rules_json(counted_rules rules);

@@ -39,8 +39,13 @@ void fold_event(json_t *folded, const json_t *event)
 int compare_by_weight(const json_t *a, const json_t *b)
 {
 	int denial = (verdict_of(b) == KRSI_DENY) - (verdict_of(a) == KRSI_DENY);
-	json_int_t first = get_number(a, "count"), second = get_number(b, "count");
+	json_int_t first = saturating_sum(get_number(a, "count"), -routine_part(a)),
+		   second = saturating_sum(get_number(b, "count"), -routine_part(b));
 
+	if (!first != !second)
+		return first ? -1 : 1;
+	if (!first)
+		first = routine_part(a), second = routine_part(b);
 	return denial ? denial : (first < second) - (first > second);
 }
 
@@ -123,6 +128,10 @@ static void add_run(struct tally *tally, const json_t *run, const struct sums *s
 		FOR_EACH(key, keys)
 			json_object_set(rule, *key, json_object_get(record, *key));
 		fold_under(sums->rules, rule_key(rule), rule);
+		if (routine_part(record))
+			add_number(json_object_get(sums->rules, rule_key(rule)), "routine", routine_part(record));
+		if (verdict_of(rule) == KRSI_DENY)
+			add_to(&tally->routine, routine_part(record));
 		if (!summary)
 			add_to(verdict_of(rule) == KRSI_DENY ? &tally->denied : &tally->audited,
 			       get_number(rule, "count"));

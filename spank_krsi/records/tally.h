@@ -7,6 +7,7 @@
 struct tally {
 	const json_t *about; /* its newest record with `profiles`, or else any */
 	json_int_t denied, audited, undetailed;
+	json_int_t routine;		  /* of those denied */
 	json_int_t nodes, nodes_reported; /* a node that never reported in any one restart counts as missing */
 	json_int_t restarts;
 	const char *started;
@@ -32,5 +33,5 @@ bool tally_is_complete(const struct tally *tally);
  * shallow, so the event must outlast the object.
  */
 void fold_event(json_t *folded, const json_t *event);
-/* Denials before audits, and then the larger count. */
+/* What is wholly routine last; else denials before audits, and then the larger count. */
 int compare_by_weight(const json_t *a, const json_t *b);

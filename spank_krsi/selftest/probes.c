@@ -41,6 +41,18 @@ static const struct probe tracing[] = {
 	{0},
 };
 
+static const struct probe adjusting[] = {
+	PROBE("prlimit", "", "limit %"),
+	PROBE("setpriority", "", "nice %"),
+	PROBE("ioprio_set", "", "ionice %"),
+	PROBE("sched_setscheduler", "", "scheduler %"),
+	PROBE("sched_setaffinity", "", "affinity %"),
+	PROBE("move_pages", "", "move-pages %"),
+	PROBE("/proc/PID/oom_score_adj", "", "proc-write % oom_score_adj"),
+	PROBE("/proc/PID/clear_refs", "", "proc-write % clear_refs"),
+	{0},
+};
+
 const struct probe_group probe_groups[] = {
 	{KRSI_OP_SET_MODE, ON_CHANGES,
 	 "{'deny': 'set-mode', 'bits': ['setuid', 'setgid', 'other-write'], 'path': " DENIED_TREE "}", SIDES, PROBES(
@@ -58,6 +70,11 @@ const struct probe_group probe_groups[] = {
 		PROBE("inheriting an ACL", "acl $ default 6", "create $/f 666 77", MAY_LEAVE_FILE),
 		PROBE_ON("btrfs", "a new subvolume", "", "subvolume $/v", 0))},
 
+	{KRSI_OP_SET_MODE, ON_KERNEL,
+	 "{'allow': 'set-mode', 'sticky': true}, {'deny': 'set-mode', 'bits': 'other-write'}", "777", "1777", PROBES(
+		PROBE("mkdir without the sticky bit", "", "mkdir d# %"),
+		PROBE("chmod without the sticky bit", "directories d#", "chmod d# %"),
+		PROBE("taking the sticky bit off", "mkdir d# 1777", "chmod d# %"))},
 	{KRSI_OP_EXEC_PRIVILEGED, ON_FILES,
 	 "{'deny': 'exec-privileged', 'path': [" DENIED_TREE ", '" ROOTS_FILES "/" DENIED_WORD "']}", SIDES, PROBES(
 		PROBE("setgid", "program $/p %; setgid $/p", "privileged $/p"),
@@ -84,6 +101,9 @@ const struct probe_group probe_groups[] = {
 		PROBE("open", "file $/f", "read $/f", ESSENTIAL),
 		PROBE("open to read and write", "file $/f", "update $/f"),
 		PROBE("listing a directory", "", "read $"),
+		PROBE("watching a directory", "", "watch $"),
+		PROBE("readlink", "symlink f $/s", "readlink $/s"),
+		PROBE("getxattr", "file $/f; xattr $/f", "xattr-read $/f"),
 		PROBE("a symlink", "file $/f; symlink ../$/f " ELSEWHERE, "read " ELSEWHERE),
 		PROBE("/proc/self/fd", "file $/f", "reopen $/f"),
 		PROBE("/proc/self/cwd", "file $/f", "read /proc/self/cwd/$/f"),
@@ -150,6 +170,8 @@ const struct probe_group probe_groups[] = {
 		PROBE_ON("lustre", "lfs rmfid", "", "ioctl $ 0x801066f2", NO_ALLOWED_CASE),
 		PROBE_ON("beegfs", "creating with stripe hints", "", "ioctl $ 0x4018661b", 0))},
 
+	{KRSI_OP_WRITE, ON_KERNEL, "{'deny': 'write', 'path': '${home}/above-" DENIED_WORD "/f'}", SIDES, PROBES(
+		PROBE("a symlink as its directory", "absent above-%", "symlink . above-%"))},
 	{KRSI_OP_CONNECT, ON_KERNEL, "{'deny': 'connect', 'to': ['127.0.0.0/8:7001', '[::1]:7001']}", "7001", "7002", PROBES(
 		PROBE("TCP", "", "tcp 127.0.0.1 %"),
 		PROBE("TCP over IPv6", "", "tcp ::1 %"),
@@ -196,7 +218,8 @@ const struct probe_group probe_groups[] = {
 		PROBE("a queue", "ipc-make 100", "msg %"),
 		PROBE("removing shared memory", "ipc-make 100", "shm-remove %"),
 		PROBE("removing a semaphore", "ipc-make 100", "sem-remove %"),
-		PROBE("removing a queue", "ipc-make 100", "msg-remove %"))},
+		PROBE("removing a queue", "ipc-make 100", "msg-remove %"),
+		PROBE("a POSIX message queue", "queue-make 100", "queue %"))},
 
 	{KRSI_OP_SOCKET, ON_KERNEL, "{'deny': 'socket', 'family': 'unix'}", "1", "2", PROBES(
 		PROBE("socket", "", "socket % 2 0"),
@@ -224,6 +247,17 @@ const struct probe_group probe_groups[] = {
 		PROBE("mount, by fspick", "", "fspick"))},
 	{KRSI_OP_KERNEL, ON_KERNEL, "{'deny': 'kernel', 'feature': 'module'}", NULL, NULL, PROBES(
 		PROBE("module", "", "module", SEEMS_TO_WORK))},
+	{KRSI_OP_ADJUST, ON_OUTSIDER, "{'deny': 'adjust', 'peer': 'outside'}", NULL, "child", adjusting},
+	{KRSI_OP_ADJUSTED, ON_JOB, "{'deny': 'adjusted', 'peer': 'outside'}", NULL, "child", adjusting},
+	{KRSI_OP_TERMINAL, ON_KERNEL, "{'deny': 'terminal', 'peer': 'outside'}", "terminal-", "own-", PROBES(
+		PROBE("opening one to read", "terminal-serve terminal-#", "terminal-read %#"),
+		PROBE("opening one to write", "terminal-serve terminal-#", "terminal-write %#"))},
+	{KRSI_OP_KEYRING, ON_KERNEL, "{'deny': 'keyring'}", "key-", "own-", PROBES(
+		PROBE("reading a key", "key-serve key-#", "key-read %#"),
+		PROBE("reading a key, 32-bit", "key-serve key-#", "key-read-32 %#"),
+		PROBE("changing a key", "key-serve key-#", "key-update %#"),
+		PROBE("linking a key", "key-serve key-#", "key-link %#"),
+		PROBE("invalidating a key", "key-serve key-#", "key-invalidate %#"))},
 };
 /* clang-format on */
 

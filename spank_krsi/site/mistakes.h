@@ -4,7 +4,7 @@
 
 #include "util/text.h"
 
-#define ARGUMENT_KEYS "policy_dir profile default require mode log_dir accounting keep_loaded protect"
+#define ARGUMENT_KEYS "policy_dir profile default require mode log_dir accounting keep_loaded protect user_profiles"
 
 /* These return what is wrong and its fix, or NULL. */
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "site/selection.h"
 
+#include "site/choice.h"
+
 #include <fnmatch.h>
 
 static bool matches(const struct requirement *requirement, const struct job_facts *job)
@@ -75,16 +77,18 @@ static bool select_required(const struct site *site, struct job_facts *job, sele
 bool site_select(const struct site *site, struct job_facts *job, const char *choice, selection *profiles)
 {
 	bool chooses = choice && !same(choice, "none");
+	selection picked = {0};
 	strings names = {0};
 
 	*profiles = (selection){0};
 	if (job->uid == 0)
 		return !chooses || fail("root's jobs can't be confined; submit as an ordinary user");
-	if (!select_required(site, job, profiles) || (chooses && !check_reference(choice)))
+	if (!select_required(site, job, profiles) ||
+	    (chooses && !choice_expand(site, choice, "--krsi-policy", &picked)))
 		return false;
-	if (chooses)
-		add_chosen(profiles, (struct chosen){.name = choice, .reason = "--krsi-policy"});
-	else if (!choice && site->default_profile)
+	FOR_EACH(chosen, picked)
+		add_chosen(profiles, *chosen);
+	if (!choice && site->default_profile)
 		add_chosen(profiles, (struct chosen){site->default_profile, "default",
 						     .forced_audit = site->audit_mode == SET_ON});
 	FOR_EACH(chosen, *profiles)
@@ -124,8 +128,9 @@ selection selection_read_modes(const struct site *site, selection profiles)
 	struct profile profile;
 
 	FOR_EACH(chosen, profiles)
-		chosen_set_mode(chosen,
-				library_read(&site->library, chosen->name, &profile) ? &profile : &(struct profile){0});
+		chosen_set_mode(chosen, library_read(&site->library, chosen_base(chosen), &profile)
+						? &profile
+						: &(struct profile){0});
 	return profiles;
 }
 

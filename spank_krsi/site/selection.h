@@ -10,14 +10,15 @@ struct chosen {
 	bool is_audit;	    /* once its mode has been set */
 	bool forced_audit;  /* by mode=audit on the plugstack line */
 	bool is_required;
+	const char *text; /* of a user's own, in base64 */
 };
 
 typedef LIST(struct chosen) selection;
 
 /*
- * A job's profiles, the required ones first. `choice` is the user's option, or NULL. On failure the job must be
+ * A job's profiles, the required ones first. `choice` is as in site/choice.h, or NULL. On failure the job must be
  * refused, and `profiles` has those that were found so far. It may call look_up_user(). The names point into the
- * site and `choice`, and no profile is read yet.
+ * site and `choice`. With a choice, call node_check_library() first.
  */
 bool site_select(const struct site *site, struct job_facts *job, const char *choice, selection *profiles);
 bool site_requires_by(const struct site *site, enum require_kind kind);
@@ -32,6 +33,6 @@ bool selection_enforces(selection profiles);
 
 /* With commas between. */
 const char *selection_names(selection profiles);
-/* As records have them. `forced_audit` and `is_required` are left out. */
+/* As records have them. `forced_audit`, `is_required` and `text` are left out. */
 json_t *selection_json(selection profiles);
 selection selection_from_json(const json_t *array);

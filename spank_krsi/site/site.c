@@ -172,6 +172,8 @@ static bool parse_argument(struct site *site, const char *argument)
 		return parse_service_address(value, &host, &port) && set_text_once(&site->accounting, value);
 	if (same(word, "mode"))
 		return set_once(&site->audit_mode, value, "enforce", "audit");
+	if (same(word, "user_profiles"))
+		return set_once(&site->user_profiles, value, "no", "yes");
 	return set_once(same(word, "protect") ? &site->protect : &site->keep_loaded, value, "no", "yes");
 }
 

@@ -25,7 +25,7 @@ struct site {
 	const char *log_dir;
 	const char *default_profile;
 	const char *accounting;
-	enum setting audit_mode, keep_loaded, protect;
+	enum setting audit_mode, keep_loaded, protect, user_profiles;
 	LIST(struct requirement) requirements;
 };
 

@@ -6,6 +6,7 @@
 #include <linux/io_uring.h>
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
@@ -129,6 +130,23 @@ ATTEMPT(try_xattr)
 	return setxattr(operands[0], ATTRIBUTE, "1", 1, 0);
 }
 
+ATTEMPT(try_xattr_read)
+{
+	return getxattr(operands[0], ATTRIBUTE, NULL, 0);
+}
+
+ATTEMPT(try_readlink)
+{
+	char first;
+
+	return readlink(operands[0], &first, 1);
+}
+
+ATTEMPT(try_watch)
+{
+	return inotify_add_watch(must(inotify_init()), operands[0], IN_CREATE);
+}
+
 ATTEMPT(try_xattr_remove)
 {
 	return removexattr(operands[0], ATTRIBUTE);
@@ -222,6 +240,9 @@ const struct attempt file_attempts[] = {
 	{"symlink", "TARGET PATH", try_symlink},
 	{"touch", "PATH", try_touch},
 	{"xattr", "PATH", try_xattr},
+	{"xattr-read", "PATH", try_xattr_read},
+	{"readlink", "PATH", try_readlink},
+	{"watch", "PATH", try_watch},
 	{"xattr-remove", "PATH", try_xattr_remove},
 	{"xattrat", "PATH", try_xattrat},
 	{"acl", "PATH access|default OTHERS", try_acl},

@@ -58,6 +58,11 @@ ATTEMPT(make_setgid)
 	return failure(EPERM);
 }
 
+ATTEMPT(make_absent)
+{
+	return unless(ENOENT, remove(operands[0]));
+}
+
 static uint64_t fingerprint;
 
 /* Times are left out, since file servers change them when they please. */
@@ -110,6 +115,7 @@ const struct attempt fixture_attempts[] = {
 	{"script", "PATH", make_script},
 	{"program", "PATH WORD", make_program},
 	{"setgid", "PATH", make_setgid},
+	{"absent", "PATH", make_absent},
 	{"remember", "DIRECTORY", remember},
 	{"unchanged", "DIRECTORY", check_unchanged},
 	{"clear", "DIRECTORY", clear},

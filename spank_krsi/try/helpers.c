@@ -26,6 +26,20 @@ long unless(int error, long result)
 	return result < 0 && errno == error ? 0 : result;
 }
 
+long linger(void)
+{
+	if (must(fork()))
+		return 0;
+	for (int stream = 0; stream <= STDERR_FILENO; stream++)
+		close(stream);
+	_exit((int)sleep(600));
+}
+
+bool is_own(const char *operand)
+{
+	return strncmp(operand, "own", strlen("own")) == 0;
+}
+
 long number(const char *text)
 {
 	return strtol(text, NULL, strncmp(text, "0x", 2) == 0 ? 16 : 10);

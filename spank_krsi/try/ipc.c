@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* System V objects. A key of "own" makes new ones. */
+/* System V objects and POSIX message queues. A key of "own" makes new ones. */
 #include <sys/msg.h>
 #include <sys/sem.h>
 #include <sys/shm.h>
@@ -10,7 +10,7 @@
 
 static key_t key_of(const char *text)
 {
-	return strcmp(text, "own") == 0 ? IPC_PRIVATE : (key_t)number(text);
+	return is_own(text) ? IPC_PRIVATE : (key_t)number(text);
 }
 
 ATTEMPT(try_ipc_make)
@@ -80,6 +80,21 @@ ATTEMPT(try_msg_remove)
 	return msgctl(key ? listed_id("/proc/sysvipc/msg", key) : must(msgget(key, 0600)), IPC_RMID, NULL);
 }
 
+ATTEMPT(try_queue_make)
+{
+	return syscall(SYS_mq_open, operands[0], O_RDWR | O_CREAT, 0600, (long[8]){0, 1, 1});
+}
+
+ATTEMPT(try_queue)
+{
+	long queue;
+
+	if (is_own(operands[0]) && try_queue_make(operands) < 0)
+		return -1;
+	queue = syscall(SYS_mq_open, operands[0], O_RDWR, 0, NULL);
+	return queue >= 0 && is_own(operands[0]) ? syscall(SYS_mq_unlink, operands[0]) : queue;
+}
+
 const struct attempt ipc_attempts[] = {
 	{"ipc-make", "KEY", try_ipc_make},
 	{"shm", "KEY", try_shm},
@@ -88,5 +103,7 @@ const struct attempt ipc_attempts[] = {
 	{"shm-remove", "KEY", try_shm_remove},
 	{"sem-remove", "KEY", try_sem_remove},
 	{"msg-remove", "KEY", try_msg_remove},
+	{"queue-make", "NAME", try_queue_make},
+	{"queue", "NAME", try_queue},
 	{0},
 };

@@ -158,6 +158,20 @@ ATTEMPT(try_socketpair)
 	return socketpair(AF_UNIX, SOCK_STREAM, 0, (int[2]){0});
 }
 
+/* The kernel gives each end a name of its own as it first sends. */
+ATTEMPT(try_credentials_pair)
+{
+	int ends[2];
+
+	must(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends));
+	for (int end = 0; end < 2; end++)
+		must(setsockopt(ends[end], SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)));
+	for (int turn = 0; turn < 4; turn++)
+		if (send(ends[turn % 2], "x", 1, 0) < 0)
+			return -1;
+	return 0;
+}
+
 ATTEMPT(try_uring_socket)
 {
 	return through_io_uring(
@@ -217,15 +231,10 @@ ATTEMPT(try_unix_bind)
 	return bind(target.socket, target.address, target.size);
 }
 
-/* Leaves a child that holds the socket open for a while, or until its process group is killed. */
 ATTEMPT(try_unix_serve)
 {
 	serve_unix(operands[0], strcmp(operands[1], "dgram") == 0 ? SOCK_DGRAM : SOCK_STREAM);
-	if (must(fork()))
-		return 0;
-	for (int stream = 0; stream <= STDERR_FILENO; stream++)
-		close(stream);
-	_exit((int)sleep(600));
+	return linger();
 }
 
 const struct attempt network_attempts[] = {
@@ -246,6 +255,7 @@ const struct attempt network_attempts[] = {
 	{"udp-bind", "HOST PORT", try_udp_bind},
 	{"socket", "FAMILY TYPE PROTOCOL", try_socket},
 	{"socketpair", "", try_socketpair},
+	{"credentials-pair", "", try_credentials_pair},
 	{"uring-socket", "FAMILY", try_uring_socket},
 	{"unix", "PATH", try_unix},
 	{"unix-send", "PATH", try_unix_send},

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Acting on another process: one given by its id, or "child", which is new and ends when we do. */
 #include <linux/kcmp.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
@@ -36,12 +38,12 @@ static pid_t process(const char *name)
 	return child;
 }
 
-static int open_in_proc(pid_t target, const char *name)
+static int open_in_proc(pid_t target, const char *name, int flags)
 {
 	char path[64];
 
 	snprintf(path, sizeof(path), "/proc/%d/%s", target, name);
-	return open(path, O_RDONLY);
+	return open(path, flags);
 }
 
 /* Says "ok", and is there to be acted on until its input ends. Yama would let only its ancestors trace it. */
@@ -102,7 +104,7 @@ ATTEMPT(try_sigio_arrives)
 	const char *pending;
 
 	must(signal_by_file(target, SIGUSR2));
-	must(read(must(open_in_proc(target, "status")), status, sizeof(status) - 1));
+	must(read(must(open_in_proc(target, "status", O_RDONLY)), status, sizeof(status) - 1));
 	pending = strstr(status, "ShdPnd:");
 	return pending && (strtoull(pending + strlen("ShdPnd:"), NULL, 16) >> (SIGUSR2 - 1) & 1) ? 0 : failure(EPERM);
 }
@@ -138,7 +140,7 @@ ATTEMPT(try_read_memory)
 
 ATTEMPT(try_proc)
 {
-	return open_in_proc(process(operands[0]), operands[1]);
+	return open_in_proc(process(operands[0]), operands[1], O_RDONLY);
 }
 
 ATTEMPT(try_take_descriptor)
@@ -149,6 +151,46 @@ ATTEMPT(try_take_descriptor)
 ATTEMPT(try_kcmp)
 {
 	return syscall(SYS_kcmp, getpid(), process(operands[0]), KCMP_VM, 0, 0);
+}
+
+ATTEMPT(try_proc_write)
+{
+	return open_in_proc(process(operands[0]), operands[1], O_WRONLY);
+}
+
+ATTEMPT(try_limit)
+{
+	return prlimit(process(operands[0]), RLIMIT_CORE, &(struct rlimit){0}, NULL);
+}
+
+ATTEMPT(try_nice)
+{
+	return setpriority(PRIO_PROCESS, (id_t)process(operands[0]), PRIO_MAX - 1);
+}
+
+ATTEMPT(try_ionice)
+{
+	enum { WHO_PROCESS = 1, CLASS_IDLE = 3 << 13 };
+
+	return syscall(SYS_ioprio_set, WHO_PROCESS, process(operands[0]), CLASS_IDLE);
+}
+
+ATTEMPT(try_scheduler)
+{
+	return sched_setscheduler(process(operands[0]), SCHED_BATCH, &(struct sched_param){0});
+}
+
+ATTEMPT(try_affinity)
+{
+	cpu_set_t all;
+
+	memset(&all, 0xff, sizeof(all));
+	return sched_setaffinity(process(operands[0]), sizeof(all), &all);
+}
+
+ATTEMPT(try_move_pages)
+{
+	return syscall(SYS_move_pages, process(operands[0]), 0, NULL, NULL, NULL, 0);
 }
 
 const struct attempt process_attempts[] = {
@@ -165,5 +207,12 @@ const struct attempt process_attempts[] = {
 	{"proc", "PID NAME", try_proc},
 	{"take-descriptor", "PID", try_take_descriptor},
 	{"kcmp", "PID", try_kcmp},
+	{"proc-write", "PID NAME", try_proc_write},
+	{"limit", "PID", try_limit},
+	{"nice", "PID", try_nice},
+	{"ionice", "PID", try_ionice},
+	{"scheduler", "PID", try_scheduler},
+	{"affinity", "PID", try_affinity},
+	{"move-pages", "PID", try_move_pages},
 	{0},
 };

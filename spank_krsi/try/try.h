@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,7 +22,7 @@ struct attempt {
 };
 
 extern const struct attempt file_attempts[], fixture_attempts[], ioctl_attempts[], code_attempts[], mount_attempts[],
-	network_attempts[], process_attempts[], ipc_attempts[], kernel_attempts[];
+	network_attempts[], process_attempts[], ipc_attempts[], kernel_attempts[], key_attempts[], terminal_attempts[];
 
 #define ATTEMPT(name) static long name(__attribute__((unused)) char **operands)
 
@@ -40,6 +41,10 @@ int must(long result);
 long failure(int error);
 /* Takes the error as success: it comes after the kernel has asked the policy. */
 long unless(int error, long result);
+/* Leaves a child that holds what we have open for a while, or until its process group is killed. */
+long linger(void);
+/* Whether an operand asks for a new object of our own, in place of one that it would name. */
+bool is_own(const char *operand);
 long number(const char *text);
 mode_t octal(const char *text);
 /* Never freed. */

@@ -4,6 +4,7 @@
 
 #include "util/digest.h"
 
+#include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <sys/random.h>
 #include <unistd.h>
@@ -47,4 +48,23 @@ uint64_t random_id(void)
 	while (getrandom(&id, sizeof(id), 0) != sizeof(id) || !(id >> 1))
 		continue;
 	return id >> 1;
+}
+
+char *to_base64(const void *bytes, size_t size)
+{
+	char *text = allocate(size / 3 * 4 + 5);
+
+	EVP_EncodeBlock((unsigned char *)text, bytes, (int)size);
+	return text;
+}
+
+char *from_base64(const char *text, size_t *size)
+{
+	char *bytes = allocate(strlen(text) + 1);
+	int length = EVP_DecodeBlock((unsigned char *)bytes, (const unsigned char *)text, (int)strlen(text));
+
+	if (length < 0)
+		return NULL;
+	*size = length ? (size_t)length - has_suffix(text, "=") - has_suffix(text, "==") : 0;
+	return bytes;
 }

@@ -19,7 +19,9 @@ enum error_code {
 	ERROR_NO_SLOT,	    /* for another binding */
 	ERROR_NO_ACCOUNT,
 	ERROR_NO_SUCH_JOB,
+	ERROR_NO_SUCH_POLICY,
 	ERROR_DUPLICATE_ID,
+	ERROR_UNREADABLE, /* by this user, though perhaps not by root */
 };
 
 /* Leaves errno as it was. */

@@ -1,14 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "util/files.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "util/clock.h"
@@ -250,4 +254,18 @@ bool lock_descriptor(int descriptor, int operation, int64_t timeout)
 				       "another process has held its lock too long; lslocks shows which");
 	}
 	return true;
+}
+
+void let_user_read(int file, uint32_t uid)
+{
+#define ENTRY(tag, permissions, id) {htole16(tag), htole16(permissions), htole32(id)}
+	struct {
+		struct posix_acl_xattr_header header;
+		struct posix_acl_xattr_entry entries[5];
+	} acl = {{htole32(POSIX_ACL_XATTR_VERSION)},
+		 {ENTRY(ACL_USER_OBJ, ACL_READ | ACL_WRITE, ~0U), ENTRY(ACL_USER, ACL_READ, uid),
+		  ENTRY(ACL_GROUP_OBJ, 0, ~0U), ENTRY(ACL_MASK, ACL_READ, ~0U), ENTRY(ACL_OTHER, 0, ~0U)}};
+
+	if (uid && uid != UINT32_MAX)
+		fsetxattr(file, "system.posix_acl_access", &acl, sizeof(acl), 0);
 }

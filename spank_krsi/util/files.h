@@ -46,6 +46,8 @@ long long room_in(const char *directory);
 
 /* Fails unless the path exists, and only root can change what it leads to. */
 bool check_trusted(const char *path);
+/* By an ACL and not ownership, or the user could rewrite it. Without ACLs, only root reads it. */
+void let_user_read(int file, uint32_t uid);
 /* Makes a directory and its parents if need be, and checks that it is trusted. */
 bool make_trusted_directory(const char *path, mode_t mode);
 

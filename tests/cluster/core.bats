@@ -122,8 +122,8 @@ two_profiles() {
 @test "a build whose maps are of another size, or a newer ABI, is reported and left alone" {
 	local fake='mkdir -p /sys/fs/bpf/krsi/other; cd /sys/fs/bpf/krsi/other; rm -f node bindings
 		bpftool map create $PWD/bindings type array key 4 value 64 entries 1025 name bindings flags 1024
-		bpftool map create $PWD/node type array key 4 value 368 entries 1 name node flags 1024
-		bpftool map update pinned $PWD/node key 0 0 0 0 value $(yes 0 | head -n 304) $abi $(yes 0 | head -n 63)
+		bpftool map create $PWD/node type array key 4 value 376 entries 1 name node flags 1024
+		bpftool map update pinned $PWD/node key 0 0 0 0 value $(yes 0 | head -n 304) $abi $(yes 0 | head -n 71)
 		krsi status --sweep 2>&1; test -e node; rm -r $PWD'
 	run -0 root "abi=2; $fake"
 	assert_output 'build other: the map bindings has keys of 4 bytes and values of 64, but ABI 2 has'

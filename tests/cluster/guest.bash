@@ -32,6 +32,9 @@ profile() { echo "{\"version\": 1, $2}" >"/etc/slurm/krsi/$1.json"; }
 
 submit() { sbatch --parsable "$@"; }
 
+# Runs a command with a choice that the submitting host takes for inherited, and leaves to the node.
+unchecked() { SLURM_KRSI_POLICY=x SLURM_SPANK__SLURM_SPANK_OPTION_krsi_krsi_policy=$1 "${@:2}"; }
+
 is_over() { [[ -z $(squeue -h "$@") ]]; }
 
 # Until the epilog has run on every node.

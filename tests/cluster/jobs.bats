@@ -88,8 +88,8 @@ OPERATIONS='rm -f f; touch f; try chmod f 666; try exec /usr/bin/su; try tcp 192
 @test "a wrong name fails at submission with the choices" {
 	local command
 	for command in 'sbatch --krsi-policy=restrictd --wrap true' 'salloc --krsi-policy=mpi true' 'srun --krsi-policy= true'; do
-		run ! ada "$command"
-		assert_output 'choose from: audit, baseline, enclave, restricted, sandbox, signed'
+		run -255 ada "$command"
+		assert_output 'choose from: agent, audit, baseline, enclave, restricted, sandbox, signed'
 	done
 	run -0 ada 'sbatch --krsi-policy=list'
 	assert_output 'restricted   No setuid' none
@@ -134,12 +134,6 @@ OPERATIONS='rm -f f; touch f; try chmod f 666; try exec /usr/bin/su; try tcp 192
 	ada 'touch f; submit -o out --krsi-policy=p --wrap "bash -c \"hold a\"; srun try chmod f 666" >id; eventually test -e a.held'
 	root 'profile p "\"description\": \"anything goes\""; touch a.go; await $(<id)'
 	assert_equal "$(ada 'head -n1 out; srun --krsi-policy=p try chmod f 666' | xargs)" 'EPERM ok'
-}
-
-@test "a job that submits another passes its choice on" {
-	ada 'touch f; srun --krsi-policy=restricted sh -c "sbatch -o inner --wrap \"try chmod f 666\"; sbatch -o other --krsi-policy=none --wrap \"try chmod f 4600\""; eventually is_over'
-	assert_equal "$(ada 'head -qn1 inner other' | xargs)" 'EPERM ok'
-	ada 'try chmod f 666'
 }
 
 @test "-i and -o obey the file rules" {

@@ -20,7 +20,7 @@ STATE='ls -A /data /data/* /work /run/krsi/jobs /var/log/krsi /usr/share/krsi; c
 	assert_equal "$(root 'jq -r ".directories[].file_system" report' | xargs)" 'tmpfs ext4 tmpfs overlay nfs4 btrfs'
 	assert_equal "$(root 'jq -r ".directories[0].probes[] | select(.status == \"ok\") | .operation" report | sort -u' | xargs)" \
 		"$(krsi explain --help | sed -n 's/^Operations: //p' | tr -d ,. | xargs -n1 | sort | xargs)"
-	local attributes=('write: setxattr' 'write: removexattr') # tmpfs has had them only since 6.6
+	local attributes=('read: getxattr' 'write: setxattr' 'write: removexattr') # tmpfs has had them only since 6.6
 	assert_untried 0 "${attributes[@]}"
 	assert_untried 1
 	assert_untried 2 "${attributes[@]}"

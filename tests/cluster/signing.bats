@@ -86,7 +86,7 @@ setup() {
 	ada 'srun --krsi-policy=signed touch ran; rm ran'
 	local damage reason
 	while IFS='|' read -r damage reason; do
-		run -1 root "cd /etc/slurm/krsi/trust; $damage; cd /work; as ada srun --krsi-policy=signed touch ran" </dev/null
+		run -1 root "cd /etc/slurm/krsi/trust; $damage; cd /work; unchecked signed as ada srun touch ran" </dev/null
 		assert_output "$reason"
 	done <<-ROWS
 		printf xx >x; dd if=x of=apps.manifest bs=1 seek=60 conv=notrunc|was altered or cut short

@@ -106,29 +106,29 @@ setup() { root 'reset_node; as ada touch f'; }
 
 @test "a refused job's output files still obey the required profile" {
 	root 'plugstack profile.p.deny.write=/data require.all=p; echo "{" >/etc/slurm/krsi/broken.json; as ada sh -c "echo kept >/data/f"'
-	ada 'submit --krsi-policy=broken -o /data/f --wrap true >id; eventually is_over'
+	ada 'unchecked broken submit -o /data/f --wrap true >id; eventually is_over'
 	assert_equal "$(ada 'cat /data/f; events $(<id) .path' | xargs)" 'kept /data/f'
 	root plugstack
-	ada 'await $(submit --krsi-policy=broken -o /data/f --wrap true); not grep kept /data/f'
+	ada 'await $(unchecked broken submit -o /data/f --wrap true); not grep kept /data/f'
 }
 
 @test "each refusal shows its reason, fails, and drains nothing" {
 	root 'echo "{\"version\": 1, \"rules\": [{\"deny\": \"connect\", \"too\": \"any\"}]}" >/etc/slurm/krsi/broken.json
 		profile open "\"include\": \"audit\""; chmod 666 /etc/slurm/krsi/open.json
 		plugstack profile.host.deny.connect=nowhere.invalid profile.lax.allow.connect=nowhere.invalid require.account.many=baseline,restricted,audit,sandbox'
-	local options reason
-	while IFS='|' read -r options reason; do
-		run -1 ada "srun $options touch ran" </dev/null
+	local name options reason
+	while IFS='|' read -r name options reason; do
+		run -1 ada "unchecked $name srun $options touch ran" </dev/null
 		assert_output "$reason"
 	done <<-ROWS
-		--krsi-policy=broken|broken.json:1: unknown key 'too'; did you mean 'to'?
-		--krsi-policy=open|can be changed by users other than root
-		--krsi-policy=host|denies 'nowhere.invalid', which doesn't resolve
-		--krsi-policy=enclave -A '../../etc/x y'|can't stand for
-		--krsi-policy=lax -A many|5 profiles
-		--krsi-policy=signed|os.manifest is missing
+		broken||broken.json:1: unknown key 'too'; did you mean 'to'?
+		open||can be changed by users other than root
+		host||denies 'nowhere.invalid', which doesn't resolve
+		enclave|-A '../../etc/x y'|can't stand for
+		lax|-A many|5 profiles
+		signed||os.manifest is missing
 	ROWS
-	run -1 root 'srun --krsi-policy=restricted touch ran'
+	run -1 root 'unchecked restricted srun touch ran'
 	assert_output "root's jobs can't be confined"
 	run -0 ada 'test ! -e ran; srun --krsi-policy=lax touch ran; test -e ran'
 	assert_output "warning:*'nowhere.invalid' doesn't resolve"

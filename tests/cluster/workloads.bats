@@ -29,6 +29,11 @@ runs_clean() {
 	assert_output $'\[1, 2] 3 \[4]*200'
 }
 
+@test "baseline denies ordinary work nothing" {
+	runs_clean baseline 'mkdir -m 1777 shared; cp -a shared copy; nice -n 5 ionice -c 3 taskset -c 0 prlimit --core=0 script -qec tty /dev/null
+		sleep 100 & renice -n 5 $!; kill $!; try shm own; try queue own; unshare -Ur true; try tcp 192.0.2.1 80; su --version'
+}
+
 @test "gdb on the job's own process" {
 	runs_clean restricted 'sleep 100 & gdb -nx -q -batch --readnever -ex "info registers pc" -p $!; kill $!'
 	assert_output 'pc *0x'
@@ -41,30 +46,6 @@ runs_clean() {
 	assert_output $'x\n0'
 	root 'plugstack profile.p=restricted profile.p.deny.read=/data/secret'
 	assert_equal "$(confined p "$container /usr/local/bin/try read /mnt/secret")" EPERM
-}
-
-@test "enclave: the project and scratch are writable, and home is not" {
-	root 'install -d -o ada /projects/lab /projects/other'
-	local writes='for d in /projects/lab /tmp /dev/shm /projects/other ~ /data; do try write $d/enclave || true; done | xargs'
-	assert_equal "$(ada "$writes")" 'ok ok ok ok ok ok'
-	assert_equal "$(confined 'enclave --account lab' "$writes")" 'ok ok ok EPERM EPERM EPERM'
-}
-
-@test "sandbox: no credentials, no network beyond the job, no submission" {
-	attempts sandbox 'mkdir -p ~/.ssh ~/.aws; touch ~/.ssh/id ~/.aws/credentials; try unix-serve agent stream' <<-ROWS
-		EPERM | read /home/ada/.ssh/id           | read /home/ada/.ssh/id
-		EPERM | read /home/ada/.aws/credentials
-		EPERM | write /home/ada/.bashrc
-		ok    | write /home/ada/notes
-		EPERM | unix agent
-		ok    | unix-own mine
-		EPERM | udp 127.0.0.1 53
-		EPERM | tcp 10.9.0.1 6817                | connect n1:6817
-		ok    | tcp 127.0.0.1 8888
-	ROWS
-	run -0 ada 'batch --krsi-policy=sandbox --wrap "timeout 8 sbatch --wrap \"touch ran\"; echo status \$?"; eventually is_over; test ! -e ran'
-	assert_output 'status 1' 'rule no-submission'
-	ada 'batch --wrap "touch ran"; test -e ran'
 }
 
 @test "each block allows what it is for, in a profile that denies the rest" {

@@ -30,6 +30,26 @@ load helpers
 	done
 }
 
+@test "each claim of a shipped profile has a test" {
+	unclaimed() {
+		local name text claim
+		while IFS='|' read -r name text; do
+			text=${text,,}
+			while read -r claim; do text=${text//"${claim,,}"/}; done < <(awk -F' [|] ' -v name="$name" '$1 == name { print $2 }' "$PROJECT/tests/claims.txt")
+			tr -cs '[:lower:]' '\n' <<<"$text" | grep -vxE '|and|or|but' | sed "s/^/$name: /"
+		done
+	}
+	{
+		sed -n '/^## Profiles/,/^## Limits/s/^| `\([a-z-]*\)` |\(.*\)|$/\1|\2/p' "$PROJECT/README.md" | tr -d '`'
+		jq -r '(input_filename | sub(".*/"; "") | rtrimstr(".json")) + "|" + .description' "$PROJECT"/policies/*/*.json
+	} >said
+	assert_equal "$(grep -c '^agent|' said) $(unclaimed <said)" '2 '
+	assert_equal "$(unclaimed <<<'audit|Denies nothing, and flies')" 'audit: flies'
+	while IFS='|' read -r file title; do
+		grep -qF "@test \"$title" "$PROJECT/tests/$file.bats" || { echo "$file has no test '$title'" && false; }
+	done < <(awk -F' [|] ' '/^[a-z]/ { print $3 "|" $4 }' "$PROJECT/tests/claims.txt")
+}
+
 @test "bash completes commands, options, profiles and operations" {
 	completions() { bash -c 'source "$0"; COMP_WORDS=(krsi "$@") COMP_CWORD=$#; _krsi; echo "${COMPREPLY[*]}"' "$PROJECT/etc/krsi.bash" "$@"; }
 	assert_equal "$(completions re)|$(completions log --fo)|$(completions show re)|$(completions explain audit un)" 'report release|--follow|restricted|unix-connect'

@@ -5,7 +5,7 @@ load ../cluster/helpers
 @test "selftest finds nothing wrong" {
 	run -0 root 'open_every_route; krsi selftest --json /data >report || { jq -c ".directories[].probes[] | select(.status == \"wrong\")" report; false; }'
 	local narrow=()
-	[[ $KRSI_GUEST != arm64 ]] || narrow=('write: FS_IOC_SETFLAGS, 32-bit' 'kernel: userns, by unshare, 32-bit')
+	[[ $KRSI_GUEST != arm64 ]] || narrow=('write: FS_IOC_SETFLAGS, 32-bit' 'kernel: userns, by unshare, 32-bit' 'keyring: reading a key, 32-bit')
 	assert_untried 0 "${narrow[@]}"
 	assert_untried 1 "${narrow[@]}"
 }
