@@ -27,6 +27,8 @@ free_port() {
 # Starts NODE from the image in DIR, with extra kernel arguments. Nothing is written to the image.
 boot_node() {
 	local dir=$1 node=$2 kernel_arguments=${3:-} run=$KRSI_RUN/$2 machine console=ttyS0 disks=() disk own peer
+	local cpu=qemu64 memory=2048
+	[[ ! -f $dir/software.img ]] || cpu=max memory=4096
 	if [[ $(<"$dir/architecture") == arm64 ]]; then
 		machine=(qemu-system-aarch64 -machine virt -accel 'tcg,thread=multi' -cpu cortex-a72 -smp 2) console=ttyAMA0
 	else
@@ -34,10 +36,10 @@ boot_node() {
 		case $KRSI_ACCEL in
 		kvm) machine=(qemu-system-x86_64 -accel kvm -cpu host -smp 2) ;;
 		count) machine=(qemu-system-x86_64 -accel tcg -icount shift=0 -cpu qemu64 -smp 1) ;;
-		*) machine=(qemu-system-x86_64 -accel 'tcg,thread=multi,tb-size=1024' -cpu qemu64 -smp 2) ;;
+		*) machine=(qemu-system-x86_64 -accel 'tcg,thread=multi,tb-size=1024' -cpu "$cpu" -smp 2) ;;
 		esac
 	fi
-	for disk in "$dir"/{disk,modules}.img; do
+	for disk in "$dir"/{disk,modules,software}.img; do
 		[[ ! -f $disk ]] || disks+=(-drive "file=$disk,format=raw,if=virtio,snapshot=on")
 	done
 
@@ -48,7 +50,7 @@ boot_node() {
 	read -r own peer <"$KRSI_RUN/link"
 	[[ $node == n1 ]] || read -r peer own <"$KRSI_RUN/link"
 
-	TMPDIR=$run "${machine[@]}" -m 2048 -display none -no-reboot -nodefaults \
+	TMPDIR=$run "${machine[@]}" -m "$memory" -display none -no-reboot -nodefaults \
 		-kernel "$dir/vmlinuz" -initrd "$dir/initrd" \
 		-append "root=/dev/vda rw console=$console quiet panic=-1 net.ifnames=0 fsck.mode=skip mitigations=off norandmaps nokaslr $kernel_arguments" \
 		"${disks[@]}" -device virtio-rng-pci \

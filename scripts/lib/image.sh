@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # A guest's root tree, which is also the chroot that builds for it, and its disk image.
 
-declare -gA SUITES=([debian12]=bookworm [debian13]=trixie [debian14]=forky [arm64]=trixie)
+declare -gA SUITES=([debian12]=bookworm [debian13]=trixie [debian14]=forky [arm64]=trixie [software]=trixie)
 
 # shellcheck disable=SC2034 # for the scripts that make guests
 GUEST_TOOLS=(mmdebstrap debian-archive-keyring qemu-system-x86 e2fsprogs openssh-client kmod cpio xz-utils)
@@ -76,6 +76,7 @@ make_cluster_image() {
 	case $1 in
 	arm64) more=(rsync jq) ;; # it runs only selftest and one job
 	debian14) ;;              # it has no autofs package
+	software) more+=(podman crun uidmap fuse3 busybox-static) ;;
 	*) more+=(autofs) ;;
 	esac
 	make_image "$1" "$CACHE/$1" "${SYSTEM_PACKAGES[@]}" "${BUILD_PACKAGES[@]}" "${more[@]}"
