@@ -13,7 +13,13 @@ struct peers {
 	__u32 actor_uid;
 };
 
-static __always_inline bool is_root(__u64 task)
+/* Frames of their own leave the hook's stack to the check. */
+__noinline __u32 uid_of(__u64 task)
+{
+	return PEEK(task_struct, task, real_cred, uid.val);
+}
+
+__noinline int is_root(__u64 task)
 {
 	return !PEEK(task_struct, task, real_cred, uid.val) || !PEEK(task_struct, task, real_cred, euid.val);
 }
@@ -38,7 +44,7 @@ static __always_inline __u32 judge_side(struct peers *peers, bool is_actors, enu
 	if (!binding)
 		return 0;
 	begin_check(&check, binding, slot, op, 0);
-	check.detail.process.uid = PEEK(task_struct, peers->target, real_cred, uid.val);
+	check.detail.process.uid = uid_of(peers->target);
 	check.query.masks[0] = peer_of(binding, peers->actor_slot == peers->target_slot,
 				       is_actors ? check.detail.process.uid : peers->actor_uid);
 	if (!(binding->filter.watched[op] & check.query.masks[0]))
@@ -69,6 +75,6 @@ static __always_inline int on_process(__u64 actor, __u64 target, enum krsi_op do
 	peers.target_slot = actor == target ? peers.actor_slot : slot_of(target);
 	if (is_unwatched(&peers, doing, suffering))
 		return 0;
-	peers.actor_uid = PEEK(task_struct, actor, real_cred, uid.val);
+	peers.actor_uid = uid_of(actor);
 	return judge_peers(&peers, doing, suffering, second_mask, !peers.actor_slot && is_root(actor));
 }

@@ -20,7 +20,7 @@ static void use(const struct profile *profile)
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	struct profile parsed = {.name = "fuzz"}, rebuilt = {.name = "fuzz", .file = "fuzz"}, forged = rebuilt;
-	struct site site = {.library = {.problem = "there is none"}};
+	struct site site = {.library = {.policy_dir = "/nonexistent", .shipped_dir = "/nonexistent"}};
 	selection profiles = {0};
 	size_t flat_size;
 	char *text;
