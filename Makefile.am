@@ -16,6 +16,7 @@ LDADD = libkrsi.a $(LIBBPF_LIBS) $(JANSSON_LIBS) $(CRYPTO_LIBS) $(MUNGE_LIBS) $(
 # The kernel programs. A build is known by their hash, so an upgrade that leaves them alone shares the pins.
 
 bpf_sources = \
+	bpf/accept.h bpf/claim.h bpf/connect.h bpf/owners.h bpf/packets.bpf.c bpf/packets.h bpf/sockets.bpf.c bpf/vouch.bpf.c \
 	bpf/adjust.bpf.c bpf/adjust.h bpf/keyring.bpf.c bpf/read.bpf.c bpf/terminal.h \
 	bpf/changes.bpf.c bpf/check.h bpf/compat.h bpf/content.h bpf/decide.h bpf/digests.bpf.c bpf/endpoints.h \
 	bpf/exec.bpf.c bpf/features.bpf.c bpf/files.h bpf/hook.h bpf/identity.bpf.c bpf/identity.h bpf/ioctl.bpf.c \
@@ -71,6 +72,7 @@ libkrsi_a_SOURCES = \
 	spank_krsi/site/slurm_conf.h spank_krsi/site/users.c spank_krsi/site/users.h spank_krsi/compile/compile.c \
 	spank_krsi/compile/dictionary.c spank_krsi/compile/dictionary.h spank_krsi/compile/explain.c \
 	spank_krsi/compile/explain.h spank_krsi/compile/hosts.c spank_krsi/compile/hosts.h spank_krsi/compile/mounts.c \
+	spank_krsi/compile/neighbours.c spank_krsi/compile/neighbours.h \
 	spank_krsi/compile/mounts.h spank_krsi/compile/paths.c spank_krsi/compile/paths.h spank_krsi/compile/resolve.c \
 	spank_krsi/compile/resolve.h spank_krsi/compile/table.h spank_krsi/trust/keys.c spank_krsi/trust/keys.h \
 	spank_krsi/trust/manifest.c spank_krsi/trust/manifest.h spank_krsi/trust/scan.c spank_krsi/trust/scan.h \
@@ -105,7 +107,7 @@ libkrsi_a_SOURCES = \
 bin_PROGRAMS = krsi
 krsi_SOURCES = \
 	spank_krsi/cli/archive.c spank_krsi/cli/archive.h spank_krsi/cli/bypasses.c spank_krsi/cli/bypasses.h \
-	spank_krsi/cli/check.c spank_krsi/cli/cli.h spank_krsi/cli/confine.c spank_krsi/cli/doctor.c \
+	spank_krsi/cli/check.c spank_krsi/cli/cli.h spank_krsi/cli/confine.c spank_krsi/cli/vouch.c spank_krsi/cli/doctor.c \
 	spank_krsi/cli/explain.c spank_krsi/cli/findings.h spank_krsi/cli/generalise.c spank_krsi/cli/generalise.h \
 	spank_krsi/cli/list.c spank_krsi/cli/local.c spank_krsi/cli/local.h spank_krsi/cli/log.c spank_krsi/cli/main.c \
 	spank_krsi/cli/metrics.c spank_krsi/cli/release.c spank_krsi/cli/report.c spank_krsi/cli/report.h \
@@ -128,7 +130,7 @@ krsi_try_SOURCES = \
 	spank_krsi/try/code.c spank_krsi/try/files.c spank_krsi/try/fixtures.c spank_krsi/try/helpers.c \
 	spank_krsi/try/ioctls.c spank_krsi/try/ipc.c spank_krsi/try/kernel.c spank_krsi/try/main.c \
 	spank_krsi/try/mounts.c spank_krsi/try/network.c spank_krsi/try/process.c spank_krsi/try/try.h \
-	spank_krsi/try/keys.c spank_krsi/try/terminals.c
+	spank_krsi/try/keys.c spank_krsi/try/calls.c spank_krsi/try/terminals.c
 krsi_try_LDADD =
 
 # Every sbatch, srun and slurmd loads the plugin, so it links only the C library.
@@ -147,26 +149,26 @@ spank_krsi_so_LDADD =
 profilesdir = $(krsidatadir)/profiles
 dist_profiles_DATA = \
 	policies/profiles/agent.json policies/profiles/audit.json policies/profiles/baseline.json policies/profiles/enclave.json \
-	policies/profiles/restricted.json policies/profiles/sandbox.json policies/profiles/signed.json
+	policies/profiles/isolated.json policies/profiles/restricted.json policies/profiles/sandbox.json policies/profiles/signed.json
 blocksdir = $(krsidatadir)/blocks
 dist_blocks_DATA = \
 	policies/blocks/containers.json policies/blocks/cuda.json policies/blocks/debug.json \
 	policies/blocks/jupyter.json policies/blocks/mpi.json policies/blocks/no-intruders.json \
-	policies/blocks/caches.json policies/blocks/workdir-only.json
+	policies/blocks/caches.json policies/blocks/private-ports.json policies/blocks/workdir-only.json
 dist_krsidata_DATA = etc/job_submit.lua etc/plugstack.conf.example policies/profile.schema.json
 
 dist_krsidata_SCRIPTS = etc/before-removal
 dist_man_MANS = docs/man/krsi.1 docs/man/krsi-profile.5 docs/man/spank_krsi.8 docs/man/krsid.8 docs/man/krsi-acctd.8
-dist_doc_DATA = docs/accounting.md docs/architecture.md docs/heat-map.svg docs/install.md docs/performance.md \
+dist_doc_DATA = docs/accounting.md docs/architecture.md docs/heat-map.svg docs/install.md docs/network.md docs/performance.md \
 	docs/profiles.md docs/signing.md docs/threat-model.md docs/users.md
 
 unitdir = $(prefix)/lib/systemd/system
-unit_DATA = etc/krsid.service etc/krsi-acctd.service
+unit_DATA = etc/krsid.service etc/krsi-vouch.service etc/krsi-acctd.service
 templates = $(unit_DATA) etc/tmpfiles.conf etc/logrotate.conf
 noinst_DATA = $(templates)
 
 $(templates): %: %.in Makefile
-	$(AM_V_GEN)$(MKDIR_P) etc && sed -e 's|@sbindir[@]|$(sbindir)|g' -e 's|@localstatedir[@]|$(localstatedir)|g' $< >$@
+	$(AM_V_GEN)$(MKDIR_P) etc && sed -e 's|@bindir[@]|$(bindir)|g' -e 's|@sbindir[@]|$(sbindir)|g' -e 's|@localstatedir[@]|$(localstatedir)|g' $< >$@
 
 renamed = etc/tmpfiles.conf:$(prefix)/lib/tmpfiles.d/krsi.conf etc/logrotate.conf:$(sysconfdir)/logrotate.d/krsi \
 	$(srcdir)/etc/krsi.bash:$(datadir)/bash-completion/completions/krsi

@@ -57,7 +57,7 @@ systemctl daemon-reload && systemctl try-restart krsid.service || :
 %preun node
 if [ $1 = 0 ]; then
 	%{_datadir}/krsi/before-removal || exit
-	systemctl disable --now krsid.service || :
+	systemctl disable --now krsid.service krsi-vouch.service || :
 fi
 
 %post acctd
@@ -85,6 +85,7 @@ systemctl daemon-reload && systemctl try-restart krsi-acctd.service || :
 %{_libexecdir}/krsi/krsi-send
 %{_libexecdir}/krsi/krsi-try
 %{units}/krsid.service
+%{units}/krsi-vouch.service
 %{_prefix}/lib/tmpfiles.d/krsi.conf
 %config(noreplace) %{_sysconfdir}/logrotate.d/krsi
 %{_mandir}/man8/krsid.8*

@@ -90,6 +90,8 @@ TEST(unix, pass_byte(unix_ends[0], unix_ends[1]))
 TEST(signal, must(kill(getpid(), SIGUSR1)))
 TEST(tcp_connect, int ends[2]; connect_pair(ends); close(ends[0]); close(ends[1]))
 TEST(tcp_send, pass_byte(stream[0], stream[1]))
+TEST(tcp_bulk, static char block[32 << 10]; must(write(stream[0], block, sizeof(block)));
+     must(recv(stream[1], block, sizeof(block), MSG_WAITALL)))
 TEST(udp_send, must(sendto(datagrams[0], &byte, 1, 0, (struct sockaddr *)&udp_address, sizeof(udp_address))),
      must(read(datagrams[1], &byte, 1)))
 TEST(fork, run_child(NULL))
@@ -118,10 +120,10 @@ static const struct test {
 	void (*run)(void);
 	int batch;
 } tests[] = {
-	ROW(null, 500),	     ROW(read, 200),	  ROW(write, 200),    ROW(stat, 50),	 ROW(open, 50),
-	ROW(open_write, 50), ROW(create, 10),	  ROW(select, 100),   ROW(pipe, 100),	 ROW(unix, 50),
-	ROW(signal, 50),     ROW(tcp_connect, 5), ROW(tcp_send, 20),  ROW(udp_send, 20), ROW(fork, 1),
-	ROW(exec, 1),	     ROW(shell, 1),	  ROW(chmod_666, 20), ROW(metadata, 10), ROW(metadata_666, 10),
+	ROW(null, 500),	   ROW(read, 200),	  ROW(write, 200),  ROW(stat, 50), ROW(open, 50),   ROW(open_write, 50),
+	ROW(create, 10),   ROW(select, 100),	  ROW(pipe, 100),   ROW(unix, 50), ROW(signal, 50), ROW(tcp_connect, 5),
+	ROW(tcp_send, 20), ROW(udp_send, 20),	  ROW(fork, 1),	    ROW(exec, 1),  ROW(shell, 1),   ROW(chmod_666, 20),
+	ROW(metadata, 10), ROW(metadata_666, 10), ROW(tcp_bulk, 4),
 };
 
 static void measure(const struct test *test, long scale)

@@ -22,6 +22,9 @@ struct check {
 		struct {
 			__u64 address, length;
 		} text;
+		struct {
+			__u32 uid, job; /* KRSI_NO_UID and 0 where they are not known */
+		} caller;
 	};
 	__u64 target_key; /* tells that file or text from others */
 	__u64 actor;	  /* the task that acts; 0 if it is not known */

@@ -15,7 +15,7 @@
 
 struct krsi_query {
 	__u64 masks[KRSI_MASKS];
-	__u32 program_set;
+	__u32 actor_set; /* the clauses that its program, or the address that it calls from, satisfies; 0 for all */
 	__u32 port;
 	__u32 position; /* the next clause to consider */
 };
@@ -176,14 +176,25 @@ KRSI_INLINE void krsi_prefix_key(struct krsi_key *key, const struct krsi_address
 		key->words[1] = krsi_top_bits(address->low, length - 64);
 }
 
+KRSI_INLINE __u32 krsi_family_of(enum krsi_root root)
+{
+	return (root - KRSI_ROOT_IPV4) & (KRSI_ADDRESS_ROOTS - 1);
+}
+
 /* Tries the index-th longest prefix from the family's root in `match`. Returns true when it is found. */
-KRSI_INLINE bool krsi_try_prefix(krsi_table table, const struct krsi_policy *policy, bool ipv6, __u32 index,
+KRSI_INLINE bool krsi_try_prefix(krsi_table table, const struct krsi_policy *policy, __u64 family, __u32 index,
 				 const struct krsi_address *address, struct krsi_match *match)
 {
 	struct krsi_key key;
 
-	krsi_prefix_key(&key, address, policy->prefixes[ipv6].lengths[index & 127], match->node);
+	krsi_prefix_key(&key, address, policy->prefixes[family].lengths[index & 127], match->node);
 	return krsi_find(table, policy, &key, match);
+}
+
+/* For where no socket can be asked whose it is. */
+KRSI_INLINE __u64 krsi_peer_at(const struct krsi_match *address, enum krsi_host kind)
+{
+	return (address->host & (kind | KRSI_OWN_HOST)) == kind ? KRSI_OWN_JOB : KRSI_BIT(KRSI_PEER_OUTSIDE);
 }
 
 /* False means that every profile allows, with nothing to record, whatever the other selectors say. */
@@ -242,8 +253,8 @@ KRSI_INLINE const struct krsi_clause *krsi_advance(krsi_table table, const struc
 	if (target->original_set)
 		candidates |= krsi_set_word(table, target->original_set, position / 64) &
 			      krsi_set_word(table, policy->roots[KRSI_ROOT_UNKNOWN].set, position / 64);
-	if (query->program_set)
-		candidates &= krsi_set_word(table, query->program_set, position / 64);
+	if (query->actor_set)
+		candidates &= krsi_set_word(table, query->actor_set, position / 64);
 	candidates >>= position % 64;
 	if (!candidates) {
 		query->position = (position | 63) + 1;

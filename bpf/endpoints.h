@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* IPv4 and IPv6 addresses, for connect and listen. The kernel's own sockets, such as NFS's, are never judged. */
+/* IPv4 and IPv6 addresses, for connect, listen and accept. The kernel's own sockets, such as NFS's, are never judged.
+ */
 #pragma once
 
 #include "verdict.h"
@@ -21,6 +22,8 @@
 #define SOCK_SEQPACKET 5
 #define MSG_FASTOPEN 0x20000000
 #define TCP_ESTABLISHED 1
+#define TCP_SYN_SENT 2
+#define TCP_CLOSE 7
 #define TCP_LISTEN 10
 #define MAY_WRITE 0x2
 #define IP_OPTIONS 4
@@ -29,6 +32,8 @@
 #define IPV6_2292PKTOPTIONS 6
 #define IPV6_RTHDR 57
 #define MAX_CONTROL_MESSAGES (1 << 17)
+#define TCP_BIT KRSI_BIT(KRSI_PROTOCOL_TCP)
+#define UDP_BIT KRSI_BIT(KRSI_PROTOCOL_UDP)
 
 /* Both kinds of socket address, as far as they go. */
 struct endpoint {
@@ -93,10 +98,8 @@ static __always_inline void remember_host(struct krsi_binding *binding, const st
 }
 
 /* A mapped IPv6 address is its IPv4 address, and sending to all zeros reaches loopback. */
-static __always_inline __u32 judge_endpoint(struct check *check, struct krsi_binding *binding,
-					    const struct endpoint *endpoint)
+static __always_inline void set_endpoint(struct check *check, const struct endpoint *endpoint)
 {
-	bool connects = check->op == KRSI_OP_CONNECT;
 	__u64 high = (__u64)bpf_ntohl(endpoint->ipv4) << 32, low = 0;
 	__u32 version = 4;
 
@@ -107,7 +110,7 @@ static __always_inline __u32 judge_endpoint(struct check *check, struct krsi_bin
 		if (!high && low >> 32 == 0xffff)
 			high = low << 32, low = 0, version = 4;
 	}
-	if (!high && !low && connects) {
+	if (!high && !low && check->op == KRSI_OP_CONNECT) {
 		high = version == 4 ? 0x7f000001ULL << 32 : 0;
 		low = version == 6;
 	}
@@ -115,9 +118,31 @@ static __always_inline __u32 judge_endpoint(struct check *check, struct krsi_bin
 	check->detail.network.low = low;
 	check->detail.network.version = version;
 	check->detail.network.port = check->query.port = bpf_ntohs(endpoint->port);
-	match_address(check);
-	if (connects)
-		remember_host(binding, &check->match, endpoint);
+}
+
+/* These hooks can't ask who has a port on this node, so connect.h is left to judge it. */
+static __always_inline bool awaits_peer(const struct check *check)
+{
+	return (check->match.host & KRSI_OWN_HOST) && (check->query.masks[0] & (TCP_BIT | UDP_BIT));
+}
+
+static __always_inline __u32 judge_endpoint(struct check *check, struct krsi_binding *binding,
+					    const struct endpoint *endpoint)
+{
+	set_endpoint(check, endpoint);
+	match_address(check, KRSI_ROOT_IPV4);
+	if (check->op != KRSI_OP_CONNECT)
+		return judge(check, binding);
+	remember_host(binding, &check->match, endpoint);
+	if (binding->filter.needs & KRSI_NEEDS_PEERS) {
+		if (awaits_peer(check))
+			return 0;
+		/* The kernel answers a ping itself. */
+		check->query.masks[1] =
+			(check->match.host & KRSI_OWN_HOST) && check->query.masks[0] == KRSI_BIT(KRSI_PROTOCOL_ICMP)
+				? KRSI_OWN_JOB
+				: krsi_peer_at(&check->match, KRSI_JOB_HOST);
+	}
 	return judge(check, binding);
 }
 

@@ -141,6 +141,15 @@ static __always_inline bool gains_privilege(const struct cred *old, const struct
 	return !new->user_ns->level && (permitted_capabilities(new) & ~permitted_capabilities(old));
 }
 
+/* tmux and terminals run it to list themselves in utmp, and go on if they can't. */
+__noinline int is_utempter(__u64 dentry)
+{
+	char name[sizeof("utempter")] = {};
+
+	bpf_probe_read_kernel(name, sizeof(name), (void *)PEEK(dentry, dentry, d_name.name));
+	return IS_TEXT(name, "utempter");
+}
+
 /* By now the kernel has applied the file's mode and capabilities, and nosuid and no_new_privs. */
 HOOK(krsi_privileged, bprm_creds_from_file, ("int(linux_binprm*, file*)", OP(EXEC_PRIVILEGED)),
      struct linux_binprm *program, struct file *file)
@@ -154,6 +163,8 @@ HOOK(krsi_privileged, bprm_creds_from_file, ("int(linux_binprm*, file*)", OP(EXE
 	file = UNTRUSTED(file, file);
 	begin_check(&check, binding, slot, KRSI_OP_EXEC_PRIVILEGED, KRSI_NO_VALUE);
 	set_file(&check, file);
+	if (is_utempter(check.file.dentry))
+		check.query.masks[1] = KRSI_BIT(KRSI_RUNS_UTEMPTER);
 	describe_inode(&check, file->f_inode);
 	match_file(&check, binding, 0, OP(EXEC_PRIVILEGED));
 	return refuse_with(judge_file(&check, binding));

@@ -14,12 +14,18 @@
 #define SLEEPING_HOOK(program, hook, row, ...) PROGRAM("lsm.s/", program, hook, row, ##__VA_ARGS__)
 #define TRACEPOINT(program, hook, row, ...) PROGRAM("tp_btf/", program, hook, row, ##__VA_ARGS__)
 
+/* CGROUP_HOOK(program, hook, needs, context) { body }, on the root cgroup. These are stable, so they have no shapes. */
+#define CGROUP_DROP 0
+#define CGROUP_PASS 1
+
 #ifdef LIST_HOOKS
 #define UNPACK(...) __VA_ARGS__
 /* clang-format off */
 #define PROGRAM(kind, program, hook, row, ...) @HOOK_ROW(program, #hook, UNPACK row)@
+#define CGROUP_HOOK(program, hook, needs, context) @HOOK_ROW(program, hook, NULL, needs)@
 /* clang-format on */
 #else
+#define CGROUP_HOOK(program, hook, needs, context) SEC(hook) int program(context)
 #define PROGRAM(kind, program, hook, row, ...) SEC(kind #hook) int BPF_PROG(program, ##__VA_ARGS__)
 #endif
 

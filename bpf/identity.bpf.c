@@ -7,7 +7,6 @@
 #include "check.h"
 #include "shares.h"
 
-#define MAX_DEPTH 256
 #define MAX_THREADS (1 << 20)
 
 static __always_inline bool add_mark(__u64 task, const struct mark *mark)
@@ -76,27 +75,6 @@ HOOK(krsi_fork, task_alloc, ("int(task_struct*, int)", EVERY_POLICY), struct tas
 	}
 	mark = mark_of(parent);
 	return mark && add_mark(address_of(child), mark) ? 0 : -EAGAIN;
-}
-
-struct ancestor {
-	__u64 cgroup;
-	__u64 child_name;
-	__u64 slot;
-};
-
-static long try_ancestor(__u32 index, struct ancestor *ancestor)
-{
-	__u64 directory = PEEK(cgroup, ancestor->cgroup, kn);
-	__u64 id = PEEK(kernfs_node, directory, id);
-	__u32 *slot = bpf_map_lookup_elem(&cgroups, &id);
-
-	if (slot) {
-		ancestor->slot = *slot;
-		return 1;
-	}
-	ancestor->child_name = PEEK(kernfs_node, directory, name);
-	ancestor->cgroup = PEEK(cgroup, ancestor->cgroup, self.parent);
-	return !ancestor->cgroup;
 }
 
 /* Fills in the mark that a task would get in a cgroup. Returns its slot, or 0. */
@@ -205,11 +183,16 @@ static long mark_thread(__u32 index, struct migration *migration)
 TRACEPOINT(krsi_arrival, cgroup_attach_task, ("void(void*, cgroup*, int*, task_struct*, int)", EVERY_POLICY),
 	   struct cgroup *cgroup, const char *path, struct task_struct *task, bool all_threads)
 {
+	__u32 old_slot = marked_identity(address_of(task)), slot;
+	struct krsi_binding *left = entry_at(&bindings, old_slot);
 	struct migration migration = {};
 
-	if (PEEK(cgroup, address_of(cgroup), root, hierarchy_id) ||
-	    !PEEK(task_struct, address_of(task), real_cred, uid.val) ||
-	    !describe_mark(address_of(task), address_of(cgroup), &migration.mark))
+	if (PEEK(cgroup, address_of(cgroup), root, hierarchy_id))
+		return 0;
+	slot = describe_mark(address_of(task), address_of(cgroup), &migration.mark);
+	if (left && old_slot && old_slot != slot)
+		left->has_strays = true;
+	if (!slot || !PEEK(task_struct, address_of(task), real_cred, uid.val))
 		return 0;
 	add_mark(address_of(task), &migration.mark);
 	migration.head = migration.link =

@@ -34,14 +34,19 @@ static __always_inline __u32 marked_identity(__u64 task)
 	return mark ? mark->identity : 0;
 }
 
-/* The binding that `krsi confine` gave to a task's real uid. */
-__noinline __u32 user_identity(__u64 task, __u32 everyone_slot)
+/* The binding that `krsi confine` gave to a uid. */
+static __always_inline __u32 slot_of_user(__u32 uid, __u32 everyone_slot)
 {
-	__u32 uid = PEEK(task_struct, task, real_cred, uid.val), *slot = bpf_map_lookup_elem(&users, &uid);
+	__u32 *slot = bpf_map_lookup_elem(&users, &uid);
 
 	if (slot)
 		return *slot;
 	return uid >= KRSI_FIRST_HUMAN_UID && uid != KRSI_NOBODY_UID ? everyone_slot : 0;
+}
+
+__noinline __u32 user_identity(__u64 task, __u32 everyone_slot)
+{
+	return slot_of_user(PEEK(task_struct, task, real_cred, uid.val), everyone_slot);
 }
 
 static __always_inline __u32 identity_of(__u64 task)
@@ -74,6 +79,30 @@ static __always_inline struct krsi_binding *binding_needing(__u32 slot, krsi_nee
 	struct krsi_binding *binding = slot ? entry_at(&bindings, slot) : 0;
 
 	return binding && (binding->filter.needs & needs) ? binding : 0;
+}
+
+#define MAX_DEPTH 256
+
+/* A walk up from a cgroup, to one that is bound. */
+struct ancestor {
+	__u64 cgroup;
+	__u64 child_name;
+	__u64 slot;
+};
+
+static long try_ancestor(__u32 index, struct ancestor *ancestor)
+{
+	__u64 directory = PEEK(cgroup, ancestor->cgroup, kn);
+	__u64 id = PEEK(kernfs_node, directory, id);
+	__u32 *slot = bpf_map_lookup_elem(&cgroups, &id);
+
+	if (slot) {
+		ancestor->slot = *slot;
+		return 1;
+	}
+	ancestor->child_name = PEEK(kernfs_node, directory, name);
+	ancestor->cgroup = PEEK(cgroup, ancestor->cgroup, self.parent);
+	return !ancestor->cgroup;
 }
 
 static __always_inline __u64 mount_namespace_of(__u64 task)

@@ -28,6 +28,7 @@
 #define AF_INET 2
 #define AF_INET6 10
 #define SOCK_STREAM 1
+#define SOCK_DGRAM 2
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -137,6 +138,7 @@ struct fown_struct {
 struct file {
 	struct path f_path;
 	struct inode *f_inode;
+	const struct cred *f_cred;
 	unsigned int f_flags, f_mode;
 	void *private_data;
 };
@@ -250,7 +252,14 @@ struct task_struct {
 	char comm[16];
 };
 
+struct net {
+	struct user_namespace *user_ns;
+};
+
 struct sock_common {
+	struct {
+		struct net *net;
+	} skc_net;
 	__u32 skc_daddr, skc_rcv_saddr;
 	__u16 skc_dport, skc_num, skc_family;
 	__u8 skc_state;
@@ -263,6 +272,23 @@ struct sock {
 	__u8 sk_kern_sock : 1;
 	__u16 sk_type, sk_protocol;
 	kuid_t sk_uid;
+	struct socket *sk_socket;
+	struct {
+		struct cgroup *cgroup;
+	} sk_cgrp_data;
+};
+
+struct rtnl_link_ops {
+	const char *kind;
+};
+
+struct net_device {
+	const struct rtnl_link_ops *rtnl_link_ops;
+};
+
+struct sk_buff {
+	struct net_device *dev;
+	__u16 transport_header, network_header;
 };
 
 struct udp_sock {
@@ -271,6 +297,7 @@ struct udp_sock {
 
 struct socket {
 	short type;
+	struct file *file;
 	struct sock *sk;
 };
 

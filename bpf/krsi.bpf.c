@@ -12,10 +12,13 @@
 #include "listen.bpf.c"
 #include "network.bpf.c"
 #include "open.bpf.c"
+#include "packets.bpf.c"
 #include "read.bpf.c"
 #include "signals.bpf.c"
+#include "sockets.bpf.c"
 #include "trace.bpf.c"
 #include "unix.bpf.c"
+#include "vouch.bpf.c"
 
 #include "digests.bpf.c"
 

@@ -64,6 +64,28 @@ struct content {
 	__u64 stamp;  /* of the file's state when the digest was taken; 0 if there is none */
 };
 
+struct socket_maker {
+	__u64 binding; /* its id */
+	__u32 slot;
+	__u32 is_slurms; /* see sockets.bpf.c */
+};
+
+#define ADDRESSEES 32
+
+/* Those to whom a datagram socket last sent. See accept.h. */
+struct addressees {
+	__u64 keys[ADDRESSEES];
+	__u64 next;
+};
+
+/* See packets.h. */
+#define SENDER_BITS 12
+
+struct last_sender {
+	__u64 note;
+	__u64 proof; /* of the note and its whole cookie, since an interrupt may write another between the two */
+};
+
 /* This is reached with no look-up. libbpf makes it the map .bss, and one variable has one layout in both objects. */
 static struct {
 	struct mark_line mark_lines[1 << MARK_LINE_BITS];
@@ -90,7 +112,10 @@ MAP(LPM_TRIE, struct krsi_object_key, __u32, (KRSI_SLOTS * KRSI_FILE_OWNERS_SHAR
 file_owners SEC(".maps");
 MAP(LPM_TRIE, struct krsi_object_key, __u32, (KRSI_SLOTS * KRSI_OBJECT_MAKERS_SHARE), BPF_F_NO_PREALLOC)
 object_makers SEC(".maps");
-MAP(SK_STORAGE, int, __u64, 0, BPF_F_NO_PREALLOC) socket_makers SEC(".maps");
+MAP(SK_STORAGE, int, struct socket_maker, 0, BPF_F_NO_PREALLOC) socket_makers SEC(".maps");
+MAP(SK_STORAGE, int, struct addressees, 0, BPF_F_NO_PREALLOC) addressees SEC(".maps");
+MAP(ARRAY, __u32, __u64, 1 << SENDER_BITS, 0) senders SEC(".maps");
+MAP(PERCPU_ARRAY, __u32, struct last_sender, 1, 0) last_sender SEC(".maps");
 
 MAP_OF_MAPS(KRSI_MAX_MANIFESTS, ARRAY, __u32, struct krsi_digest, MAPPED_ARRAY) digests SEC(".maps");
 MAP(ARRAY, __u32, struct krsi_manifest, KRSI_MAX_MANIFESTS, 0) manifests SEC(".maps");

@@ -173,7 +173,7 @@ static __always_inline int look_up(struct check *check, __u64 leaf, const struct
 		bpf_loop(MAX_STEPS, lookup_step, &loop, 0);
 
 	if (wanted == PATH_PROGRAM) {
-		check->query.program_set = lookup->path.match.set;
+		check->query.actor_set = lookup->path.match.set;
 		return false;
 	}
 	if (!lookup->is_finished)
@@ -262,7 +262,7 @@ __noinline __u64 find_program_origin(struct check *check)
 
 static __always_inline void match_program(struct check *check, const struct krsi_binding *binding)
 {
-	check->query.program_set = 0;
+	check->query.actor_set = 0;
 	if ((binding->filter.program_ops >> check->op) & 1)
 		match_path(check, 0, find_program_origin(check), PATH_PROGRAM);
 }
@@ -271,6 +271,7 @@ struct prefix_search {
 	struct check *check;
 	krsi_table table;
 	const struct krsi_policy *policy;
+	__u64 family;
 };
 
 static long try_prefix(__u32 index, struct prefix_search *search)
@@ -278,25 +279,20 @@ static long try_prefix(__u32 index, struct prefix_search *search)
 	struct check *check = search->check;
 	struct krsi_address address = {check->detail.network.high, check->detail.network.low};
 
-	return krsi_try_prefix(search->table, search->policy, check->detail.network.version == 6, index, &address,
-			       &check->match);
+	return krsi_try_prefix(search->table, search->policy, within(search->family, KRSI_ADDRESS_ROOTS), index,
+			       &address, &check->match);
 }
 
-/* For the address in the check's detail. */
-__noinline int match_address(struct check *check)
+/* For the address in the check's detail, under KRSI_ROOT_IPV4 or KRSI_ROOT_FROM_IPV4 or the root after it. */
+__noinline int match_address(struct check *check, __u32 ipv4_root)
 {
 	struct prefix_search search = {.check = check};
-	__u32 count;
 
 	if (!check || !(search.policy = policy_of(check, &search.table)))
 		return 0;
-	if (check->detail.network.version == 4) {
-		check->match = search.policy->roots[KRSI_ROOT_IPV4];
-		count = search.policy->prefixes[0].count;
-	} else {
-		check->match = search.policy->roots[KRSI_ROOT_IPV6];
-		count = search.policy->prefixes[1].count;
-	}
-	bpf_loop(count, try_prefix, &search, 0);
+	search.family =
+		within(krsi_family_of(ipv4_root) + (check->detail.network.version >> 1 & 1), KRSI_ADDRESS_ROOTS);
+	check->match = search.policy->roots[KRSI_ROOT_IPV4 + search.family];
+	bpf_loop(search.policy->prefixes[search.family].count, try_prefix, &search, 0);
 	return 0;
 }

@@ -15,6 +15,8 @@ static __always_inline int on_hidden_route(__u32 slot, __u64 protocol, __u32 gen
 	check.generation = generation ?: check.generation;
 	match_root(&check, KRSI_ROOT_UNKNOWN);
 	check.query.port = KRSI_ANY_PORT;
+	if (binding->filter.needs & KRSI_NEEDS_PEERS)
+		check.query.masks[1] = KRSI_BIT(KRSI_PEER_OUTSIDE);
 	return refuse_with(judge(&check, binding));
 }
 

@@ -26,7 +26,7 @@
 	X(WRITE, "write", PATH, 0, NONE, \
 	  "write {path}", \
 	  "Write to a place that the profile lists (krsi show), such as your project or /tmp.") \
-	X(CONNECT, "connect", TO, WITH(PROTOCOL), NETWORK, \
+	X(CONNECT, "connect", TO, WITH(PROTOCOL) | WITH(PEER), NETWORK, \
 	  "connect[ to {endpoint}][ over {protocol}][ by {route}]", \
 	  "Fetch what you need before you submit, or ask your administrators to allow this address.") \
 	X(LISTEN, "listen", ON, WITH(PROTOCOL), NETWORK, \
@@ -67,7 +67,10 @@
 	  "Use a terminal of the job's own, as srun --pty gives.") \
 	X(KEYRING, "keyring", PROGRAM, 0, KEY, \
 	  "use key {key_id}", \
-	  "Add the key inside the job.")
+	  "Add the key inside the job.") \
+	X(ACCEPT, "accept", PEER, WITH(FROM) | WITH(ON) | WITH(PROTOCOL), CALLER, \
+	  "accept {protocol}[ on port {port}] from {caller}", \
+	  "Connect from one of the job's nodes, or from a host that vouches for its users.")
 
 /* X(NAME, name in a profile). The same holds of their order. */
 #define KRSI_MODES(X) \
@@ -92,4 +95,5 @@ enum { KRSI_FEATURES(KRSI_ENUMERATOR) KRSI_FEATURE_COUNT };
 enum { KRSI_CODE_ON_DISK, KRSI_CODE_FILELESS, KRSI_CODE_SCRIPT };
 enum { KRSI_READ_LINK };     /* in the first mask */
 enum { KRSI_TRACE_BY_PROC }; /* in the second, as are these */
+enum { KRSI_RUNS_UTEMPTER };
 enum { KRSI_NOT_STICKY, KRSI_STICKY, KRSI_ON_LOCK_FILE };

@@ -7,6 +7,9 @@
 /* The last events are kept for rules that have hardly fired, so that a flood can't hide another rule. */
 #define COMMON_EVENTS(budget) ((budget) * 3 / 4)
 #define RARE_RULE_COUNT 8
+/* Anyone can scan a job, so after these its events for accept name no port, and then no caller. */
+#define EVENTS_WITH_PORTS 16
+#define EVENTS_WITH_CALLERS 64
 
 struct path_copy {
 	struct walk walk;
@@ -169,6 +172,8 @@ static __always_inline void describe(const struct check *check, const struct krs
 	event->masks[0] = check->query.masks[0];
 	event->masks[1] = check->query.masks[1];
 	event->detail = check->detail;
+	if (check->op == KRSI_OP_ACCEPT)
+		event->uid = check->caller.uid, event->caller_job = check->caller.job;
 	if (check->actor)
 		describe_actor(check, binding, event);
 	if (check->target_kind == TARGET_FILE)
@@ -188,6 +193,29 @@ static __always_inline __u64 count(const struct check *check, __u32 rule)
 	return page ? __sync_fetch_and_add(&page->words[within(rule + 1, KRSI_PAGE_COUNTERS)], 1) + 1 : 0;
 }
 
+static __always_inline __u32 *caller_events(struct krsi_binding *binding, const struct check *check)
+{
+	return &binding->caller_events[within(check->clause_flags / KRSI_IS_USERS, 2)];
+}
+
+/* For a caller that no event has yet. Returns the key of what is left of it. */
+__noinline __u64 blur_caller(struct check *check, __u32 rule)
+{
+	struct krsi_binding *binding = check ? entry_at(&bindings, check->slot) : 0;
+	__u32 used = binding ? *caller_events(binding, check) : 0;
+
+	if (!binding)
+		return 0;
+	if (used >= EVENTS_WITH_PORTS)
+		check->detail.network.port = 0;
+	if (used >= EVENTS_WITH_CALLERS) {
+		check->detail = (union krsi_detail){};
+		check->caller.uid = KRSI_NO_UID;
+		check->caller.job = check->target_key = 0;
+	}
+	return key_of_check(check, rule);
+}
+
 __noinline int record(struct check *check, __u32 rule)
 {
 	struct krsi_binding *binding;
@@ -202,6 +230,10 @@ __noinline int record(struct check *check, __u32 rule)
 	if (!(folded = entry_at(&events, check->slot)))
 		return 0;
 	event = bpf_map_lookup_elem(folded, &key);
+	if (!event && check->op == KRSI_OP_ACCEPT) {
+		key = blur_caller(check, rule);
+		event = bpf_map_lookup_elem(folded, &key);
+	}
 	if (!event) {
 		bool is_users = check->clause_flags & KRSI_IS_USERS, is_ours;
 		__u64 budget = is_users ? KRSI_MAX_USER_EVENTS : KRSI_MAX_EVENTS, *used;
@@ -222,6 +254,8 @@ __noinline int record(struct check *check, __u32 rule)
 			return 0;
 		if (is_ours) {
 			event->rule = rule;
+			if (check->op == KRSI_OP_ACCEPT)
+				__sync_fetch_and_add(caller_events(binding, check), 1);
 			describe(check, binding, event);
 		}
 	}

@@ -11,6 +11,7 @@
 
 #define KRSI_MAX_BINDINGS 1024 /* slots are numbered from 1 */
 #define KRSI_SLOTS (KRSI_MAX_BINDINGS + 1)
+#define KRSI_SLOT_WORDS (KRSI_SLOTS / 64 + 1)
 #define KRSI_MAX_TASKS (1 << 18)
 #define KRSI_SPARE_TASKS (KRSI_MAX_TASKS / 64) /* no fork takes these, so slurmstepd always has room */
 #define KRSI_FILE_OWNERS_SHARE (1 << 14)
@@ -21,6 +22,7 @@
 #define KRSI_MAX_USER_EVENTS 256 /* more, for the user's own profiles */
 #define KRSI_FIRST_HUMAN_UID 1000
 #define KRSI_NOBODY_UID 65534
+#define KRSI_NO_UID 0xffffffffU
 #define KRSI_EXEMPT_SLOT 0
 _Static_assert(KRSI_MAX_MANIFESTS <= 64, "a policy's manifests are bytes, and the node's are one mask");
 
@@ -80,6 +82,7 @@ struct krsi_node {
 	struct krsi_attachment attachment;
 	__u64 tasks;
 	__u64 limit_hits[KRSI_SHARED_TABLES];
+	__u64 vouching[KRSI_SLOT_WORDS]; /* the slots whose policies have needed KRSI_NEEDS_VOUCHING */
 };
 
 /* Every ABI has these. */
@@ -94,6 +97,7 @@ struct krsi_binding_head {
 	__u32 protects;
 };
 
+#define KRSI_RECENT_SYNS 32
 #define KRSI_KNOWN_HOSTS 32
 #define KRSI_NO_HOST 0xffffULL /* an entry that can't be replaced, and watches every port */
 
@@ -108,6 +112,10 @@ struct krsi_binding {
 	struct krsi_share shares[KRSI_SHARED_TABLES];
 	__u64 cgroup; /* its key in `cgroups` */
 	__u64 user_events;
+	__u32 has_strays; /* tasks that its cgroup doesn't account for */
+	__u32 next_syn;
+	__u32 caller_events[2];		      /* the site's and the user's; see record.h */
+	__u32 refused_syns[KRSI_RECENT_SYNS]; /* see packets.h */
 };
 
 /* Where a generation's policy and counters are. A binding has room for two, so that a check can finish under the old.
@@ -168,7 +176,7 @@ struct krsi_event {
 	char step[KRSI_STEP_LENGTH];
 	char names[KRSI_NAMES_SPACE];
 	__u32 generation; /* of the policy that has the rule */
-	__u32 unused;
+	__u32 caller_job; /* for accept, whose `uid` is the caller's too */
 };
 
 /* A manifest in the kernel is an array of these, in increasing order of their bytes. */

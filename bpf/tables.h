@@ -18,7 +18,7 @@ _Static_assert(KRSI_OP_COUNT <= KRSI_BITS_OF(krsi_op_set), "too many operations 
 /*
  * A selector with few values is a mask with one bit for each. An operation has at most two such selectors.
  * The first mask holds the values of operations.h, or socket families by their numbers. The second holds
- * signals (bit N - 1) or manifests.
+ * signals (bit N - 1), manifests, connect's peers or accept's protocols.
  */
 #define KRSI_MASKS 2
 #define KRSI_ALL_VALUES (~0ULL)
@@ -34,6 +34,8 @@ typedef __u64 krsi_needs;
 #define KRSI_NEEDS_FIXED_NAMES KRSI_BIT(KRSI_BITS_OF(krsi_op_set)) /* an enforcing rule has a path */
 #define KRSI_NEEDS_DIGESTS (KRSI_NEEDS_FIXED_NAMES << 1)
 #define KRSI_NEEDS_PROTECTION (KRSI_NEEDS_FIXED_NAMES << 2)
+#define KRSI_NEEDS_PEERS (KRSI_NEEDS_FIXED_NAMES << 3)	  /* a connect rule has a peer */
+#define KRSI_NEEDS_VOUCHING (KRSI_NEEDS_FIXED_NAMES << 4) /* other hosts are to be told who connects */
 #define KRSI_NEEDS_FEATURE(feature) KRSI_BIT(KRSI_BITS_OF(krsi_op_set) + 8 + (feature))
 #define KRSI_NEEDS_ALL (~(krsi_needs)0)
 _Static_assert(KRSI_BITS_OF(krsi_op_set) + 8 + KRSI_FEATURE_COUNT <= KRSI_BITS_OF(krsi_needs),
@@ -66,12 +68,22 @@ struct krsi_clause {
 	__u8 flags;
 };
 
+/* What a job knows of an address. It may be several of these. */
+enum krsi_host {
+	KRSI_OWN_HOST = 1 << 0, /* loopback, or this node's */
+	KRSI_JOB_NODE = 1 << 1,
+	KRSI_JOB_HOST = 1 << 2, /* a node, or where salloc ran */
+	KRSI_TRUSTED_HOST = 1 << 3,
+	KRSI_SLURM_HOST = 1 << 4,
+};
+
 /* What the rules say of one path or address. */
 struct krsi_match {
 	__u32 node;		     /* the parent of its entries in the dictionary; 0 if it has none */
 	__u32 set;		     /* the first cell of a bit set: the clauses whose selector it satisfies */
 	__u32 original_set;	     /* in a snapshot, the set of the file that it shows; else 0 */
-	__u32 enforced_set : 31;     /* equal for two paths when the same enforcing rules match both */
+	__u32 enforced_set : 26;     /* equal for two paths when the same enforcing rules match both */
+	__u32 host : 5;		     /* enum krsi_host */
 	__u32 is_fixed : 1;	     /* this name, or one beneath it, changes which enforcing rules match */
 	krsi_op_set watched;	     /* the operations that might be denied or audited here... */
 	__u16 first_port, last_port; /* ...and, for connect, on which ports */
@@ -103,7 +115,7 @@ struct krsi_entry {
 
 #define KRSI_CELL_WORDS 8
 #define KRSI_MAX_CELLS (4 << 20) /* 256 MiB */
-_Static_assert(KRSI_MAX_CELLS <= 1U << 31, "too many cells for enforced_set");
+_Static_assert(KRSI_MAX_CELLS <= 1U << 26, "too many cells for enforced_set");
 
 union krsi_cell {
 	__u64 words[KRSI_CELL_WORDS];
@@ -124,8 +136,13 @@ enum krsi_root {
 	KRSI_ROOT_ABSTRACT,
 	KRSI_ROOT_IPV4,
 	KRSI_ROOT_IPV6,
+	KRSI_ROOT_FROM_IPV4,
+	KRSI_ROOT_FROM_IPV6,
+	KRSI_ROOT_ANY_PROGRAM, /* satisfies those of allow rules */
 	KRSI_ROOT_COUNT,
 };
+
+#define KRSI_ADDRESS_ROOTS 4 /* from KRSI_ROOT_IPV4 */
 
 /* The little of a policy that most checks end at. A binding keeps a copy, to save them the look-up. */
 struct krsi_filter {
@@ -142,6 +159,8 @@ struct krsi_policy {
 	__u32 dictionary; /* ...and a cuckoo hash table, so a look-up reads at most two cells */
 	__u32 dictionary_mask;
 	__u32 generation;
+	__u32 job; /* as its other nodes know it, or 0 */
+	__u32 slurm_uid;
 	struct krsi_match roots[KRSI_ROOT_COUNT];
 	struct krsi_filter filter;
 	struct {
@@ -152,7 +171,7 @@ struct krsi_policy {
 	struct {
 		__u8 count;
 		__u8 lengths[128]; /* longest first */
-	} prefixes[2];		   /* IPv4, IPv6 */
+	} prefixes[KRSI_ADDRESS_ROOTS];
 };
 
 #define KRSI_PAGE_CELLS 32

@@ -6,9 +6,11 @@
 
 static __always_inline bool claim(const struct krsi_binding *binding, struct sock *sk)
 {
-	__u64 id = binding->head.id;
+	struct socket_maker *maker = bpf_sk_storage_get(&socket_makers, sk, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
 
-	return bpf_sk_storage_get(&socket_makers, sk, &id, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (maker && !maker->binding)
+		maker->binding = binding->head.id;
+	return maker;
 }
 
 /* Under SO_PASSCRED, the kernel binds a socket as it first sends or connects, and tells no hook. */
@@ -21,7 +23,8 @@ __noinline int is_autobound(__u64 sk)
 static __always_inline int on_reach(const struct krsi_binding *binding, __u32 slot, const struct sock *sk,
 				    struct sock *other)
 {
-	__u64 address, peer, *maker;
+	struct socket_maker *maker;
+	__u64 address, peer;
 	struct check check;
 
 	if (!sk || !other || BPF_CORE_READ_BITFIELD(sk, sk_kern_sock))
@@ -31,7 +34,7 @@ static __always_inline int on_reach(const struct krsi_binding *binding, __u32 sl
 	if (!address)
 		return 0;
 	maker = bpf_sk_storage_get(&socket_makers, other, 0, 0);
-	peer = peer_of(binding, maker && *maker == binding->head.id, PEEK(sock, address_of(other), sk_uid.val));
+	peer = peer_of(binding, maker && maker->binding == binding->head.id, PEEK(sock, address_of(other), sk_uid.val));
 	if (!(binding->filter.watched[KRSI_OP_UNIX_CONNECT] & peer))
 		return 0;
 

@@ -72,6 +72,13 @@ class Configuration:
     in_short_run: bool = False
 
 
+PORTS = ("tcp_connect", "tcp_send", "tcp_bulk", "udp_send", "nginx", "redis")
+CALL = "try call tcp ::1 7000 2"
+SERVE = f"try serve tcp ::1 7000; {CALL}; touch /tmp/bench/serving; sleep 5; pkill -x try"
+ONLY_ITS_USER = f"""rm -f /tmp/bench/serving; {ours("isolated")} sh -ec '{SERVE}' & job=$!
+until [ -e /tmp/bench/serving ]; do kill -0 $job; sleep 0.1; done
+setpriv --reuid=nobody {CALL} | grep -x ETIMEDOUT; wait $job"""
+
 SCALING = ("open", "open_write", "create", "signal", "tcp_connect", "udp_send")
 
 CONFIGURATIONS = [
@@ -90,6 +97,17 @@ CONFIGURATIONS = [
     Configuration("restricted", ours("restricted"), OTHER_WRITE),
     Configuration("enclave", ours("enclave"), WRITE_OUTSIDE, in_short_run=True),
     Configuration("signed", ours("signed"), RUN_UNSIGNED, setup=SIGN),
+    Configuration("isolated", ours("isolated"), proof=ONLY_ITS_USER, workloads=PORTS, guest_only=True),
+    Configuration(
+        "vouching",  # what every connection pays for it, without the option itself
+        ours("isolated"),
+        proof="bpftool cgroup show /sys/fs/cgroup | grep -q krsi_vouch",
+        setup="krsi vouch 192.0.2.0/24",
+        teardown="krsi vouch --stop",
+        workloads=PORTS,
+        guest_only=True,
+    ),
+    Configuration("sandbox", ours("sandbox"), OTHER_WRITE, workloads=PORTS),
     Configuration(
         "apparmor",
         f"{AS_USER} aa-exec -p bench --",

@@ -11,6 +11,7 @@ from .node import Node, NodeError
 Figures = dict[str, float]
 
 ACTIONS = 3000
+CALLS = 20_000
 FURTHER_JOBS = 64
 NEIGHBOURS = 1023
 MANIFEST_FILES = 500_000
@@ -76,6 +77,23 @@ def memory(node: Node) -> Figures:
     return {"first job, KiB": one - none, "further job, KiB": (many - one) / FURTHER_JOBS}
 
 
+def closed_connections(node: Node) -> Figures:
+    """Within one isolated job, with no TIME_WAIT. The first round fills the kernel's own caches."""
+    rounds = f"""try serve tcp ::1 7000; try serve udp ::1 7000
+        for round in {CALLS // 10} {CALLS}; do
+            for kind in tcp udp; do try repeat $round call $kind ::1 7000 60 | grep -qx "0 failed"; done
+            echo >/tmp/bench/turn; read </tmp/bench/turn
+        done; pkill -x try"""
+    found = node.samples(
+        f"""{MEMORY}
+        buckets=$(sysctl -n net.ipv4.tcp_max_tw_buckets); sysctl -q net.ipv4.tcp_max_tw_buckets=0
+        mkfifo -m 666 /tmp/bench/turn; {ours("isolated")} bash -ec '{rounds}' >&2 &
+        for name in before after; do read </tmp/bench/turn; used $name; echo >/tmp/bench/turn; done
+        wait $!; sysctl -q net.ipv4.tcp_max_tw_buckets=$buckets"""
+    )
+    return {f"after {CALLS:,} closed TCP and UDP calls each, KiB": found["after"][0] - found["before"][0]}
+
+
 def first_runs(node: Node) -> Figures:
     """What hashing adds to a signed program's first run, by the size of its file."""
     node.run(
@@ -138,6 +156,7 @@ def detection(node: Node) -> Figures:
 EXPERIMENTS: list[Callable[[Node], Figures]] = [
     job_lifecycle,
     memory,
+    closed_connections,
     first_runs,
     large_manifest,
     detection,

@@ -41,14 +41,14 @@ def markdown(results: Results) -> str:
         for name, figure, most, unit in limits(results)
         if not math.isnan(figure + most)
     ]
-    others = [[name, f"{value:,.0f}"] for name, value in results.figures.items() if "manifest" in name or "run" in name]
-    others += [[name, f"{value:,.0f}"] for name, value in results.figures.items() if "actions" in name]
+    kinds = ("run", "manifest", "closed", "actions")
+    others = [[name, f"{value:,.0f}"] for kind in kinds for name, value in results.figures.items() if kind in name]
     parts = [f"Measured in {results.unit}, on {results.machine}."]
     if results.unit == "instructions":
         parts += ["### Targets", table([["Case", "Measured", "At most", ""], *targets])]
     parts += ["### What each configuration adds", table([["Workload", *names], *(r for r in costs if any(r[1:]))])]
     if others:
-        parts += ["### Signing and detection", table([["Figure", "Measured"], *others])]
+        parts += ["### Other figures", table([["Figure", "Measured"], *others])]
     return "\n\n".join(parts) + "\n"
 
 

@@ -59,6 +59,10 @@ def limits(results: Results) -> Iterator[tuple[str, float, float, str]]:
     for name in ("create", "signal", "udp_send"):
         yield f"enclave, {titles[name]}: less than AppArmor", added("enclave", name), added("apparmor", name), ""
     yield "restricted, TCP connect", percent("restricted", "tcp_connect"), 1, "%"
+    for ours in ("isolated", "vouching"):
+        yield f"{ours}, TCP connect", percent(ours, "tcp_connect"), 2, "%"
+    for name in ("tcp_send", "tcp_bulk"):
+        yield f"isolated, {titles[name]}", percent("isolated", name), 0.5, "%"
     yield "restricted, a repeated denied chmod, in all", results.cost("restricted", "chmod_666"), 10_000, ""
     yield "signed, fork and exec", percent("signed", "exec"), 2, "%"
     for row in WORKLOADS:

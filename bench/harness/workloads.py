@@ -39,6 +39,7 @@ WORKLOADS = [
     micro("signal", "signal"),
     micro("tcp_connect", "TCP connect"),
     micro("tcp_send", "TCP send"),
+    micro("tcp_bulk", "TCP send, 32 KiB"),
     micro("udp_send", "UDP send"),
     micro("fork", "fork"),
     micro("exec", "fork, exec"),

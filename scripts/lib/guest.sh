@@ -28,7 +28,7 @@ free_port() {
 boot_node() {
 	local dir=$1 node=$2 kernel_arguments=${3:-} run=$KRSI_RUN/$2 machine console=ttyS0 disks=() disk own peer
 	local cpu=qemu64 memory=2048
-	[[ ! -f $dir/software.img ]] || cpu=max memory=4096
+	[[ ! ${KRSI_SOFTWARE:-} ]] || cpu=max memory=4096
 	if [[ $(<"$dir/architecture") == arm64 ]]; then
 		machine=(qemu-system-aarch64 -machine virt -accel 'tcg,thread=multi' -cpu cortex-a72 -smp 2) console=ttyAMA0
 	else
@@ -39,7 +39,7 @@ boot_node() {
 		*) machine=(qemu-system-x86_64 -accel 'tcg,thread=multi,tb-size=1024' -cpu "$cpu" -smp 2) ;;
 		esac
 	fi
-	for disk in "$dir"/{disk,modules,software}.img; do
+	for disk in "$dir"/{disk,modules}.img ${KRSI_SOFTWARE:+"$CACHE/software/software.img"}; do
 		[[ ! -f $disk ]] || disks+=(-drive "file=$disk,format=raw,if=virtio,snapshot=on")
 	done
 

@@ -22,6 +22,7 @@
 	X(run, "Confine one command, without Slurm") \
 	X(confine, "Confine all of a user's processes") \
 	X(release, "Undo confine") \
+	X(vouch, "Tell the cluster's nodes which user connects to them from this host") \
 	X(sign, "Make a key, or sign a manifest of software")
 
 /* Each prints its own errors, and returns an exit status. */

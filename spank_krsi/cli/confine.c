@@ -77,7 +77,7 @@ static void list_uncovered(const struct job *confinement, const uids *spared)
 			confinement->kind == JOB_USER ? job->uid == confinement->uid : !is_among(spared, job->uid);
 
 		if (!is_theirs || !job->binding || job->phase == JOB_REFUSED || job->kind == JOB_EVERYONE ||
-		    same(job->run, confinement->run))
+		    job->kind == JOB_VOUCH || same(job->run, confinement->run))
 			continue;
 		if (job->kind == JOB_USER)
 			printf("It doesn't cover %s, who stays under %s.\n", printable(job->user ?: "?"),

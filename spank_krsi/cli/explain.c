@@ -36,7 +36,7 @@ static const char *real_path(const char *path)
 		*path == '/' || !getcwd(directory, sizeof(directory)) ? path : format("%s/%s", directory, path));
 }
 
-static bool set_endpoint(struct inquiry *inquiry, const char *text)
+static bool set_endpoint(struct inquiry *inquiry, enum selector_id id, const char *text)
 {
 	struct host_request request = {.rule = &(struct rule){.id = "", .origin = ""}, .results = &(endpoints){0}};
 	struct question *question = &inquiry->question;
@@ -51,6 +51,10 @@ static bool set_endpoint(struct inquiry *inquiry, const char *text)
 	if (!resolve_hosts((host_requests){&request, 1}, &inquiry->facts, &inquiry->node.conf, &ignored) ||
 	    !request.results->count)
 		return fail("'%s' doesn't resolve", text);
+	if (id == SELECTOR_FROM) {
+		question->source = request.results->items[0].network;
+		return true;
+	}
 	question->address = request.results->items[0].network;
 	question->port = request.endpoint.ports.first;
 	/* As in the kernel, sending to all zeros reaches loopback. */
@@ -82,6 +86,7 @@ static bool set_signers(struct inquiry *inquiry, const char *named)
 static bool set_selector(struct inquiry *inquiry, enum selector_id id, const char *value)
 {
 	struct question *question = &inquiry->question;
+	uint64_t *mask = &question->masks[selector_mask(question->op, id)];
 	int bit;
 
 	if (selectors[id].kind == TAKES_MANIFESTS)
@@ -89,20 +94,20 @@ static bool set_selector(struct inquiry *inquiry, enum selector_id id, const cha
 	if (!value)
 		return true;
 	if (selectors[id].kind == TAKES_ENDPOINTS)
-		return set_endpoint(inquiry, value);
+		return set_endpoint(inquiry, id, value);
 	if (selectors[id].kind == TAKES_PATHS) {
 		*(id == SELECTOR_PATH ? &question->path : &question->program) = real_path(value);
 		return true;
 	}
 	if ((bit = find_choice(id, value)) < 0)
 		return false;
-	question->masks[selectors[id].mask] = KRSI_BIT(bit);
+	*mask = KRSI_BIT(bit);
 	if (id == SELECTOR_PEER && bit != KRSI_PEER_OUTSIDE)
-		question->masks[selectors[id].mask] = bit == KRSI_PEER_JOB ? KRSI_OWN_JOB : KRSI_OWN_USER;
+		*mask = bit == KRSI_PEER_JOB ? KRSI_OWN_JOB : KRSI_OWN_USER;
 	return true;
 }
 
-static bool make_question(struct inquiry *inquiry, const char *operation, const char *target)
+static bool make_question(struct inquiry *inquiry, const char *operation, const char *target, const char *from)
 {
 	int op = find_operation(operation);
 
@@ -110,6 +115,9 @@ static bool make_question(struct inquiry *inquiry, const char *operation, const 
 		return false;
 	inquiry->question = (struct question){.op = op, .masks = {KRSI_NO_VALUE, KRSI_NO_VALUE}};
 	inquiry->values[operations[op].main_selector] = target;
+	inquiry->question.peer_is_by_address = op == KRSI_OP_CONNECT && !inquiry->values[SELECTOR_PEER];
+	if (op == KRSI_OP_ACCEPT)
+		inquiry->values[SELECTOR_FROM] = from ?: "127.0.0.1";
 	for (int id = 0; id < SELECTOR_COUNT; id++) {
 		const char *value = inquiry->values[id];
 
@@ -126,6 +134,7 @@ static bool load_policy(struct inquiry *inquiry, const char *list)
 	strings blocks, names = take_out_blocks(&inquiry->node.site, list, &blocks);
 	struct profile profile;
 
+	inquiry->facts.trusted_hosts = inquiry->node.site.trusted_hosts;
 	if (names.count > MAX_PROFILES)
 		return fail("a job has at most %d profiles", MAX_PROFILES);
 	FOR_EACH(name, names)
@@ -183,11 +192,13 @@ int command_explain(const char *about, int count, char **arguments)
 	bool as_json = false, fileless = false, sticky = false, symlink = false;
 	const struct option_spec options[] = {
 		{"path", 0, "PATH", "set-mode: the file", .value = &values[SELECTOR_PATH]},
-		{"from", 0, "PATH", "write: the file is linked or renamed from here", .value = &from},
-		{"protocol", 0, "NAME", "connect, listen: tcp (default), udp, icmp or other",
+		{"from", 0, "PLACE", "write: the file is linked or renamed from here. accept: the caller's address",
+		 .value = &from},
+		{"on", 0, "ADDRESS:PORT", "accept: the job's own", .value = &values[SELECTOR_ON]},
+		{"protocol", 0, "NAME", "connect, listen, accept: tcp (default), udp, icmp or other",
 		 .value = &values[SELECTOR_PROTOCOL]},
 		{"signal", 0, "NAME", "signal, signalled: which (default TERM)", .value = &values[SELECTOR_SIGNALS]},
-		{"peer", 0, "WHO", "unix-connect: outside (default), job, or user (the job's, outside it)",
+		{"peer", 0, "WHO", "connect, unix-connect: outside, job, or user (the job's, outside it)",
 		 .value = &values[SELECTOR_PEER]},
 		{"fileless", 0, NULL, "exec: from a memfd or a deleted file", .flag = &fileless},
 		{"sticky", 0, NULL, "set-mode: of a directory that gets the sticky bit too", .flag = &sticky},
@@ -205,7 +216,7 @@ int command_explain(const char *about, int count, char **arguments)
 		{0},
 	};
 	const char *summary = format(
-		"%s\nExamples: connect 10.0.0.1:443; write /etc/motd; set-mode other-write; signal outside; kernel bpf; keyring /usr/bin/keyctl.\nOperations: %s.",
+		"%s\nExamples: connect 10.0.0.1:443; write /etc/motd; set-mode other-write; signal outside; accept user; kernel bpf; keyring /usr/bin/keyctl.\nOperations: %s.",
 		about, join(operation_names(), ", "));
 	strings operands = parse_options(&(struct usage){"krsi explain", "PROFILE OPERATION TARGET", summary, 3, 3},
 					 options, count, arguments);
@@ -219,7 +230,7 @@ int command_explain(const char *about, int count, char **arguments)
 	if (!(parse_number(job, INT64_MAX, &inquiry.facts.id) || fail("--job takes a number, not '%s'", job)) ||
 	    !configure_read_only(&inquiry.node) || (user && !set_user(&inquiry.facts, user)) ||
 	    !load_policy(&inquiry, operands.items[0]) ||
-	    !make_question(&inquiry, operands.items[1], operands.items[2]) || !compile(&inquiry.policy, &table))
+	    !make_question(&inquiry, operands.items[1], operands.items[2], from) || !compile(&inquiry.policy, &table))
 		return give_up();
 	inquiry.question.makes_symlink = symlink && inquiry.question.op == KRSI_OP_WRITE;
 	answer = explain(&table, &inquiry.question);

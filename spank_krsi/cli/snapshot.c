@@ -13,18 +13,18 @@
 
 static json_t *describe_job(const struct job *job, struct totals *totals)
 {
-	static const char *const kinds[] = {"slurm", "command", "user", "everyone", "selftest"};
+	static const char *const kinds[] = {"slurm", "command", "user", "everyone", "selftest", "vouch"};
 	static const char *const phases[] = {"preparing", "unconfined", "refused", "confined", "lingering"};
 	json_t *row = json_pack("{sI sI}", "job", (json_int_t)job->id, "uid", (json_int_t)job->uid);
 	struct reading reading = {0};
 
 	set_text(row, "kind", kinds[(size_t)job->kind % COUNT_OF(kinds)]);
-	set_text(row, "state", phases[(size_t)job->phase % COUNT_OF(phases)]);
+	set_text(row, "state", job->kind == JOB_VOUCH ? "vouching" : phases[(size_t)job->phase % COUNT_OF(phases)]);
 	set_text(row, "user", job->user);
 	set_text(row, "policy", selection_names(job->profiles));
 	set_text(row, "started", time_text(job->started));
 	set_text(row, "build", job->build_id);
-	if (job->binding && job->kind != JOB_SELFTEST && reading_take_now(&reading, job))
+	if (job->binding && job_is_recorded(job) && reading_take_now(&reading, job))
 		totals_add(totals, &reading);
 	set_number(row, "denied", reading.counts.denied);
 	set_number(row, "audited", reading.counts.audited);

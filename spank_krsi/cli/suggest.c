@@ -27,6 +27,12 @@ static const char *choice_of(const json_t *event, const struct selector *selecto
 	return selector->field ? get_text(event, selector->field) : NULL;
 }
 
+/* Anyone else could be let in only with everyone at their address. */
+static bool is_by_owner(const json_t *event, const struct job_facts *job)
+{
+	return json_object_get(event, "actor_uid") && get_number(event, "actor_uid") == job->uid;
+}
+
 static void add_event(struct suggesting *work, const json_t *event, const struct job_facts *job)
 {
 	int op = find_operation(get_text_or(event, "op", ""));
@@ -42,7 +48,9 @@ static void add_event(struct suggesting *work, const json_t *event, const struct
 	/* The job's own sockets and memory files have no lasting name. */
 	if (need.choices[SELECTOR_FILELESS] || (op == KRSI_OP_UNIX_CONNECT && same(need.choices[SELECTOR_PEER], "job")))
 		need.path = NULL;
-	if (get_text(event, "route") || !need_is_nameable(&need))
+	if (op == KRSI_OP_ACCEPT && same(need.choices[SELECTOR_PEER], "outside"))
+		need.choices[SELECTOR_PEER] = "user";
+	if (get_text(event, "route") || (op == KRSI_OP_ACCEPT && !is_by_owner(event, job)) || !need_is_nameable(&need))
 		note(work, format("no narrow rule would allow this: %s", event_phrase(event)));
 	else
 		APPEND(work->needs, need);
@@ -75,6 +83,7 @@ static void add_tally(const struct tally *tally, void *context)
 	const json_t *about = json_deep_copy(tally->about), *rules = json_deep_copy(tally->rules);
 	const struct passwd *user = getpwuid((uid_t)get_number(about, "uid"));
 	struct job_facts job = {.id = (uint64_t)get_number(about, "job"),
+				.uid = (uid_t)get_number(about, "uid"),
 				.user = get_text(about, "user"),
 				.home = user ? format("%s", user->pw_dir) : NULL};
 	const struct job_facts *kept = duplicate(&job, sizeof(job));

@@ -12,7 +12,7 @@
 #define CELL_BITS (64 * KRSI_CELL_WORDS)
 /* With more, the dictionary alone would be as large as a table may be. */
 #define MAX_NODES (KRSI_MAX_CELLS / 2 * 4 / 9)
-#define MAX_PROGRAM_CLAUSES (1 << 22)
+#define MAX_ACTOR_CLAUSES (1 << 22)
 
 struct clause {
 	struct krsi_clause stored;
@@ -33,21 +33,21 @@ struct compiler {
 	void *sets;
 	struct set *naming; /* the enforced clauses that a file's name can satisfy */
 	struct set *scratch;
-	size_t program_clauses;
+	size_t actor_clauses;
 };
 
 static bool is_too_large(const struct compiler *work)
 {
-	return work->dictionary.nodes.count > MAX_NODES || work->program_clauses > MAX_PROGRAM_CLAUSES ||
+	return work->dictionary.nodes.count > MAX_NODES || work->actor_clauses > MAX_ACTOR_CLAUSES ||
 	       work->table->cells.count > KRSI_MAX_CELLS;
 }
 
 static bool check_size(const struct compiler *work)
 {
-	if (work->program_clauses > MAX_PROGRAM_CLAUSES)
+	if (work->actor_clauses > MAX_ACTOR_CLAUSES)
 		return fail(
-			"the policy has more than the limit of %d pairs of a program and a port range; use fewer of either",
-			MAX_PROGRAM_CLAUSES);
+			"the policy has more than the limit of %d pairs of a program or a source and a port range; use fewer of either",
+			MAX_ACTOR_CLAUSES);
 	return !is_too_large(work) ||
 	       fail("the policy needs more than the limit of 256 MiB in the kernel; use fewer or shorter paths, and fewer distinct port ranges");
 }
@@ -68,18 +68,31 @@ static uint32_t add_clause(struct compiler *work, const struct policy *policy, c
 	APPEND(work->clauses, {stored, rule});
 	if (!rule->programs.count)
 		APPEND(roots[KRSI_ROOT_PROGRAMS]->clauses, index);
+	if (!rule->programs.count || rule->verdict == KRSI_ALLOW)
+		APPEND(roots[KRSI_ROOT_ANY_PROGRAM]->clauses, index);
 	if (!rule->has_target || rule->verdict != KRSI_ALLOW)
 		APPEND(roots[KRSI_ROOT_UNKNOWN]->clauses, index);
-	for (int root = 0; root < KRSI_ROOT_COUNT && !rule->has_target; root++)
+	for (int root = 0; root <= KRSI_ROOT_IPV6 && !rule->has_target; root++)
 		if (root != KRSI_ROOT_PROGRAMS)
 			APPEND(roots[root]->clauses, index);
+	for (int root = KRSI_ROOT_FROM_IPV4; root <= KRSI_ROOT_FROM_IPV6 && !rule->has_sources; root++)
+		APPEND(roots[root]->clauses, index);
+	FOR_EACH(source, rule->sources) {
+		struct name_node *node;
+
+		if (is_too_large(work))
+			break;
+		node = dictionary_network(&work->dictionary, KRSI_ROOT_FROM_IPV4, &source->network);
+		work->actor_clauses++;
+		APPEND(node->clauses, index);
+	}
 	FOR_EACH(program, rule->programs) {
 		struct name_node *node;
 
 		if (is_too_large(work))
 			break;
 		node = dictionary_path(&work->dictionary, KRSI_ROOT_PROGRAMS, *program);
-		work->program_clauses++;
+		work->actor_clauses++;
 		APPEND(node->clauses, index);
 	}
 	return index;
@@ -95,7 +108,7 @@ static int compare_ports(const void *first, const void *second)
 
 static void add_network(struct compiler *work, const struct network *network, uint32_t clause)
 {
-	struct name_node *node = dictionary_network(&work->dictionary, network);
+	struct name_node *node = dictionary_network(&work->dictionary, KRSI_ROOT_IPV4, network);
 
 	APPEND(node->clauses, clause);
 }
@@ -151,7 +164,8 @@ static void add_path_clause(struct compiler *work, const struct policy *policy, 
 
 static bool decides_all_but_first_mask(const struct resolved_rule *rule)
 {
-	return rule->verdict == KRSI_ALLOW && !rule->programs.count && rule->masks[1] == KRSI_ALL_VALUES;
+	return rule->verdict == KRSI_ALLOW && !rule->programs.count && !rule->has_sources &&
+	       rule->masks[1] == KRSI_ALL_VALUES;
 }
 
 /* The first mask's values that some rule for the operation might deny or audit. */
@@ -208,10 +222,34 @@ static void add_operation(struct compiler *work, const struct policy *policy, en
 			compiled->filter.needs |= KRSI_NEEDS_FIXED_NAMES;
 		if (rule->rule->values[SELECTOR_SIGNED_BY].count)
 			compiled->filter.needs |= KRSI_NEEDS_DIGESTS;
+		if (op == KRSI_OP_CONNECT && rule->masks[1] != KRSI_ALL_VALUES)
+			compiled->filter.needs |= KRSI_NEEDS_PEERS;
 	}
 	compiled->clauses_of[op].first = first;
 	compiled->clauses_of[op].end = (uint32_t)work->clauses.count;
 	set_resume_points(work, first);
+}
+
+/* connect looks up where a packet goes, and accept where it is from. */
+static void add_hosts(struct dictionary *dictionary, enum krsi_host kind, endpoints hosts)
+{
+	FOR_EACH(host, hosts) {
+		if (kind & (KRSI_OWN_HOST | KRSI_JOB_HOST))
+			dictionary_network(dictionary, KRSI_ROOT_IPV4, &host->network)->host |= kind;
+		if (kind != KRSI_JOB_HOST)
+			dictionary_network(dictionary, KRSI_ROOT_FROM_IPV4, &host->network)->host |= kind;
+	}
+}
+
+static void add_neighbours(struct compiler *work, const struct neighbours *neighbours)
+{
+	struct krsi_policy *compiled = &work->table->policy;
+
+	for (int bit = 0; bit < HOST_KINDS; bit++)
+		add_hosts(&work->dictionary, 1 << bit, neighbours->hosts[bit]);
+	compiled->job = compiled->job ?: neighbours->job;
+	compiled->slurm_uid = compiled->slurm_uid ?: neighbours->slurm_uid;
+	compiled->filter.needs |= neighbours->vouches ? KRSI_NEEDS_VOUCHING : 0;
 }
 
 static struct set *new_set(const struct compiler *work)
@@ -300,6 +338,7 @@ static void match_node(struct compiler *work, struct name_node *node)
 			work->scratch->words[i] &= work->naming->words[i];
 		match->enforced_set = store_set(work);
 	}
+	match->host = node->host | (node->parent ? node->parent->match.host : 0);
 	match->node = node->has_entries ? node->id : 0;
 }
 
@@ -340,6 +379,8 @@ bool compile(const struct policy *policy, struct table *table)
 	dictionary_begin(&work.dictionary);
 	FOR_EACH_OP(op, KRSI_ALL_OPS)
 		add_operation(&work, policy, op);
+	FOR_EACH(neighbours, policy->neighbours)
+		add_neighbours(&work, neighbours);
 	for (int feature = 0; feature < KRSI_FEATURE_COUNT; feature++)
 		if (compiled->filter.watched[KRSI_OP_KERNEL] & KRSI_BIT(feature))
 			compiled->filter.needs |= KRSI_NEEDS_FEATURE(feature);

@@ -76,9 +76,10 @@ struct name_node *dictionary_beneath(struct dictionary *dictionary, struct name_
 	return add_node(dictionary, parent, (struct krsi_key){0});
 }
 
-struct name_node *dictionary_network(struct dictionary *dictionary, const struct network *network)
+struct name_node *dictionary_network(struct dictionary *dictionary, enum krsi_root ipv4_root,
+				     const struct network *network)
 {
-	struct name_node *root = dictionary->nodes.items[network->version == 4 ? KRSI_ROOT_IPV4 : KRSI_ROOT_IPV6];
+	struct name_node *root = dictionary->nodes.items[ipv4_root + (network->version == 6)];
 	struct krsi_key key;
 
 	krsi_prefix_key(&key, &(struct krsi_address){network->high, network->low}, network->length, 0);
@@ -87,7 +88,7 @@ struct name_node *dictionary_network(struct dictionary *dictionary, const struct
 
 static bool is_prefix(const struct name_node *node)
 {
-	return node->key.parent == KRSI_ROOT_IPV4 + 1 || node->key.parent == KRSI_ROOT_IPV6 + 1;
+	return node->key.parent > KRSI_ROOT_IPV4 && node->key.parent <= KRSI_ROOT_IPV4 + KRSI_ADDRESS_ROOTS;
 }
 
 static int compare_ancestry(const void *first, const void *second)
@@ -108,7 +109,7 @@ void dictionary_close(struct dictionary *dictionary, struct krsi_policy *policy)
 	qsort(dictionary->nodes.items, dictionary->nodes.count, sizeof(struct name_node *), compare_ancestry);
 	FOR_EACH(item, dictionary->nodes) {
 		struct name_node *node = *item, *wider = NULL;
-		__typeof__(policy->prefixes[0]) *prefixes = &policy->prefixes[node->key.parent == KRSI_ROOT_IPV6 + 1];
+		__typeof__(policy->prefixes[0]) *prefixes = &policy->prefixes[krsi_family_of(node->key.parent - 1)];
 
 		if (!is_prefix(node))
 			continue;

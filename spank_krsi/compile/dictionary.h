@@ -11,6 +11,7 @@ struct name_node {
 	struct name_node *parent; /* whose clauses it inherits; NULL in a root */
 	bool has_entries;
 	LIST(uint32_t) clauses;
+	unsigned host; /* enum krsi_host */
 	struct krsi_match match;
 };
 
@@ -27,7 +28,9 @@ struct name_node *dictionary_name(struct dictionary *dictionary, struct name_nod
 				  size_t length);
 /* See krsi_add_beneath(). */
 struct name_node *dictionary_beneath(struct dictionary *dictionary, struct name_node *parent);
-struct name_node *dictionary_network(struct dictionary *dictionary, const struct network *network);
+/* Under `ipv4_root`, or the root after it. */
+struct name_node *dictionary_network(struct dictionary *dictionary, enum krsi_root ipv4_root,
+				     const struct network *network);
 
 /* Ends the adding. Gives each prefix its parent, and puts every parent before its children. */
 void dictionary_close(struct dictionary *dictionary, struct krsi_policy *policy);

@@ -33,14 +33,15 @@ static struct krsi_match match_target(const struct table *table, const char *tex
 	return written.match;
 }
 
-static struct krsi_match match_address(const struct table *table, const struct network *network)
+static struct krsi_match match_address(const struct table *table, enum krsi_root ipv4_root,
+				       const struct network *network)
 {
-	bool ipv6 = network->version == 6;
-	struct krsi_match match = table->policy.roots[ipv6 ? KRSI_ROOT_IPV6 : KRSI_ROOT_IPV4];
+	__u32 family = krsi_family_of(ipv4_root) + (network->version == 6);
+	struct krsi_match match = table->policy.roots[KRSI_ROOT_IPV4 + family];
 
-	for (__u32 i = 0; i < table->policy.prefixes[ipv6].count; i++)
-		if (krsi_try_prefix(table, &table->policy, ipv6, i, &(struct krsi_address){network->high, network->low},
-				    &match))
+	for (__u32 i = 0; i < table->policy.prefixes[family].count; i++)
+		if (krsi_try_prefix(table, &table->policy, family, i,
+				    &(struct krsi_address){network->high, network->low}, &match))
 			break;
 	return match;
 }
@@ -56,11 +57,15 @@ struct answer explain(const struct table *table, const struct question *question
 	if (question->path)
 		match = match_target(table, question->path);
 	else if (question->address.version)
-		match = match_address(table, &question->address);
+		match = match_address(table, KRSI_ROOT_IPV4, &question->address);
 	if (question->makes_symlink)
 		krsi_add_beneath(table, policy, &match);
-	query.program_set =
+	query.actor_set =
 		match_path(table, KRSI_ROOT_PROGRAMS, question->program ? question->program : "/", false).match.set;
+	if (question->op == KRSI_OP_ACCEPT)
+		query.actor_set = match_address(table, KRSI_ROOT_FROM_IPV4, &question->source).set;
+	if (question->peer_is_by_address)
+		query.masks[1] = krsi_peer_at(&match, KRSI_JOB_HOST);
 	answer.is_watched = (policy->filter.watched[question->op] & question->masks[0]) &&
 			    krsi_is_watched(&match, question->op, query.port);
 

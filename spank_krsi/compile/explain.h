@@ -10,7 +10,9 @@ struct question {
 	uint64_t masks[KRSI_MASKS];
 	const char *path;	/* without symlinks; "@name" if abstract; NULL if it has none */
 	struct network address; /* version 0 if it has none */
+	struct network source;	/* the same */
 	unsigned port;
+	bool peer_is_by_address;
 	const char *program;
 	bool makes_symlink;
 };

@@ -61,25 +61,30 @@ static void add_own_addresses(struct expansion *work)
 	freeifaddrs(interfaces);
 }
 
+static void add_job_host(struct expansion *work, const struct job_host *host)
+{
+	const struct host_request *request = work->request;
+	struct ports ports = request->endpoint.ports;
+
+	if (host->is_submit_host && request->endpoint.kind == NAMES_ALLOCATION)
+		return;
+	if (host->is_submit_host && ports.first < FIRST_UNPRIVILEGED_PORT)
+		ports.first = FIRST_UNPRIVILEGED_PORT;
+	if (ports.first > ports.last)
+		return;
+	APPEND(work->targets, {lower_case(host->address), ports, request, false});
+	FOR_EACH(name, host->other_names)
+		APPEND(work->targets, {lower_case(*name), ports, request, true});
+}
+
 static bool add_job_nodes(struct expansion *work, strings *warnings)
 {
 	job_hosts hosts = {0};
 
 	if (!find_job_hosts(work->job, work->conf, &hosts, warnings))
 		return false;
-	FOR_EACH(host, hosts) {
-		struct ports written = work->request->endpoint.ports;
-		size_t first = work->targets.count;
-
-		if (host->is_submit_host && written.first && written.last < FIRST_UNPRIVILEGED_PORT)
-			continue;
-		add_target(work, host->address, ALL_PORTS);
-		FOR_EACH(name, host->other_names)
-			add_other_name(work, *name, ALL_PORTS);
-		for (; host->is_submit_host && first < work->targets.count; first++)
-			if (work->targets.items[first].ports.first < FIRST_UNPRIVILEGED_PORT)
-				work->targets.items[first].ports.first = FIRST_UNPRIVILEGED_PORT;
-	}
+	FOR_EACH(host, hosts)
+		add_job_host(work, host);
 	add_own_addresses(work);
 	return true;
 }
@@ -143,7 +148,11 @@ static bool expand(struct expansion *work, strings *warnings)
 	case NAMES_DNS:
 		add_dns(work);
 		break;
+	case NAMES_OWN_ADDRESSES:
+		add_own_addresses(work);
+		break;
 	case NAMES_JOB_NODES:
+	case NAMES_ALLOCATION:
 		return add_job_nodes(work, warnings);
 	}
 	return true;

@@ -32,14 +32,14 @@ static void set_masks(struct resolved_rule *resolved, strings manifests)
 	for (int id = 0; id < SELECTOR_COUNT; id++) {
 		const struct selector *selector = &selectors[id];
 		strings values = resolved->rule->values[id];
+		uint64_t *mask = &resolved->masks[selector_mask(resolved->op, id)];
 
 		if (!values.count || selector->kind == TAKES_PATHS || selector->kind == TAKES_ENDPOINTS)
 			continue;
-		resolved->masks[selector->mask] = 0;
+		*mask = 0;
 		FOR_EACH(value, values)
-			resolved->masks[selector->mask] |=
-				KRSI_BIT(selector->kind == TAKES_MANIFESTS ? manifest_bit(manifests, *value)
-									   : find_choice(id, *value));
+			*mask |= KRSI_BIT(selector->kind == TAKES_MANIFESTS ? manifest_bit(manifests, *value)
+									    : find_choice(id, *value));
 	}
 	/* The user owns the spooled file, and could put any program there. */
 	if (resolved->is_batch_script && resolved->op == KRSI_OP_EXEC)
@@ -62,6 +62,7 @@ static const struct routine {
 } routines[] = {
 	{KRSI_OP_BIT(TRACE) | KRSI_OP_BIT(TRACED), 1, KRSI_BIT(KRSI_TRACE_BY_PROC)},
 	{KRSI_OP_BIT(KERNEL), 0, KRSI_BIT(KRSI_FEATURE_MODULE)},
+	{KRSI_OP_BIT(EXEC_PRIVILEGED), 1, KRSI_BIT(KRSI_RUNS_UTEMPTER)},
 	{KRSI_OP_BIT(SET_MODE), 1, KRSI_BIT(KRSI_ON_LOCK_FILE)},
 };
 
@@ -117,7 +118,8 @@ static bool add_requests(struct resolved_rule *resolved, struct job_facts *job, 
 			const char *value = *written;
 			struct endpoint_text endpoint;
 
-			resolved->has_target |= id != SELECTOR_PROGRAM;
+			resolved->has_target |= id != SELECTOR_PROGRAM && id != SELECTOR_FROM;
+			resolved->has_sources |= id == SELECTOR_FROM;
 			if (is_moot(rule, value, job))
 				continue;
 			if (!look_up_for(value, job) || !substitute(&value, job))
@@ -125,7 +127,9 @@ static bool add_requests(struct resolved_rule *resolved, struct job_facts *job, 
 			if (kind == TAKES_ENDPOINTS) {
 				if (!endpoint_parse(value, &endpoint))
 					return false;
-				APPEND(requests->hosts, {endpoint, rule, &resolved->endpoints});
+				APPEND(requests->hosts,
+				       {endpoint, rule,
+					id == SELECTOR_FROM ? &resolved->sources : &resolved->endpoints});
 			} else if (*value == '@') {
 				APPEND(resolved->paths, value);
 			} else {
@@ -220,7 +224,7 @@ static bool check_users_size(const struct resolved_profile *result)
 		if (!result->profile.is_users || !after_prefix(resolved->rule->origin, result->profile.file))
 			continue;
 		size += strlen(join(resolved->paths, " ")) + strlen(join(resolved->programs, " ")) +
-			resolved->endpoints.count;
+			resolved->endpoints.count + resolved->sources.count;
 	}
 	return size <= MAX_USERS_RESOLVED_SIZE ||
 	       fail("on this node its own paths and addresses come to more than the limit of %d KiB; use fewer",
@@ -269,6 +273,7 @@ bool profile_resolve(struct resolved_profile *result, const struct profile *prof
 			return fail_within("%s: rule %s", rule->origin, rule->id);
 	}
 	if (!resolve_environment(result, job) || !resolve_hosts(requests.hosts, job, conf, &result->warnings) ||
+	    !find_neighbours(&result->neighbours, profile, job, conf, &result->warnings) ||
 	    !resolve_paths(requests.paths, job, &result->warnings))
 		return false;
 	allow_named_links(&result->rules, requests.links);
@@ -297,6 +302,7 @@ bool policy_add_resolved(struct policy *policy, const struct resolved_profile *r
 	FOR_EACH(warning, resolved->warnings)
 		APPEND(policy->warnings, *warning);
 	APPEND(policy->profiles, resolved->profile);
+	APPEND(policy->neighbours, resolved->neighbours);
 	policy->manifests = manifests;
 	return true;
 }

@@ -2,8 +2,7 @@
 /* Turns a job's profiles into rules about this node: real paths and numeric addresses. */
 #pragma once
 
-#include "policy/endpoint.h"
-#include "site/site.h"
+#include "compile/neighbours.h"
 
 /* A rule for one of its operations. Its routine denials are a rule of their own. */
 struct resolved_rule {
@@ -16,8 +15,9 @@ struct resolved_rule {
 	uint8_t flags; /* enum krsi_clause_flags */
 	bool is_batch_script, is_for_links;
 	bool has_target; /* it may have one and no values, if none of its hosts resolved */
+	bool has_sources;
 	strings paths, programs;
-	endpoints endpoints;
+	endpoints endpoints, sources;
 };
 
 typedef LIST(struct resolved_rule) resolved_rules;
@@ -31,6 +31,7 @@ struct resolved_profile {
 	strings manifests, warnings;
 	strings edits; /* see plugin/edits.h */
 	bool uses_scratch;
+	struct neighbours neighbours;
 };
 
 /*
@@ -46,6 +47,7 @@ struct policy {
 	resolved_rules rules; /* a rule's index is that of its counter */
 	strings manifests;    /* by their bits in the second mask */
 	strings warnings;
+	LIST(struct neighbours) neighbours; /* what each profile found */
 };
 
 /*

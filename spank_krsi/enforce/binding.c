@@ -164,11 +164,12 @@ static void delete_entries(const struct pinned *pinned, const char *name, const 
 void binding_close(const struct pinned *pinned, uint32_t slot)
 {
 	struct krsi_binding_head *head = pinned_head(pinned, slot);
-	const struct krsi_binding *binding = pinned_binding(pinned, slot);
+	struct krsi_binding *binding = pinned_binding(pinned, slot);
 
 	if (binding && !head->by_user) {
 		CLOSED int cgroups = pinned_map(pinned, "cgroups");
 
+		binding->has_strays |= head->tasks > 0;
 		delete_if_held(cgroups, &binding->cgroup, &slot, sizeof(slot));
 	} else {
 		delete_entries(pinned, head->by_user ? "users" : "cgroups", &slot, sizeof(slot));
@@ -207,6 +208,8 @@ void binding_free(const struct pinned *pinned, uint32_t slot)
 	struct krsi_binding_head *head = pinned_head(pinned, slot);
 
 	forget_objects(pinned, slot);
+	if (pinned->abi != FIRST_ABI)
+		pinned->node->vouching[slot / 64] &= ~KRSI_BIT(slot % 64);
 	memset(head + 1, 0, pinned->binding_size - sizeof(*head));
 	if (pinned->abi == FIRST_ABI)
 		pinned_delete_map(pinned, "tables", slot);

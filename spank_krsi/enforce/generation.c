@@ -74,6 +74,8 @@ bool generation_begin(const struct pinned *pinned, uint32_t slot, const struct t
 
 	binding->manifests |= manifests_of(&table->policy);
 	set_filter(&binding->filter, &binding->filter, &table->policy.filter);
+	if (table->policy.filter.needs & KRSI_NEEDS_VOUCHING)
+		pinned->node->vouching[slot / 64] |= KRSI_BIT(slot % 64);
 	if (generation > 1)
 		set_known_hosts(binding, KRSI_NO_HOST);
 	else if (!put_events(pinned, slot))

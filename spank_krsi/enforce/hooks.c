@@ -26,6 +26,8 @@ enum hook_use hook_use(const struct hook *hook, const struct kernel_btf *kernel)
 {
 	const char *shape;
 
+	if (!hook->shapes)
+		return HOOK_USED;
 	if ((hook->only_with && !kernel_has(kernel, hook->only_with)) ||
 	    (hook->only_without && kernel_has(kernel, hook->only_without)))
 		return HOOK_UNUSED;

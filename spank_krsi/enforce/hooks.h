@@ -10,7 +10,8 @@ struct hook {
 	size_t skeleton_offset;
 	const char *name; /* the kernel's, for the hook */
 
-	/* The prototypes that the program was written for, with " or " between. See hook_shape(). */
+	/* The prototypes that the program was written for, with " or " between. See hook_shape(). NULL for a cgroup's.
+	 */
 	const char *shapes;
 	krsi_needs needed_by; /* 0 for every policy */
 

@@ -74,6 +74,15 @@ static bool choose_programs(hook_list lacking, const struct kernel_btf *kernel, 
 	return true;
 }
 
+static const char *remedy_for(const struct hook *hook)
+{
+	if (errno == E2BIG)
+		return "that hook has too many programs, so unload some (bpftool link)";
+	return hook->shapes ? "it needs BPF trampolines (CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS; on arm64, Linux 6.4)"
+			    : "any other program there must be attached with 'multi' (bpftool cgroup show " CGROUP_ROOT
+			      ")";
+}
+
 static bool attach_program(const struct krsi *skeleton, const struct hook *hook)
 {
 	struct bpf_link *link = skeleton_attach(skeleton, hook);
@@ -84,11 +93,8 @@ static bool attach_program(const struct krsi *skeleton, const struct hook *hook)
 		unlink(pin);
 	is_pinned = link && bpf_link__pin(link, pin) == 0;
 	if (!is_pinned)
-		set_error(
-			"the kernel refused to attach %s to the %s hook: %m; %s", hook->program, hook->name,
-			errno == E2BIG
-				? "that hook has too many programs, so unload some (bpftool link)"
-				: "it needs BPF trampolines (CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS; on arm64, Linux 6.4)");
+		set_error("the kernel refused to attach %s to the %s hook: %m; %s", hook->program, hook->name,
+			  remedy_for(hook));
 	bpf_link__destroy(link);
 	return is_pinned;
 }

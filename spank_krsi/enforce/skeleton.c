@@ -3,12 +3,15 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "enforce/cgroup.h"
 #include "enforce/pinned.h"
 #include "krsi-casts.skel.h"
+#include "util/files.h"
 
 static char first_warning[256];
 
@@ -115,10 +118,20 @@ struct krsi *skeleton_load(hook_list chosen, const struct kernel_btf *kernel, bo
 	return NULL;
 }
 
+/* A link leaves room for other programs, there and in every cgroup beneath. */
+static struct bpf_link *attach_to_root_cgroup(const struct bpf_program *program)
+{
+	CLOSED int root = open(CGROUP_ROOT, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return root < 0 ? NULL : bpf_program__attach_cgroup(program, root);
+}
+
 struct bpf_link *skeleton_attach(const struct krsi *skeleton, const struct hook *hook)
 {
 	const struct bpf_program *program = program_of(skeleton, hook);
 
+	if (!hook->shapes)
+		return attach_to_root_cgroup(program);
 	return bpf_program__type(program) == BPF_PROG_TYPE_LSM ? bpf_program__attach_lsm(program)
 							       : bpf_program__attach_trace(program);
 }

@@ -178,7 +178,7 @@ static bool write_first_records(const struct job *job, strings gaps)
 	if (!journal_open(&journal, job, 0))
 		return false;
 	/* The extern step will decide again, and only then is it refused. */
-	if (job->kind == JOB_SELFTEST || (job->phase == JOB_REFUSED && job->awaits_user))
+	if (!job_is_recorded(job) || (job->phase == JOB_REFUSED && job->awaits_user))
 		return true;
 	if (job->phase == JOB_REFUSED)
 		set_text(journal_add_overview(&journal, "refused"), "reason", job->reason);
@@ -371,7 +371,7 @@ bool job_land_planned(const struct landing *landing, struct job *job, struct pla
 	bool has_landed;
 
 	describe_job(landing, job);
-	job->keep_loaded = true;
+	job->keep_loaded |= job->kind == JOB_SELFTEST;
 	job->profiles = plan->profiles;
 	sweep.directory = job_directory(job->id, job->node);
 	has_landed = land(landing, job, plan, &sweep) == LANDED;

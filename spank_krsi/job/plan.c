@@ -64,6 +64,7 @@ static bool compile_plan(struct plan *plan)
 bool plan_make(struct plan *plan, const struct node *node, struct job_facts *facts, selection chosen)
 {
 	*plan = (struct plan){0};
+	facts->trusted_hosts = node->site.trusted_hosts;
 	if (facts->look_up_error && node->site.audit_mode == SET_ON)
 		APPEND(plan->gaps, format("profiles required by user or group: %s", facts->look_up_error));
 	FOR_EACH(one, chosen)

@@ -43,7 +43,8 @@ strings summary_lines(const struct job *job, const char *step, struct counts bef
 		if (get_flag(event, "routine"))
 			continue;
 		detailed += (int64_t)item->event.count;
-		if (!step || same(split(get_text(event, "step"), '+').items[0], step))
+		/* A caller that was refused is no step's, and so every step's. */
+		if (!step || same(split(get_text_or(event, "step", step), '+').items[0], step))
 			fold_event(folded, event);
 	}
 	counts = (struct counts){reading.notable.denied - before.denied, reading.notable.audited - before.audited};

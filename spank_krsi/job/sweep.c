@@ -87,7 +87,7 @@ static bool summarise(const struct job *job, const struct pinned *pinned, uint64
 /* Returns false if its counts must stay in the kernel for now. */
 static bool write_summary(struct sweep *sweep, const struct job *job, const struct pinned *pinned, uint64_t lingering)
 {
-	if (!job->binding || job->kind == JOB_SELFTEST || summarise(job, pinned, lingering))
+	if (!job->binding || !job_is_recorded(job) || summarise(job, pinned, lingering))
 		return true;
 	if (!same(job->directory, sweep->directory))
 		return false;

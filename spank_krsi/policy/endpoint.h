@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The values of `to` and `on`: a network, host or group, with ports. */
+/* The values of `to`, `on` and `from`: a network, host or group, with ports. */
 #pragma once
 
 #include <sys/socket.h>
@@ -27,8 +27,21 @@ struct endpoint {
 
 typedef LIST(struct endpoint) endpoints;
 
+enum endpoint_kind {
+	NAMES_NETWORK,
+	NAMES_HOST,
+	NAMES_ANY,
+	NAMES_JOB_NODES,
+	NAMES_SLURM,
+	NAMES_DNS,
+	NAMES_LOOPBACK,
+	/* No profile can name these. */
+	NAMES_OWN_ADDRESSES,
+	NAMES_ALLOCATION, /* @job-nodes, without where salloc ran */
+};
+
 struct endpoint_text {
-	enum { NAMES_NETWORK, NAMES_HOST, NAMES_ANY, NAMES_JOB_NODES, NAMES_SLURM, NAMES_DNS, NAMES_LOOPBACK } kind;
+	enum endpoint_kind kind;
 	const char *host;
 	struct network network;
 	struct ports ports;

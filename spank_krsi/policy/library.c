@@ -96,7 +96,7 @@ static void overlay(struct profile *profile, const struct profile *line)
 
 bool library_is_newer_name(const char *name)
 {
-	return contains(words("agent caches workdir-only", " "), name);
+	return contains(words("agent caches workdir-only isolated private-ports", " "), name);
 }
 
 static bool read_if_known(const struct library *library, const char *name, struct profile *profile)
@@ -189,7 +189,8 @@ static bool check_limits(const struct profile *profile)
 
 	FOR_EACH(rule, profile->rules) {
 		paths += rule->values[SELECTOR_PATH].count + rule->values[SELECTOR_PROGRAM].count;
-		addresses += rule->values[SELECTOR_TO].count + rule->values[SELECTOR_ON].count;
+		addresses += rule->values[SELECTOR_TO].count + rule->values[SELECTOR_ON].count +
+			     rule->values[SELECTOR_FROM].count;
 	}
 	if (profile->rules.count > MAX_RULES)
 		return fail("%s: with its includes, '%s' has more than the limit of %d rules; merge some",

@@ -32,6 +32,7 @@ const struct selector selectors[SELECTOR_COUNT] = {
 		"phonet", "ieee802154", "caif", "alg", "nfc", "vsock", "kcm", "qipcrtr", "smc", "xdp", "mctp"}},
 	[SELECTOR_FEATURE] = {"feature", TAKES_CHOICES, 0, "feature", {KRSI_FEATURES(TEXT)}},
 	[SELECTOR_STICKY] = {"sticky", TAKES_BOOLEAN, 1, "sticky", {"false", "true"}},
+	[SELECTOR_FROM] = {.key = "from", .kind = TAKES_ENDPOINTS},
 	[SELECTOR_PROGRAM] = {.key = "program", .kind = TAKES_PATHS},
 };
 
@@ -62,8 +63,16 @@ static const struct {
 
 bool operation_takes(enum krsi_op op, enum selector_id selector)
 {
-	return selector == SELECTOR_PROGRAM || selector == operations[op].main_selector ||
-	       ((operations[op].other_selectors >> selector) & 1);
+	/* A packet doesn't say what program sent it. */
+	if (selector == SELECTOR_PROGRAM)
+		return op != KRSI_OP_ACCEPT;
+	return selector == operations[op].main_selector || ((operations[op].other_selectors >> selector) & 1);
+}
+
+int selector_mask(enum krsi_op op, enum selector_id selector)
+{
+	return selectors[selector].mask || (op == KRSI_OP_CONNECT && selector == SELECTOR_PEER) ||
+	       (op == KRSI_OP_ACCEPT && selector == SELECTOR_PROTOCOL);
 }
 
 strings operation_names(void)

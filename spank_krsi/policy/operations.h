@@ -18,6 +18,7 @@ enum selector_id {
 	SELECTOR_FAMILY,
 	SELECTOR_FEATURE,
 	SELECTOR_STICKY,
+	SELECTOR_FROM,
 	SELECTOR_PROGRAM,
 	SELECTOR_COUNT,
 };
@@ -29,13 +30,22 @@ enum selector_kind { TAKES_CHOICES, TAKES_BOOLEAN, TAKES_PATHS, TAKES_ENDPOINTS,
 struct selector {
 	const char *key;
 	enum selector_kind kind;
-	int mask;			  /* which of a clause's holds its values */
+	int mask;			  /* see selector_mask() */
 	const char *field;		  /* of an event */
 	const char *choices[MAX_CHOICES]; /* by bit */
 };
 
 /* Which member of union krsi_detail an operation's events fill in. */
-enum detail { DETAIL_NONE, DETAIL_MODES, DETAIL_INODE, DETAIL_NETWORK, DETAIL_PROCESS, DETAIL_IPC, DETAIL_KEY };
+enum detail {
+	DETAIL_NONE,
+	DETAIL_MODES,
+	DETAIL_INODE,
+	DETAIL_NETWORK,
+	DETAIL_PROCESS,
+	DETAIL_IPC,
+	DETAIL_KEY,
+	DETAIL_CALLER
+};
 
 struct operation {
 	const char *name;
@@ -66,6 +76,8 @@ extern const struct operation operations[KRSI_OP_COUNT];
 
 strings operation_names(void);
 bool operation_takes(enum krsi_op op, enum selector_id selector);
+/* Which of a clause's masks holds a selector's values. */
+int selector_mask(enum krsi_op op, enum selector_id selector);
 
 /* These ignore letter case. They return -1 with an error that suggests what was meant. */
 int find_operation(const char *name);

@@ -100,6 +100,8 @@ bool rule_add_value(struct rule *rule, enum selector_id selector, const char *va
 	case TAKES_ENDPOINTS:
 		if (!substitute(&sample, &sample_job) || !endpoint_parse(sample, &endpoint))
 			return false;
+		if (selector == SELECTOR_FROM && endpoint.ports.first)
+			return fail("'%.80s' has a port, which a caller picks; give the job's own port in 'on'", value);
 		value = lower_case(value);
 		break;
 	}

@@ -13,6 +13,7 @@ struct job_facts {
 	const char *node, *node_list, *het_id;
 	const char *workdir; /* the user's pick */
 	const char *spool, *scratch;
+	strings trusted_hosts;
 	bool has_batch_script;
 	bool may_be_salloc;
 	bool is_sample;	    /* nothing is looked up for it */

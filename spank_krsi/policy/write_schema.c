@@ -46,8 +46,7 @@ int main(int count, char **arguments)
 				APPEND(choices, selectors[id].choices[bit]);
 		if (selectors[id].kind == TAKES_CHOICES)
 			json_object_set_new(definitions, selectors[id].key, enumeration(choices));
-		if (id != SELECTOR_PROGRAM)
-			json_object_set_new(dependents, selectors[id].key, dependent_schema(id));
+		json_object_set_new(dependents, selectors[id].key, dependent_schema(id));
 	}
 	return json_dumpf(schema, stdout, JSON_INDENT(2)) < 0 || puts("") < 0;
 }

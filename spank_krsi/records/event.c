@@ -38,9 +38,10 @@ static void set_choices(json_t *record, const struct krsi_event *event)
 {
 	for (int id = 0; id < SELECTOR_COUNT; id++) {
 		const struct selector *selector = &selectors[id];
-		uint64_t bits = event->masks[selector->mask];
+		uint64_t bits = event->masks[selector_mask(event->op, id)];
 
-		if (!selector->field || !operation_takes(event->op, id) || !bits || bits == KRSI_ALL_VALUES)
+		if (!selector->field || !operation_takes(event->op, id) || !bits || bits == KRSI_ALL_VALUES ||
+		    (id == SELECTOR_PEER && bits == KRSI_NO_VALUE))
 			continue;
 		if (selector->kind == TAKES_BOOLEAN)
 			set_flag(record, selector->field, bits & KRSI_BIT(1));
@@ -54,8 +55,29 @@ static void set_mode(json_t *record, const char *key, unsigned mode)
 	set_text(record, key, format("%04o", mode & 07777));
 }
 
-static void set_detail(json_t *record, enum detail kind, const union krsi_detail *detail)
+static const char *address_in(const union krsi_detail *detail)
 {
+	return address_text(
+		&(struct network){(int)detail->network.version, 0, detail->network.high, detail->network.low});
+}
+
+/* Each is left out where it is not known, or the event stands for many. */
+static void set_caller(json_t *record, const struct krsi_event *event)
+{
+	if (event->detail.network.version)
+		set_text(record, "from", address_in(&event->detail));
+	if (event->detail.network.port)
+		set_number(record, "port", event->detail.network.port);
+	if (event->uid != KRSI_NO_UID)
+		set_number(record, "actor_uid", event->uid);
+	if (event->caller_job)
+		set_number(record, "actor_job", event->caller_job);
+}
+
+static void set_detail(json_t *record, enum detail kind, const struct krsi_event *event)
+{
+	const union krsi_detail *detail = &event->detail;
+
 	switch (kind) {
 	case DETAIL_MODES:
 		set_mode(record, "old_mode", detail->file.old_mode);
@@ -73,9 +95,7 @@ static void set_detail(json_t *record, enum detail kind, const union krsi_detail
 			set_text(record, "route", "source routing or a multipath protocol");
 			break;
 		}
-		set_text(record, "address",
-			 address_text(&(struct network){(int)detail->network.version, 0, detail->network.high,
-							detail->network.low}));
+		set_text(record, "address", address_in(detail));
 		set_number(record, "port", detail->network.port);
 		break;
 	case DETAIL_PROCESS:
@@ -91,15 +111,16 @@ static void set_detail(json_t *record, enum detail kind, const union krsi_detail
 	case DETAIL_KEY:
 		set_number(record, "key_id", detail->key_id);
 		break;
+	case DETAIL_CALLER:
+		set_caller(record, event);
+		break;
 	case DETAIL_NONE:
 		break;
 	}
 }
 
-void event_fill(json_t *record, const struct krsi_event *event)
+static void set_actor(json_t *record, const struct krsi_event *event)
 {
-	const struct operation *operation = &operations[event->op];
-
 	set_bytes(record, "step", event->step, strnlen(event->step, sizeof(event->step)));
 	set_number(record, "pid", event->pid);
 	set_number(record, "actor_uid", event->uid);
@@ -108,10 +129,18 @@ void event_fill(json_t *record, const struct krsi_event *event)
 	set_text(record, "exe", "");
 	if (event->exe.end)
 		set_name(record, "exe", event, &event->exe);
+}
+
+void event_fill(json_t *record, const struct krsi_event *event)
+{
+	const struct operation *operation = &operations[event->op];
+
+	if (operation->detail != DETAIL_CALLER)
+		set_actor(record, event);
 	if (operation_takes(event->op, SELECTOR_PATH) || event->target.end)
 		set_name(record, "path", event, &event->target);
 	set_choices(record, event);
-	set_detail(record, operation->detail, &event->detail);
+	set_detail(record, operation->detail, event);
 }
 
 const char *event_endpoint(const json_t *record)
@@ -124,12 +153,25 @@ const char *event_endpoint(const json_t *record)
 	return strchr(address, ':') ? format("[%s]:%lld", address, port) : format("%s:%lld", address, port);
 }
 
+static const char *caller_text(const json_t *record)
+{
+	const char *from = get_text_or(record, "from", "other callers");
+	json_int_t job = get_number(record, "actor_job");
+
+	if (!json_object_get(record, "actor_uid"))
+		return from;
+	return format("uid %lld%s at %s", get_number(record, "actor_uid"), job ? format(" in job %lld", job) : "",
+		      from);
+}
+
 static const char *field_text(const json_t *record, const char *key)
 {
 	const json_t *value = json_object_get(record, key);
 
 	if (same(key, "endpoint"))
 		return event_endpoint(record);
+	if (same(key, "caller"))
+		return caller_text(record);
 	/* A routine event stands for checks on any number of them. */
 	if (same(key, "process"))
 		return get_flag(record, "routine") ? "processes"

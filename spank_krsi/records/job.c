@@ -38,6 +38,11 @@ bool job_has_runner(const struct job *job)
 	return job->kind == JOB_COMMAND || job->kind == JOB_SELFTEST;
 }
 
+bool job_is_recorded(const struct job *job)
+{
+	return job->kind != JOB_SELFTEST && job->kind != JOB_VOUCH;
+}
+
 bool job_needs_policy(const struct job *job)
 {
 	return job->reason || selection_enforces(job->profiles);

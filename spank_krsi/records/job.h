@@ -16,7 +16,8 @@ enum job_kind {
 	JOB_COMMAND,
 	JOB_USER,
 	JOB_EVERYONE,
-	JOB_SELFTEST, /* a command that leaves no records, and counts in no total */
+	JOB_SELFTEST,
+	JOB_VOUCH, /* binds nobody, and only says who connects from this host */
 };
 
 enum job_phase {
@@ -65,6 +66,8 @@ typedef LIST(struct job) jobs;
 
 /* Whether one of our commands made its cgroup, and waits for it. */
 bool job_has_runner(const struct job *job);
+/* Whether it leaves records, and counts in totals. */
+bool job_is_recorded(const struct job *job);
 /* Whether it must not run without its record. */
 bool job_needs_policy(const struct job *job);
 const char *job_file(const struct job *job, const char *name);

@@ -11,6 +11,7 @@
 #define IN_SNAPSHOT(folder) \
 	PROBE("a snapshot in " folder, "directories " folder "/$; file " folder "/$/f", "read " folder "/$/f", \
 	      PRIVATE_ONLY)
+#define CALL(route, server, caller) PROBE("a peer, by " route, "serve " server " ^", "call " caller " ^ 2")
 #define PROBE(...) PROBE_FIELDS(__VA_ARGS__, 0, NULL, NULL)
 #define PROBE_FIELDS(route, setup, attempt, flags, ...) {route, setup, attempt, flags, NULL}
 #define PROBE_ON(file_system, route, setup, attempt, flags) {route, setup, attempt, flags, file_system}
@@ -50,6 +51,15 @@ static const struct probe adjusting[] = {
 	PROBE("move_pages", "", "move-pages %"),
 	PROBE("/proc/PID/oom_score_adj", "", "proc-write % oom_score_adj"),
 	PROBE("/proc/PID/clear_refs", "", "proc-write % clear_refs"),
+	{0},
+};
+
+static const struct probe calls[] = {
+	CALL("TCP", "tcp 127.0.0.1", "tcp 127.0.0.1"),
+	CALL("TCP over IPv6", "tcp ::1", "tcp ::1"),
+	CALL("TCP Fast Open, to a mapped address", "tcp ::", "tcp-fast-open ::ffff:127.0.0.1"),
+	CALL("UDP", "udp 0.0.0.0", "udp 127.0.0.1"),
+	CALL("UDP over IPv6, connected", "udp ::", "udp-connected ::1"),
 	{0},
 };
 
@@ -188,6 +198,9 @@ const struct probe_group probe_groups[] = {
 		PROBE("IP options on a socket", "", "ip-options", NO_ALLOWED_CASE),
 		PROBE("IP options on a datagram", "", "udp-options 127.0.0.1 7002", NO_ALLOWED_CASE),
 		PROBE("MPTCP", "", "socket 2 1 262", NO_ALLOWED_CASE))},
+
+	{KRSI_OP_CONNECT, ON_SERVICE, "{'deny': 'connect', 'peer': 'outside'}", "", "", calls},
+	{KRSI_OP_ACCEPT, ON_PORTS, "{'deny': 'accept', 'peer': 'outside'}", "", "", calls},
 
 	{KRSI_OP_LISTEN, ON_KERNEL, "{'allow': 'listen', 'on': 'any:7002'}, {'deny': 'listen'}", "7001", "7002", PROBES(
 		PROBE("TCP", "", "listen 127.0.0.1 %"),

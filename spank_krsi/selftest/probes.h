@@ -23,7 +23,8 @@ enum probe_flags {
 
 /*
  * `setup` and `attempt` are lines for krsi-try; the first may be several, with ';' between. In them, '%' is
- * the side being tried, '#' is a number that no other trial has, and '$' is a new directory on that side.
+ * the side being tried, '#' and '^' are a number and a port that no other trial has, and '$' is a new directory on
+ * that side.
  */
 struct probe {
 	const char *route, *setup, *attempt;
@@ -37,6 +38,8 @@ enum subject {
 	ON_CHANGES,  /* the same, and a denied attempt must have changed nothing */
 	ON_OUTSIDER, /* the denied side is a process outside the job... */
 	ON_JOB,	     /* ...or one inside, and the attempt comes from outside */
+	ON_SERVICE,  /* the set-up starts a server, which on the denied side is outside the job... */
+	ON_PORTS,    /* ...or inside, and the attempt comes from outside */
 };
 
 /* Probes that are tried under the same rules. */

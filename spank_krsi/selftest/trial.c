@@ -13,6 +13,8 @@
 #include "records/reading.h"
 #include "util/files.h"
 
+#define FIRST_PORT 10000
+
 volatile sig_atomic_t selftest_stopping;
 
 /* A group's rules in force, with a worker on each side of them. */
@@ -93,16 +95,16 @@ static bool lacks_hashing(const struct plan *plan)
 
 static const char *filled_in(const char *line, const char *side, unsigned number)
 {
-	line = join(split(line, '$'), "%/#");
+	line = join(split(join(split(line, '$'), "%/#"), '^'), format("%u", FIRST_PORT + number % FIRST_PORT));
 	return join(split(join(split(line, '%'), side ? side : ""), '#'), format("%u", number));
 }
 
-static const char *set_up(struct group_run *run, const char *lines)
+static const char *set_up(struct worker *worker, const char *lines)
 {
 	strings each = words(lines, ";");
 
 	FOR_EACH(line, each) {
-		const char *answer = worker_ask(&run->outside, *line);
+		const char *answer = worker_ask(worker, *line);
 
 		if (!same(answer, "ok"))
 			return after_prefix(answer, "setup failed") ? answer : format("setup failed: %s", answer);
@@ -116,7 +118,8 @@ static const char *attempt(struct group_run *run, const struct probe *probe, enu
 	static unsigned trials;
 	const struct probe_group *group = run->group;
 	const char *word = side == BESIDE_RULE ? group->allowed : group->denied, *setup = probe->setup, *answer;
-	bool onto_job = side == WITH_RULE && group->subject == ON_JOB,
+	bool onto_job = side == WITH_RULE && (group->subject == ON_JOB || group->subject == ON_PORTS),
+	     serves = group->subject == ON_SERVICE || group->subject == ON_PORTS,
 	     watched = side == WITH_RULE && group->subject == ON_CHANGES;
 	STOPPED struct worker target = {0};
 	unsigned number = ++trials;
@@ -128,11 +131,12 @@ static const char *attempt(struct group_run *run, const struct probe *probe, enu
 	}
 	if (is_on_files(group))
 		setup = format("directories $;%s;%s", setup, watched ? "remember $" : "");
-	if ((answer = set_up(run, filled_in(setup, word, number))))
+	if ((answer = set_up(serves && (onto_job || side == BESIDE_RULE) ? &run->inside : &run->outside,
+			     filled_in(setup, word, number))))
 		return answer;
 	answer = worker_ask(side == WITHOUT_RULE || onto_job ? &run->outside : &run->inside,
 			    filled_in(probe->attempt, word, number));
-	*changed = watched && set_up(run, filled_in("unchanged $", word, number));
+	*changed = watched && set_up(&run->outside, filled_in("unchanged $", word, number));
 	return answer;
 }
 
@@ -149,7 +153,8 @@ static bool check_events(const struct group_run *run, const struct probe *probe,
 
 		event_fill(record, &reading->events.items[i].event);
 		path = get_text_or(record, "path", "");
-		if (!(probe->flags & NO_ACTOR) && !has_suffix(get_text(record, "exe"), basename(TRY_PROGRAM)))
+		if (!(probe->flags & NO_ACTOR) && run->group->op != KRSI_OP_ACCEPT &&
+		    !has_suffix(get_text(record, "exe"), basename(TRY_PROGRAM)))
 			return fail("its event names the program '%s'", get_text(record, "exe"));
 		if (is_on_files(run->group) && !after_prefix(path, ROOTS_FILES) &&
 		    (*path != '/' || !strstr(path, basename(run->scratch->context.directory))))
@@ -221,7 +226,7 @@ static bool start_workers(struct group_run *run)
 	if (!worker_start(&run->outside, context, NULL, false) ||
 	    !worker_start(&run->inside, context, &run->job, false))
 		return false;
-	problem = set_up(run, "directories " DENIED_WORD "; directories " ALLOWED_WORD);
+	problem = set_up(&run->outside, "directories " DENIED_WORD "; directories " ALLOWED_WORD);
 	return !problem || fail("%s", problem);
 }
 

@@ -4,7 +4,8 @@
 
 #include "util/text.h"
 
-#define ARGUMENT_KEYS "policy_dir profile default require mode log_dir accounting keep_loaded protect user_profiles"
+#define ARGUMENT_KEYS \
+	"policy_dir profile default require mode log_dir accounting keep_loaded protect user_profiles trusted_hosts"
 
 /* These return what is wrong and its fix, or NULL. */
 

@@ -132,6 +132,29 @@ bool parse_service_address(const char *text, const char **host, const char **por
 	return true;
 }
 
+bool check_trusted_host(const char *text)
+{
+	struct endpoint_text endpoint;
+
+	if (!endpoint_parse(text, &endpoint))
+		return false;
+	if (endpoint.kind > NAMES_HOST || endpoint.ports.first)
+		return fail("'%.80s' must be a host or a network, without a port, such as 10.1.0.0/16", text);
+	return endpoint.kind == NAMES_HOST || endpoint.network.length ||
+	       fail("'%.80s' would let anyone claim to be root; name the hosts that only your administrators control",
+		    text);
+}
+
+static bool add_trusted_hosts(struct site *site, strings hosts)
+{
+	FOR_EACH(host, hosts) {
+		if (!check_trusted_host(*host))
+			return false;
+		APPEND(site->trusted_hosts, *host);
+	}
+	return true;
+}
+
 static bool set_text_once(const char **field, const char *value)
 {
 	if (*field)
@@ -170,6 +193,8 @@ static bool parse_argument(struct site *site, const char *argument)
 		return (same(value, "none") || check_reference(value)) && set_text_once(&site->default_profile, value);
 	if (same(word, "accounting"))
 		return parse_service_address(value, &host, &port) && set_text_once(&site->accounting, value);
+	if (same(word, "trusted_hosts"))
+		return add_trusted_hosts(site, split(value, ','));
 	if (same(word, "mode"))
 		return set_once(&site->audit_mode, value, "enforce", "audit");
 	if (same(word, "user_profiles"))

@@ -25,6 +25,7 @@ struct site {
 	const char *log_dir;
 	const char *default_profile;
 	const char *accounting;
+	strings trusted_hosts;
 	enum setting audit_mode, keep_loaded, protect, user_profiles;
 	LIST(struct requirement) requirements;
 };
@@ -36,5 +37,7 @@ struct site {
 bool site_parse(struct site *site, strings arguments, const char *plugstack, const char *origin);
 /* Splits "HOST[:PORT]". The port defaults to DEFAULT_ACCOUNTING_PORT. A failure sets neither. */
 bool parse_service_address(const char *text, const char **host, const char **port);
+/* Fails unless it is a host or a network, and less than all of them. */
+bool check_trusted_host(const char *text);
 /* Fails unless a profile could have this name, with or without "shipped:". */
 bool check_reference(const char *name);

@@ -45,8 +45,7 @@ static bool print_user(const void *argument)
 		if (getgrouplist(entry->pw_name, entry->pw_gid, ids, &count) < 0)
 			return fail("it is in too many groups");
 	}
-	/* A name service that is down says nothing of it: it only names fewer groups, or lists fewer than Slurm does.
-	 */
+	/* A name service that is down doesn't say so: it names fewer groups, or lists fewer than Slurm does. */
 	for (int i = 0; i < count; i++) {
 		if (!add_group(&groups, ids[i], &has_name))
 			return false;
@@ -74,6 +73,21 @@ static bool find_group(const void *name)
 bool group_exists(const char *name)
 {
 	return subprocess_run(find_group, name, NAME_SERVICE_TIMEOUT);
+}
+
+static bool print_uid(const void *name)
+{
+	struct job_facts user;
+
+	return set_user(&user, name) && printf("%u", user.uid) > 0;
+}
+
+uid_t uid_named(const char *name)
+{
+	uint64_t uid;
+
+	return parse_number(subprocess_run(print_uid, name, NAME_SERVICE_TIMEOUT) ?: "", UINT32_MAX, &uid) ? (uid_t)uid
+													   : (uid_t)-1;
 }
 
 bool look_up_user(struct job_facts *job)

@@ -10,6 +10,8 @@
  * With `slurm_gids`, the node needn't know the user, who may then have no name or home.
  */
 bool look_up_user(struct job_facts *job);
+/* (uid_t)-1 if there is no such user, or no answer by the deadline. */
+uid_t uid_named(const char *name);
 /* False too if there is no answer by the deadline. */
 bool group_exists(const char *name);
 /*

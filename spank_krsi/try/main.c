@@ -9,9 +9,19 @@
 
 #define MAX_WORDS 8
 
-static const struct attempt *const groups[] = {file_attempts,	fixture_attempts, ioctl_attempts,    code_attempts,
-					       mount_attempts,	network_attempts, process_attempts,  ipc_attempts,
-					       kernel_attempts, key_attempts,	  terminal_attempts, NULL};
+static const struct attempt *const groups[] = {file_attempts,
+					       fixture_attempts,
+					       ioctl_attempts,
+					       code_attempts,
+					       mount_attempts,
+					       network_attempts,
+					       process_attempts,
+					       ipc_attempts,
+					       kernel_attempts,
+					       key_attempts,
+					       terminal_attempts,
+					       call_attempts,
+					       NULL};
 
 uint64_t *memory;
 

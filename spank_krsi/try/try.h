@@ -22,7 +22,8 @@ struct attempt {
 };
 
 extern const struct attempt file_attempts[], fixture_attempts[], ioctl_attempts[], code_attempts[], mount_attempts[],
-	network_attempts[], process_attempts[], ipc_attempts[], kernel_attempts[], key_attempts[], terminal_attempts[];
+	network_attempts[], call_attempts[], process_attempts[], ipc_attempts[], kernel_attempts[], key_attempts[],
+	terminal_attempts[];
 
 #define ATTEMPT(name) static long name(__attribute__((unused)) char **operands)
 

@@ -122,3 +122,33 @@ reset_node() {
 	plugstack
 	cd /work || return
 }
+
+# A batch script for the tests of ports: servers at 7000, and for MPTCP at 7001.
+servers() { try serve tcp :: 7000 && try serve udp :: 7000 && { try serve mptcp :: 7001 || true; } && hold servers; }
+
+# start_servers SBATCH_OPTIONS... and stop_servers. The job's id goes to a file.
+start_servers() {
+	rm -f servers.{held,go}
+	submit -o servers.out "$@" --wrap 'bash -c servers' >servers.id
+	eventually test -e servers.held
+}
+
+stop_servers() { touch servers.go && await "$(<servers.id)"; }
+
+# calls SECONDS KIND@HOST... calls them all at once, and prints each different answer.
+calls() {
+	local seconds=$1 call
+	shift
+	for call in "$@"; do
+		try call "${call%@*}" "${call#*@}" "$([[ $call == mptcp* ]] && echo 7001 || echo 7000)" "$seconds" &
+	done | sort -u | xargs
+}
+
+all_give() {
+	local answers
+	answers=$(calls "${@:2}")
+	[[ $answers == "$1" ]] || { echo "$USER on $HOSTNAME got '$answers' from ${*:3}" >&2 && false; }
+}
+
+reaches() { all_give ok 60 "$@"; }
+is_refused_by() { all_give ETIMEDOUT 2 "$@"; }

@@ -13,7 +13,7 @@ teardown_file() { root reset_node; }
 	assert_output krsi_unshare krsi_clone
 	refute_output krsi_userns
 	root 'krsi doctor; krsi selftest --json >report'
-	assert_untried 0 'write: setxattr' 'write: removexattr'
+	assert_untried 0 'read: getxattr' 'write: setxattr' 'write: removexattr'
 }
 
 @test "a kernel that has the cast, and refuses it, gets the programs without" {

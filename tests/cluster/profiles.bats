@@ -34,7 +34,7 @@ OUTSIDERS='rm -f terminal key; try terminal-serve terminal; try ipc-make 77; try
 	local tries='for words in "signal $(<pid) 18" "read-memory $(<pid)" "limit $(<pid)"; do try $words || true; done | xargs'
 	ada 'mkfifo wait'
 	local name wanted
-	for name in none:ok baseline:EPERM; do
+	for name in none:ok baseline:EPERM isolated:EPERM; do
 		wanted=${name#*:}
 		ada "rm -f pid; submit --krsi-policy=${name%:*} --wrap 'echo \$\$ >next; mv next pid; exec try target <>wait'; eventually test -s pid"
 		assert_equal "$(ada "$tries")" "$wanted $wanted $wanted"

@@ -59,6 +59,7 @@ STATE='ls -A /data /data/* /work /run/krsi/jobs /var/log/krsi /usr/share/krsi; c
 }
 
 @test "a full disk is not accepted, and swapping the scratch directory redirects nothing" {
+	only_with_all
 	run root 'mkdir full; mount -t tmpfs -o size=4k,mode=777 none full; head -c 4096 /dev/zero >full/filler; as ada touch /data/precious
 		krsi selftest --user ada full & eventually "ls full/.krsi-*"; name=$(echo full/.krsi-*); mv $name full/moved; ln -s /data $name
 		wait $! || echo "status $?"; ls -A /data full/moved'

@@ -19,6 +19,8 @@ BAD='"rules": [{"deny": "connect", "too": ["any"]}]|unknown key '\''too'\''; did
 "rules": [{"deny": "exec", "fileless": "true"}]|true or false
 "rules": [{"deny": "read", "errno": "EINTR"}]|would make callers retry
 "rules": [{"deny": "read", "id": "a b"}]|not a rule id
+"rules": [{"deny": "accept", "program": "/x"}]|doesn'\''t take '\''program'\''
+"rules": [{"deny": "connect", "from": "any"}]|doesn'\''t take '\''from'\''
 "otherwise": {"wirte": "deny"}|did you mean '\''write'\''?
 "otherwise": {"write": "audit"}|must be '\''allow'\'' or '\''deny'\''
 "mode": "permissive"|must be '\''enforce'\'' or '\''audit'\''
@@ -36,6 +38,7 @@ UNSEEN='"mode": "audit", "mode": "enforce"|duplicate key '\''mode'\''
 "include": ["p"]|include cycle: p -> p
 "rules": [{"deny": "read", "path": "/${usr}"}]|did you mean '\''user'\''?
 "rules": [{"deny": "connect", "to": "10.0.0.1:99999"}]|not a port
+"rules": [{"deny": "accept", "from": "10.0.0.1:80"}]|give the job'\''s own port in
 "rules": [{"id": "a", "deny": "read"}, {"id": "a", "deny": "write"}]|already used'
 
 @test "the shipped profiles and blocks pass check and the schema" {
@@ -71,7 +74,7 @@ UNSEEN='"mode": "audit", "mode": "enforce"|duplicate key '\''mode'\''
 	done
 	for op in $(jq -r '."$defs".operation.enum[]' "$schema"); do
 		profile p "\"rules\": [{\"deny\": \"$op\", \"$([[ $op == kernel ]] && echo bits || echo feature)\": \"x\"}]"
-		assert_equal "$(jq -r --arg op "$op" '[."$defs".rule.dependentSchemas | to_entries[] | select(.value.properties.deny | tojson | contains("\"\($op)\"")) | .key] + ["program"] | join(", ")' "$schema")" \
+		assert_equal "$(jq -r --arg op "$op" '[."$defs".rule.dependentSchemas | to_entries[] | select(.value.properties.deny | tojson | contains("\"\($op)\"")) | .key] | join(", ")' "$schema")" \
 			"$(krsi check | sed -n 's/.*it takes: //p')"
 	done
 }
@@ -144,6 +147,39 @@ UNSEEN='"mode": "audit", "mode": "enforce"|duplicate key '\''mode'\''
 	run -1 krsi explain open set-mode setuid
 	run -0 krsi explain audit set-mode setuid --json
 	assert_equal "$(jq -r '.rules[0].verdict' <<<"$output")" would-deny
+}
+
+@test "explain takes accept's caller, and knows connect's peer on other nodes by its address" {
+	profile p '"include": "isolated", "rules": [{"allow": "accept", "from": "10.1.0.0/24", "on": "any:8888"}]'
+	run -0 krsi explain p accept user
+	run -0 krsi explain p accept outside --from 10.1.0.7 --on 10.2.0.1:8888
+	run -1 krsi explain p accept outside --from 10.1.0.7 --on 10.2.0.1:8889
+	run -1 krsi explain p accept outside --from 10.1.1.7 --on 10.2.0.1:8888 --protocol udp
+	assert_output 'rule private-ports'
+	echo 'NodeName=n[1-3] NodeAddr=203.0.113.[1-3]' >>slurm.conf
+	run -0 krsi explain sandbox connect 203.0.113.2:8888 -w 'n[1-2]'
+	run -1 krsi explain sandbox connect 203.0.113.2:25 -w 'n[1-2]'
+	run -1 krsi explain sandbox connect 203.0.113.3:8888 -w 'n[1-2]'
+	run -0 krsi explain sandbox connect 127.0.0.1:8888 --peer job
+	run -1 krsi explain sandbox connect 127.0.0.1:8888 --peer user
+}
+
+@test "trusted_hosts takes hosts and networks, and never all of them" {
+	local value message
+	plugstack trusted_hosts=10.1.0.0/16,login1 Trusted_Hosts=fd00::/64
+	run -0 krsi check
+	while IFS='|' read -r value message; do
+		plugstack "trusted_hosts=$value"
+		run -1 krsi check
+		assert_output "plugstack.conf:1*$message"
+	done <<-ROWS
+		0.0.0.0/0|claim to be root
+		any|a host or a network
+		10.1.0.1:22|without a port
+		10.1.0.0/33|from 0 to 32
+		10.1.0.1,|not an IP address
+		login*|not a host name
+	ROWS
 }
 
 @test "@slurm has the controllers' ports and no others" {

@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What researchers run, under the profiles meant for it. Each must give its result with no denial but routine ones.
-load ../cluster/helpers
+load helpers
 
 setup_file() {
-	root "mkdir -p $KRSI_SOFTWARE /projects/lab; chown ada /projects/lab; mountpoint -q $KRSI_SOFTWARE || mount -o ro /dev/vdb $KRSI_SOFTWARE
-		modprobe -a fuse overlay; chmod 666 /dev/fuse; mkdir -p /opt/software"
-	tar -C "$BATS_TEST_DIRNAME" -c . | root 'tar -C /opt/software -x'
+	mount_software n1
+	root 'mkdir -p /projects/lab; chown ada /projects/lab; modprobe -a fuse overlay; chmod 666 /dev/fuse'
 }
 
 # runs_clean CHOICE SCRIPT, as a batch job in the project.

@@ -30,7 +30,7 @@ static const char *random_address(void)
 			     : format("2001:db8:%ld::%ld", lrand48() % 2, lrand48() % 4);
 }
 
-static const char *random_endpoint(void)
+static const char *random_endpoint(bool has_ports)
 {
 	static const char *const ports[] = {"", ":1", ":2-3", ":1-2"};
 	const char *address = random_address();
@@ -38,12 +38,13 @@ static const char *random_endpoint(void)
 	return format("[%s/%ld]%s", address,
 		      strchr(address, ':') ? 128 - lrand48() % 3 * (lrand48() % 64)
 					   : 32 - lrand48() % 3 * (lrand48() % 16),
-		      PICK(ports));
+		      has_ports ? PICK(ports) : "");
 }
 
 static struct profile random_profile(void)
 {
-	static const unsigned ops[] = {KRSI_OP_BIT(READ), KRSI_OP_BIT(READ) | KRSI_OP_BIT(WRITE), KRSI_OP_BIT(CONNECT)};
+	static const unsigned ops[] = {KRSI_OP_BIT(READ), KRSI_OP_BIT(READ) | KRSI_OP_BIT(WRITE), KRSI_OP_BIT(CONNECT),
+				       KRSI_OP_BIT(ACCEPT)};
 	static const long sizes[] = {2, 12, 200};
 	struct profile profile = {.name = "p", .audit_mode = lrand48() % 4 ? SET_OFF : SET_ON};
 
@@ -53,14 +54,21 @@ static struct profile random_profile(void)
 				    .verdict = (enum krsi_verdict)(lrand48() % 3),
 				    .ops = PICK(ops),
 				    .error = 1 + (int)(lrand48() % 9)};
-		bool connects = rule.ops == KRSI_OP_BIT(CONNECT);
+		bool accepts = rule.ops == KRSI_OP_BIT(ACCEPT), connects = accepts || rule.ops == KRSI_OP_BIT(CONNECT);
 
 		for (long values = lrand48() % 20 ? 1 + lrand48() % 3 : 0; values > 0; values--)
-			assert_ok(rule_add_value(&rule, connects ? SELECTOR_TO : SELECTOR_PATH,
-						 connects ? random_endpoint() : random_path()));
+			assert_ok(rule_add_value(&rule,
+						 accepts    ? SELECTOR_ON
+						 : connects ? SELECTOR_TO
+							    : SELECTOR_PATH,
+						 connects ? random_endpoint(true) : random_path()));
 		if (connects && lrand48() % 3 == 0)
 			assert_ok(rule_add_value(&rule, SELECTOR_PROTOCOL, "udp"));
-		if (lrand48() % 5 == 0)
+		if (connects && lrand48() % 3 == 0)
+			assert_ok(rule_add_value(&rule, SELECTOR_PEER, lrand48() % 2 ? "job" : "outside"));
+		for (long values = accepts ? lrand48() % 3 : 0; values > 0; values--)
+			assert_ok(rule_add_value(&rule, SELECTOR_FROM, random_endpoint(false)));
+		if (!accepts && lrand48() % 5 == 0)
 			assert_ok(rule_add_value(&rule, SELECTOR_PROGRAM, random_path()));
 		APPEND(profile.rules, rule);
 	}
@@ -75,18 +83,33 @@ static bool any_holds(strings trees, const char *path)
 	return !trees.count;
 }
 
+static bool any_reaches(strings endpoints, const struct network *address, unsigned port)
+{
+	struct endpoint_text to;
+
+	FOR_EACH(text, endpoints)
+		if (endpoint_parse(*text, &to) && network_contains(&to.network, address) && port >= to.ports.first &&
+		    port <= to.ports.last)
+			return true;
+	return !endpoints.count;
+}
+
+static bool has_choice(const strings *values, enum selector_id id, const struct question *question)
+{
+	return !values[id].count ||
+	       (question->masks[selector_mask(question->op, id)] & KRSI_BIT(find_choice(id, values[id].items[0])));
+}
+
 static bool matches(const struct resolved_rule *resolved, const struct question *question)
 {
 	const strings *values = resolved->rule->values;
-	bool reached = !values[SELECTOR_TO].count;
-	struct endpoint_text to;
 
-	FOR_EACH(text, values[SELECTOR_TO])
-		reached |= endpoint_parse(*text, &to) && network_contains(&to.network, &question->address) &&
-			   question->port >= to.ports.first && question->port <= to.ports.last;
-	return resolved->op == question->op && reached && any_holds(values[SELECTOR_PROGRAM], question->program) &&
+	return resolved->op == question->op && any_reaches(values[SELECTOR_TO], &question->address, question->port) &&
+	       any_reaches(values[SELECTOR_ON], &question->address, question->port) &&
+	       any_reaches(values[SELECTOR_FROM], &question->source, 0) &&
+	       any_holds(values[SELECTOR_PROGRAM], question->program) &&
 	       (!question->path || any_holds(values[SELECTOR_PATH], question->path)) &&
-	       (!values[SELECTOR_PROTOCOL].count || question->masks[0] == KRSI_BIT(KRSI_PROTOCOL_UDP));
+	       has_choice(values, SELECTOR_PROTOCOL, question) && has_choice(values, SELECTOR_PEER, question);
 }
 
 static void check_answer(const struct policy *policy, const struct table *table, const struct question *question)
@@ -127,7 +150,7 @@ static void check_rename(const struct table *table, struct question question)
 
 TEST(tables_agree_with_their_rules)
 {
-	static const unsigned ops[] = {KRSI_OP_READ, KRSI_OP_WRITE, KRSI_OP_CONNECT};
+	static const unsigned ops[] = {KRSI_OP_READ, KRSI_OP_WRITE, KRSI_OP_CONNECT, KRSI_OP_ACCEPT};
 
 	srand48(1);
 	for (int round = 0; round < ROUNDS; round++) {
@@ -145,10 +168,13 @@ TEST(tables_agree_with_their_rules)
 			struct question question = {
 				PICK(ops), {KRSI_NO_VALUE, KRSI_NO_VALUE}, .program = random_path()};
 
-			if (question.op == KRSI_OP_CONNECT) {
+			if (question.op == KRSI_OP_CONNECT || question.op == KRSI_OP_ACCEPT) {
+				assert_ok(network_parse(random_address(), &question.source));
 				assert_ok(network_parse(random_address(), &question.address));
 				question.port = 1 + (unsigned)(lrand48() % 4);
-				question.masks[0] = KRSI_BIT(lrand48() % 2);
+				question.masks[selector_mask(question.op, SELECTOR_PROTOCOL)] = KRSI_BIT(lrand48() % 2);
+				question.masks[selector_mask(question.op, SELECTOR_PEER)] =
+					lrand48() % 2 ? KRSI_OWN_JOB : KRSI_OWN_USER;
 			} else {
 				question.path = random_path();
 				check_rename(&table, question);
