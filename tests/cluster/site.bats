@@ -152,7 +152,7 @@ setup() { root 'reset_node; as ada touch f'; }
 
 @test "sandbox runs, with the controller denied, when one of Slurm's hosts doesn't resolve" {
 	root 'cp /etc/slurm/*.conf .; sed -i "s/^SlurmctldHost=.*/SlurmctldHost=nowhere.invalid/" slurm.conf; as ada try tcp 10.9.0.1 6817'
-	run -0 root 'SLURM_CONF=/work/slurm.conf krsi run sandbox --user ada -- sh -c "try tcp 10.9.0.1 6817; try tcp 10.9.0.1 2222"'
+	run -0 root 'SLURM_CONF=/work/slurm.conf krsi run sandbox --user ada -- sh -c "try tcp 10.9.0.1 6817; try tcp 10.9.0.1 2223"'
 	assert_output "'nowhere.invalid' doesn't resolve, so its ports are denied on every host" $'EPERM\nok'
 }
 
