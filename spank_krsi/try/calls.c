@@ -91,7 +91,7 @@ ATTEMPT(call)
 		result = getpeername(caller, address->ai_addr, &address->ai_addrlen) < 0 ? failure(ETIMEDOUT) : 0;
 	else if (result >= 0 && (result = recv(caller, &byte, 1, 0)) == 0)
 		errno = ECONNRESET, result = -1;
-	if (result < 0 && (errno == EAGAIN || errno == EINPROGRESS))
+	if (result < 0 && (errno == EAGAIN || errno == EINPROGRESS || errno == EALREADY))
 		errno = ETIMEDOUT;
 	close(caller);
 	freeaddrinfo(address);

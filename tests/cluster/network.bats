@@ -184,6 +184,9 @@ for host in range(250):
 
 @test "nested srun, sattach and Open MPI run with private ports, though the controller's host doesn't vouch" {
 	local choice place launcher='srun --mpi=pmix'
+	# Open MPI 5 would also use this second network, which only trusted_hosts could make known.
+	root 'ip address flush dev eth1 to fd09::/64'
+	on n2 'ip address flush dev eth1 to fd09::/64'
 	[[ $(root 'srun --mpi=list 2>&1') == *pmix* ]] || launcher='mpirun --bind-to none'
 	ada 'mkdir -p /proj/lab; cp /opt/cluster/ranks /proj/lab; cd /proj/lab; rm -f a.*; cat >nested' <<-'SCRIPT'
 		#!/bin/bash
