@@ -23,7 +23,7 @@ bpf_sources = \
 	bpf/ioctls.h bpf/ipc.bpf.c bpf/kernel.h bpf/krsi.bpf.c bpf/listen.bpf.c bpf/maps.h bpf/match.h bpf/modes.h \
 	bpf/mounts.h bpf/network.bpf.c bpf/open.bpf.c bpf/operations.h bpf/peers.h bpf/record.h bpf/shares.h \
 	bpf/signals.bpf.c bpf/state.h bpf/tables.h bpf/trace.bpf.c bpf/unix.bpf.c bpf/unrolled.h bpf/verdict.h \
-	bpf/walk.h
+	bpf/walk.h bpf/adoption.bpf.c bpf/marks.h bpf/quarantine.bpf.c
 bpf_objects = krsi.bpf.o krsi-casts.bpf.o
 
 bpf_compile = $(BPF_CLANG) -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter \
@@ -43,7 +43,8 @@ hooks.rows: $(bpf_sources)
 	$(AM_V_GEN)$(bpf_compile) -DLIST_HOOKS -E -P | tr @ '\n' | grep '^HOOK_ROW' >$@.tmp && mv $@.tmp $@
 
 build_id.h: $(bpf_objects)
-	$(AM_V_GEN)echo "#define BUILD_ID \"$$(cat $(bpf_objects) | sha256sum | cut -c1-16)\"" >$@
+	$(AM_V_GEN){ echo "#define BUILD_ID \"$$(cat $(bpf_objects) | sha256sum | cut -c1-16)\""; \
+		echo "#define TABLES_ID \"$$(cd $(srcdir)/bpf && cat operations.h tables.h decide.h | sha256sum | cut -c1-16)\""; } >$@
 
 BUILT_SOURCES = build_id.h hooks.rows $(bpf_objects:.bpf.o=.skel.h)
 CLEANFILES = $(bpf_objects) $(BUILT_SOURCES) $(templates)
@@ -98,6 +99,10 @@ libkrsi_a_SOURCES = \
 	spank_krsi/job/plan.c spank_krsi/job/plan.h spank_krsi/job/policy.c spank_krsi/job/policy.h \
 	spank_krsi/job/reconsider.c spank_krsi/job/reconsider.h spank_krsi/job/runner.c spank_krsi/job/runner.h \
 	spank_krsi/job/stage.c spank_krsi/job/stage.h spank_krsi/job/step.c spank_krsi/job/step.h \
+	spank_krsi/job/obey.c spank_krsi/job/obey.h spank_krsi/job/order.c spank_krsi/job/order.h \
+	spank_krsi/job/plan_file.c spank_krsi/job/plan_file.h spank_krsi/job/quarantine.c spank_krsi/job/quarantine.h \
+	spank_krsi/job/refresh.c spank_krsi/job/refresh.h spank_krsi/job/running.c spank_krsi/job/running.h \
+	spank_krsi/records/alerts.c spank_krsi/records/alerts.h \
 	spank_krsi/job/summary.c spank_krsi/job/sweep.c spank_krsi/job/sweep.h spank_krsi/accounting/answer.c \
 	spank_krsi/accounting/client.c spank_krsi/accounting/client.h spank_krsi/accounting/comment.c \
 	spank_krsi/accounting/comment.h spank_krsi/accounting/message.c spank_krsi/accounting/message.h \
@@ -114,12 +119,15 @@ krsi_SOURCES = \
 	spank_krsi/cli/report_html.c spank_krsi/cli/rows.c spank_krsi/cli/rows.h spank_krsi/cli/run.c \
 	spank_krsi/cli/selftest.c spank_krsi/cli/show.c spank_krsi/cli/sign.c spank_krsi/cli/snapshot.c \
 	spank_krsi/cli/snapshot.h spank_krsi/cli/status.c spank_krsi/cli/suggest.c spank_krsi/cli/verify.c \
+	spank_krsi/cli/courier.c spank_krsi/cli/courier.h spank_krsi/cli/orders.c \
 	spank_krsi/cli/why.c spank_krsi/selftest/probes.c spank_krsi/selftest/probes.h spank_krsi/selftest/scratch.c \
 	spank_krsi/selftest/scratch.h spank_krsi/selftest/trial.c spank_krsi/selftest/trial.h \
 	spank_krsi/selftest/worker.c spank_krsi/selftest/worker.h
 
 sbin_PROGRAMS = krsid krsi-acctd
-krsid_SOURCES = spank_krsi/records/krsid.c
+krsid_SOURCES = \
+	spank_krsi/krsid/alerting.c spank_krsi/krsid/alerting.h spank_krsi/krsid/main.c spank_krsi/krsid/progress.c \
+	spank_krsi/krsid/progress.h
 krsi_acctd_SOURCES = spank_krsi/accounting/acctd.c
 
 krsilibexec_PROGRAMS = krsi-prolog krsi-epilog krsi-send krsi-try
@@ -155,11 +163,11 @@ dist_blocks_DATA = \
 	policies/blocks/containers.json policies/blocks/cuda.json policies/blocks/debug.json \
 	policies/blocks/jupyter.json policies/blocks/mpi.json policies/blocks/no-intruders.json \
 	policies/blocks/caches.json policies/blocks/private-ports.json policies/blocks/workdir-only.json
-dist_krsidata_DATA = etc/job_submit.lua etc/plugstack.conf.example policies/profile.schema.json
+dist_krsidata_DATA = etc/job_submit.lua etc/plugstack.conf.example etc/prometheus-rules.yml policies/profile.schema.json
 
-dist_krsidata_SCRIPTS = etc/before-removal
+dist_krsidata_SCRIPTS = etc/before-removal etc/quarantine-on-alert
 dist_man_MANS = docs/man/krsi.1 docs/man/krsi-profile.5 docs/man/spank_krsi.8 docs/man/krsid.8 docs/man/krsi-acctd.8
-dist_doc_DATA = docs/accounting.md docs/architecture.md docs/heat-map.svg docs/install.md docs/network.md docs/performance.md \
+dist_doc_DATA = docs/accounting.md docs/architecture.md docs/heat-map.svg docs/incidents.md docs/install.md docs/network.md docs/performance.md \
 	docs/profiles.md docs/signing.md docs/threat-model.md docs/users.md
 
 unitdir = $(prefix)/lib/systemd/system

@@ -71,7 +71,8 @@ static __always_inline int on_attributes(const struct dentry *dentry, const stru
 		return 0;
 	/* Truncating an open descriptor, and the kernel clearing setuid on a write, are not new changes. */
 	valid = attributes->ia_valid;
-	if (valid & (valid & ATTR_SIZE ? ATTR_FILE : ATTR_FORCE))
+	if ((valid & (valid & ATTR_SIZE ? ATTR_FILE : ATTR_FORCE)) &&
+	    !((valid & ATTR_SIZE) && (binding->filter.needs & KRSI_NEEDS_QUARANTINE)))
 		return 0;
 	if ((valid & ATTR_MODE) && (inode = inode_of(dentry))) {
 		modes.old = inode->i_mode;

@@ -17,6 +17,8 @@
 /* CGROUP_HOOK(program, hook, needs, context) { body }, on the root cgroup. These are stable, so they have no shapes. */
 #define CGROUP_DROP 0
 #define CGROUP_PASS 1
+/* So is TASK_ITERATOR(program, needs, context) { body }, which runs for each task when its pin is read. */
+#define TASK_ITERATOR(program, needs, context) CGROUP_HOOK(program, "iter/task", needs, context)
 
 #ifdef LIST_HOOKS
 #define UNPACK(...) __VA_ARGS__

@@ -36,13 +36,17 @@ __noinline __u32 ipc_maker(__u64 address)
 static __always_inline int on_use(const struct kern_ipc_perm *object)
 {
 	__u64 peer;
-	__u32 slot = current_slot();
+	__u32 slot = current_slot(), maker;
 	struct krsi_binding *binding = binding_needing(slot, OP(IPC));
 	struct check check;
 
 	if (!binding)
 		return 0;
-	peer = peer_of(binding, ipc_maker(address_of(object)) == slot, object->cuid.val);
+	maker = ipc_maker(address_of(object));
+	/* Nothing says which of its user's objects a job made before it had a binding, and MPI may need them. */
+	if (maker == NO_HOLDER && binding->is_adopted && object->cuid.val == binding->head.uid)
+		maker = slot;
+	peer = peer_of(binding, maker == slot, object->cuid.val);
 	if (!(binding->filter.watched[KRSI_OP_IPC] & peer))
 		return 0;
 

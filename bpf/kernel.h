@@ -232,6 +232,23 @@ struct key {
 	struct key_type *type;
 };
 
+struct user_struct {
+	kuid_t uid;
+};
+
+struct pipe_inode_info {
+	struct user_struct *user;
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+};
+
 struct signal_struct {
 	struct list_head thread_head;
 	struct tty_struct *tty;
@@ -273,6 +290,7 @@ struct sock {
 	__u16 sk_type, sk_protocol;
 	kuid_t sk_uid;
 	struct socket *sk_socket;
+	struct pid *sk_peer_pid;
 	struct {
 		struct cgroup *cgroup;
 	} sk_cgrp_data;

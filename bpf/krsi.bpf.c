@@ -3,6 +3,7 @@
 #include "identity.bpf.c"
 
 #include "adjust.bpf.c"
+#include "adoption.bpf.c"
 #include "changes.bpf.c"
 #include "exec.bpf.c"
 #include "features.bpf.c"
@@ -13,6 +14,7 @@
 #include "network.bpf.c"
 #include "open.bpf.c"
 #include "packets.bpf.c"
+#include "quarantine.bpf.c"
 #include "read.bpf.c"
 #include "signals.bpf.c"
 #include "sockets.bpf.c"

@@ -35,6 +35,14 @@ __noinline owner owner_by_origin(__u64 sk)
 	return OWNER(uid, state && state->user_bindings ? slot_of_user(uid, state->everyone_slot) : 0);
 }
 
+/* Whether a socket is from a job's cgroup, and not slurmstepd's. */
+static __always_inline bool is_from_job(__u64 sk, __u32 slot)
+{
+	owner maker = owner_by_origin(sk);
+
+	return UID_OF(maker) && SLOT_OF(maker) == slot;
+}
+
 static __always_inline owner owner_of(struct bpf_sock *sk)
 {
 	struct socket_maker *maker = bpf_sk_storage_get(&socket_makers, sk, 0, 0);

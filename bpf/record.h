@@ -243,6 +243,8 @@ __noinline int record(struct check *check, __u32 rule)
 		if (!binding || !event)
 			return 0;
 		used = is_users ? &binding->user_events : &binding->head.events;
+		if (total == 1 && (check->clause_flags & KRSI_ALERTS))
+			budget += KRSI_MAX_ALERT_EVENTS;
 		if (*used >= (total > RARE_RULE_COUNT ? COMMON_EVENTS(budget) : budget))
 			return 0;
 		is_ours = __sync_fetch_and_add(used, 1) < budget &&

@@ -19,7 +19,8 @@
 #define KRSI_OBJECT_MAKERS_SHARE (1 << 14)
 #define KRSI_MAX_MANIFESTS 64
 #define KRSI_MAX_EVENTS 1024
-#define KRSI_MAX_USER_EVENTS 256 /* more, for the user's own profiles */
+#define KRSI_MAX_USER_EVENTS 256  /* more, for the user's own profiles */
+#define KRSI_MAX_ALERT_EVENTS 256 /* and more again, for the first check that each alerting rule matches */
 #define KRSI_FIRST_HUMAN_UID 1000
 #define KRSI_NOBODY_UID 65534
 #define KRSI_NO_UID 0xffffffffU
@@ -112,7 +113,8 @@ struct krsi_binding {
 	struct krsi_share shares[KRSI_SHARED_TABLES];
 	__u64 cgroup; /* its key in `cgroups` */
 	__u64 user_events;
-	__u32 has_strays; /* tasks that its cgroup doesn't account for */
+	__u16 has_strays; /* tasks that its cgroup doesn't account for */
+	__u16 is_adopted; /* see adoption.bpf.c */
 	__u32 next_syn;
 	__u32 caller_events[2];		      /* the site's and the user's; see record.h */
 	__u32 refused_syns[KRSI_RECENT_SYNS]; /* see packets.h */

@@ -34,8 +34,10 @@ typedef __u64 krsi_needs;
 #define KRSI_NEEDS_FIXED_NAMES KRSI_BIT(KRSI_BITS_OF(krsi_op_set)) /* an enforcing rule has a path */
 #define KRSI_NEEDS_DIGESTS (KRSI_NEEDS_FIXED_NAMES << 1)
 #define KRSI_NEEDS_PROTECTION (KRSI_NEEDS_FIXED_NAMES << 2)
-#define KRSI_NEEDS_PEERS (KRSI_NEEDS_FIXED_NAMES << 3)	  /* a connect rule has a peer */
-#define KRSI_NEEDS_VOUCHING (KRSI_NEEDS_FIXED_NAMES << 4) /* other hosts are to be told who connects */
+#define KRSI_NEEDS_PEERS (KRSI_NEEDS_FIXED_NAMES << 3)	    /* a connect rule has a peer */
+#define KRSI_NEEDS_VOUCHING (KRSI_NEEDS_FIXED_NAMES << 4)   /* other hosts are to be told who connects */
+#define KRSI_NEEDS_QUARANTINE (KRSI_NEEDS_FIXED_NAMES << 5) /* what is already open is judged too */
+#define KRSI_NEEDS_ADOPTION (KRSI_NEEDS_FIXED_NAMES << 6)   /* its job's tasks are older than its binding */
 #define KRSI_NEEDS_FEATURE(feature) KRSI_BIT(KRSI_BITS_OF(krsi_op_set) + 8 + (feature))
 #define KRSI_NEEDS_ALL (~(krsi_needs)0)
 _Static_assert(KRSI_BITS_OF(krsi_op_set) + 8 + KRSI_FEATURE_COUNT <= KRSI_BITS_OF(krsi_needs),
@@ -55,6 +57,7 @@ enum krsi_verdict {
 enum krsi_clause_flags {
 	KRSI_IS_ROUTINE = 1 << 0, /* ordinary programs provoke it, and ignore the answer */
 	KRSI_IS_USERS = 1 << 1,	  /* it is from the user's own profile */
+	KRSI_ALERTS = 1 << 2,
 };
 
 /* One rule, for one operation and one port range. An operation's clauses are in rule order. */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Unix sockets: unix-connect. A socket is the job's if one of the job's tasks bound it. */
+#include "owners.h"
 #include "verdict.h"
 
 #define AUTOBOUND_LENGTH 8 /* the family, a NUL and five digits */
@@ -34,7 +35,10 @@ static __always_inline int on_reach(const struct krsi_binding *binding, __u32 sl
 	if (!address)
 		return 0;
 	maker = bpf_sk_storage_get(&socket_makers, other, 0, 0);
-	peer = peer_of(binding, maker && maker->binding == binding->head.id, PEEK(sock, address_of(other), sk_uid.val));
+	peer = peer_of(binding,
+		       maker ? maker->binding == binding->head.id
+			     : binding->is_adopted && is_from_job(address_of(other), slot),
+		       PEEK(sock, address_of(other), sk_uid.val));
 	if (!(binding->filter.watched[KRSI_OP_UNIX_CONNECT] & peer))
 		return 0;
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "job/land.h"
+#include "job/obey.h"
 #include "job/stage.h"
 #include "job/step.h"
 #include "job/submission.h"
@@ -166,6 +167,19 @@ static strings gids_from_slurm(void)
 	return gids;
 }
 
+static void take_order(const struct step *step, const struct job *job)
+{
+	const char *answer = obey_in_step(step, job, variable(ENV_ORDER));
+
+	if (answer) {
+		say_whole(SAY_ANSWER, answer);
+		return;
+	}
+	alert("job %" PRId64 ": step %s brought an order that was not obeyed, or not answered: %s", step->job_id,
+	      step->name, last_error());
+	say(SAY_REFUSE, format("this step's " ENV_ORDER " is of no use: %s", last_error()));
+}
+
 static void start_step(strings arguments)
 {
 	struct step step = {.job_id = variable_number(ENV_JOB),
@@ -175,11 +189,15 @@ static void start_step(strings arguments)
 			    .choice = getenv(ENV_CHOICE),
 			    .alias = variable(ENV_ALIAS),
 			    .arguments = arguments};
-	bool is_batch = same(step.name, "batch");
-	struct reading reading;
 	struct job job;
+	bool is_batch = same(step.name, "batch"), is_admitted = step_admit(&step, &job);
+	struct reading reading;
 
-	if (!step_admit(&step, &job)) {
+	if (variable(ENV_ORDER)) {
+		take_order(&step, &job);
+		return;
+	}
+	if (!is_admitted) {
 		say(SAY_REFUSE, last_error());
 		return;
 	}
@@ -191,7 +209,10 @@ static void start_step(strings arguments)
 			say(SAY_TELL, format("warning: %s", *warning));
 	if (job.phase != JOB_CONFINED)
 		return;
-	say(SAY_POLICY, selection_names(job.profiles));
+	if (job.is_quarantined)
+		say(SAY_TELL, format("job %" PRId64 " is in quarantine, and can start no program", job.id));
+	if (job.profiles.count)
+		say(SAY_POLICY, selection_names(job.profiles));
 	if (job.edits)
 		say_whole(SAY_EDITS, job.edits);
 	/* The batch step speaks for the steps on its node. */

@@ -20,6 +20,14 @@ bool spool_add(const char *address, const char *journal)
 	return make_trusted_directory(SPOOL_DIR, 0700) && note_service(address) && backlog_add(&spool, journal);
 }
 
+const char *spool_add_part(const char *address, const char *lines)
+{
+	/* A job that runs for weeks must not bring back an address that has been corrected. */
+	return make_trusted_directory(SPOOL_DIR, 0700) && (exists(SPOOL_SERVICE) || note_service(address))
+		       ? backlog_add_part(&spool, lines)
+		       : NULL;
+}
+
 void spool_flush(void)
 {
 	int lock = spool_has_work() ? lock_file(SPOOL_LOCK, LOCK_EX, 0) : -1;

@@ -13,6 +13,8 @@
 
 /* Puts a copy of a journal in the spool, for the service at this address. It fails as backlog_add() does. */
 bool spool_add(const char *address, const char *journal);
+/* As backlog_add_part(). */
+const char *spool_add_part(const char *address, const char *lines);
 /* Starts the sender, if there is anything to send and none is running. It doesn't wait, and reports no failure. */
 void spool_flush(void);
 bool spool_has_work(void);

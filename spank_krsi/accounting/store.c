@@ -107,17 +107,33 @@ void store_close(struct store *store)
 	sqlite3_close(store->database);
 }
 
+/* Newer progress takes the place of older, and a summary of any. */
+static bool make_way(const struct store *store, const json_t *record)
+{
+	FINALISED sqlite3_stmt *statement =
+		is_type(record, "progress") || is_type(record, "summary")
+			? prepare(store, "DELETE FROM records WHERE job = ? AND run = ? AND seq = ? AND time < ?")
+			: NULL;
+
+	return !statement ||
+	       start(statement, "ntnt", get_number(record, "job"), get_text(record, "run"), PROGRESS_SEQ,
+		     is_type(record, "summary") ? "~" : get_text(record, "time")) == SQLITE_DONE ||
+	       store_failed(store);
+}
+
 static bool insert(const struct store *store, const json_t *record, const char *line)
 {
 	const char *cluster = get_text(record, "cluster");
 	json_int_t job = get_number(record, "job"),
 		   due = wall_time() + (is_type(record, "start") ? START_NOTICE_TIME : GATHERING_TIME);
 
+	if (!make_way(store, record))
+		return false;
 	if (start(store->insert, "ntntntttt", job, get_text(record, "run"), get_number(record, "seq"), cluster,
 		  get_number(record, "uid"), get_text(record, "type"), get_text(record, "time"),
 		  get_text(record, "alias"), line) != SQLITE_DONE)
 		return store_failed(store);
-	return !sqlite3_changes(store->database) || is_type(record, "event") ||
+	return !sqlite3_changes(store->database) || is_type(record, "event") || is_type(record, "progress") ||
 	       start(store->mark, "tnn", cluster, job, due) == SQLITE_DONE || store_failed(store);
 }
 

@@ -199,10 +199,17 @@ static void note_completeness(const struct tally *tally, void *context)
 	*(bool *)context = tally->nodes_reported == tally->nodes;
 }
 
-static bool is_completing(json_int_t job)
+const char *archive_job_state(const struct archive *archive)
 {
-	return same(run_slurm_command((const char *[]){"squeue", "-aho%t", format("-j%lld", job), NULL}, SLURM_TIMEOUT),
-		    "CG\n");
+	json_int_t id = archive->query.jobs.count == 1 ? archive->query.jobs.items[0] : 0;
+	slurm_jobs found = {0};
+
+	if (!id || id > FIRST_LOCAL_ID || !ask_jobs(format("%lld", id), SLURM_TIMEOUT, &found))
+		return NULL;
+	FOR_EACH(job, found)
+		if (job->id == id)
+			return job->state;
+	return "";
 }
 
 bool archive_await_epilogs(struct archive *archive)
@@ -210,7 +217,7 @@ bool archive_await_epilogs(struct archive *archive)
 	int64_t deadline = deadline_in(EPILOG_TIME);
 	bool waited = false;
 
-	while (archive->query.jobs.count == 1 && time_left(deadline) && is_completing(archive->query.jobs.items[0])) {
+	while (time_left(deadline) && same(archive_job_state(archive), "COMPLETING")) {
 		pause_for(SECOND / 4);
 		waited = true;
 	}

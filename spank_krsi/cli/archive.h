@@ -48,6 +48,8 @@ typedef void tally_reader(const struct tally *tally, void *context);
 bool archive_tally(struct archive *archive, tally_reader *reader, void *context);
 /* Whether the query is of one job, some of whose nodes haven't reported. False if it can't tell. */
 bool archive_lacks_totals(const struct archive *archive);
+/* The state of the query's one job, as squeue has it: "RUNNING", or "" once it is over. NULL if Slurm didn't say. */
+const char *archive_job_state(const struct archive *archive);
 /* srun and sbatch --wait return before the epilog has run. Returns true if it waited for that. */
 bool archive_await_epilogs(struct archive *archive);
 /* Says that there are no records, and why that may be. Returns EXIT_NO. */

@@ -177,6 +177,11 @@ static void check_line(const struct node *node, const struct plugstack_line *lin
 		APPEND(findings->warnings,
 		       format("%s: with disable_send_gids, a node whose name service is down skips require.group; take it out of LaunchParameters",
 			      node->conf.path));
+	if (site->alert_command && !site->library.skips_owner_checks &&
+	    !(check_trusted(site->alert_command) &&
+	      (access(site->alert_command, X_OK) == 0 || fail("it is not executable"))))
+		APPEND(findings->errors,
+		       format("%s: argument 'alert_command=%s': %s", site->origin, site->alert_command, last_error()));
 	if (site->accounting)
 		check_accounting(node, findings);
 	if (!line->origin)

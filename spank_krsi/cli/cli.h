@@ -19,6 +19,8 @@
 	X(selftest, "Try every operation on this kernel, and on some file systems") \
 	X(status, "Show what is confined on this node") \
 	X(metrics, "Print this node's metrics for Prometheus") \
+	X(quarantine, "Cut a running job's network, writes and new programs, and leave it alive") \
+	X(refresh, "Give running jobs the required profiles as they stand now") \
 	X(run, "Confine one command, without Slurm") \
 	X(confine, "Confine all of a user's processes") \
 	X(release, "Undo confine") \

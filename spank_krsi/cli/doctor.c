@@ -16,6 +16,7 @@
 #include "enforce/probe.h"
 #include "enforce/unload.h"
 #include "plugin/protocol.h"
+#include "records/logger.h"
 #include "site/controller.h"
 #include "site/plugstack.h"
 #include "trust/keys.h"
@@ -250,6 +251,12 @@ static bool check_service(const struct node *node)
 		    last_error());
 }
 
+static bool check_alerts(const struct node *node)
+{
+	return !node->site.alert_command || logger_pid() ||
+	       fail("only krsid runs alert_command, and it isn't running; run: systemctl enable --now krsid");
+}
+
 enum check_kind { QUICK, FULL, IF_SIGNING, ADVICE };
 
 static const struct check {
@@ -276,6 +283,7 @@ static const struct check {
 	{"plugin-order", "no plugin comes before ours", check_order, ADVICE},
 	{"records", "none are damaged, or waiting for room", check_records, ADVICE},
 	{"accounting", "the service answered a query, or is not configured", check_service, ADVICE},
+	{"alerts", "krsid is running, or there is no alert_command", check_alerts, ADVICE},
 	{"ssh", "sessions join their job", check_ssh_sessions, ADVICE},
 	{"lingering", "no user lingers", check_lingering, ADVICE},
 	{"accounts", "Slurm enforces associations", check_accounts, ADVICE},

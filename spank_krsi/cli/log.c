@@ -17,11 +17,16 @@ struct printing {
 static const char *describe(const json_t *record)
 {
 	if (is_type(record, "event"))
-		return format("%s %lld x %s (rule %s of %s)", join(words(verdicts[verdict_of(record)].name, "-"), " "),
-			      get_number(record, "count"), event_phrase(record), get_text_or(record, "rule", "?"),
-			      get_text_or(record, "profile", "?"));
+		return format("%s %lld x %s (rule %s of %s%s)",
+			      join(words(verdicts[verdict_of(record)].name, "-"), " "), get_number(record, "count"),
+			      event_phrase(record), get_text_or(record, "rule", "?"),
+			      get_text_or(record, "profile", "?"), get_flag(record, "alert") ? ", an alert" : "");
 	if (is_type(record, "start"))
-		return format("start under %s", profile_names(json_object_get(record, "profiles")));
+		return *profile_names(json_object_get(record, "profiles"))
+			       ? format("start under %s", profile_names(json_object_get(record, "profiles")))
+			       : "start of its records, while it was running";
+	if (is_type(record, "change"))
+		return change_phrase(record);
 	if (is_type(record, "summary"))
 		return format(
 			"summary: %lld denied%s, %lld audited, %lld without details", get_number(record, "denied"),

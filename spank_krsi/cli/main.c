@@ -74,7 +74,7 @@ static int print_help(FILE *stream, int status)
 	fputs("usage: krsi COMMAND [OPTION...]\nSecurity policies for Slurm jobs. Choose one with sbatch --krsi-policy=NAME.\n\n",
 	      stream);
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		fprintf(stream, "  %-9s %s\n", commands[i].name, commands[i].summary);
+		fprintf(stream, "  %-10s %s\n", commands[i].name, commands[i].summary);
 	fputs("\nEach takes --help. The exit status is 0 for yes, 1 for no and 2 for an error.\n", stream);
 	return status;
 }

@@ -20,7 +20,7 @@ static void begin(struct metrics *metrics, const char *name, const char *help)
 		       has_suffix(name, "_total") ? "counter" : "gauge");
 }
 
-/* Every label is one of our own words, so none needs escaping. */
+/* Every label is one of our own words or a rule's id, so none needs escaping. */
 static void sample(const struct metrics *metrics, const char *label, const char *value, json_int_t number)
 {
 	if (label)
@@ -72,6 +72,21 @@ static void measure_waiting(struct metrics *metrics, const json_t *snapshot)
 	single(metrics, "run_free_bytes", "The room for job records in /run.", get_number(snapshot, "run_free_bytes"));
 }
 
+static void measure_alerts(struct metrics *metrics, const json_t *snapshot)
+{
+	strings results = words("ok failed timed_out", " ");
+	const char *rule;
+	json_t *count;
+
+	begin(metrics, "alerts_total", "Operations that a rule with alert has denied or audited since boot.");
+	json_object_foreach(json_object_get(json_object_get(snapshot, "totals"), "alerts"), rule, count)
+		sample(metrics, "rule", rule, json_integer_value(count));
+	single(metrics, "alerts_waiting", "Events waiting for alert_command.", get_number(snapshot, "alerts_waiting"));
+	begin(metrics, "alert_commands_total", "Runs of alert_command since boot.");
+	FOR_EACH(result, results)
+		sample(metrics, "result", *result, get_number(json_object_get(snapshot, "alert_commands"), *result));
+}
+
 static void measure_maps(struct metrics *metrics, const json_t *builds, const json_t *rows)
 {
 	json_int_t bindings = sum(builds, "bindings", NULL);
@@ -101,7 +116,7 @@ static void measure(struct metrics *metrics, const json_t *snapshot)
 {
 	const json_t *builds = json_object_get(snapshot, "builds"), *rows = json_object_get(snapshot, "jobs"),
 		     *totals = json_object_get(snapshot, "totals");
-	strings states = words("confined refused lingering", " ");
+	strings states = words("confined quarantined refused lingering", " ");
 
 	single(metrics, "lsm_active", "Whether bpf is an active LSM.", get_flag(snapshot, "lsm_active"));
 	single(metrics, "builds_loaded", "Builds in the kernel; 0 when no job is confined, 2 after an upgrade.",
@@ -119,6 +134,10 @@ static void measure(struct metrics *metrics, const json_t *snapshot)
 	by_operation(metrics, "audits_total", "Operations audited since boot.", json_object_get(totals, "audit"));
 	single(metrics, "undetailed_total", "Operations counted without an event since boot.",
 	       get_number(totals, "undetailed"));
+	single(metrics, "refused_jobs_total", "Jobs refused since boot.", get_number(totals, "refused_jobs"));
+	single(metrics, "jobs_with_gaps_total", "Jobs that have ended since boot with a gap in their records.",
+	       get_number(totals, "jobs_with_gaps"));
+	measure_alerts(metrics, snapshot);
 	measure_waiting(metrics, snapshot);
 	measure_maps(metrics, builds, rows);
 }

@@ -20,6 +20,7 @@ const struct section sections[SECTION_COUNT] = {
 	[WOULD_DENY] = {"would_deny", "What audit mode would have denied",
 			"rule profile op jobs count routine example_job", "rule", "jobs"},
 	[GAPS] = {"gaps", "Jobs with gaps in their records", "job user account started policy problem", NULL, NULL},
+	[CHANGES] = {"changes", "Changes to running jobs", "time job user change by nodes reason", NULL, NULL},
 };
 
 struct totals {
@@ -112,6 +113,14 @@ static void add_tally(const struct tally *tally, void *context)
 		count_profile(totals, tally, get_text_or(item, "name", "?"));
 	json_array_foreach(tally->rules, index, item)
 		count_rule(totals, tally, item);
+	json_array_foreach(tally->changes, index, item) {
+		json_t *row = json_copy(item);
+
+		set_number(row, "job", get_number(tally->about, "job"));
+		set_text(row, "user", user);
+		set_number(row, "nodes", (json_int_t)json_array_size(json_object_get(item, "nodes")));
+		row_for(totals, CHANGES, row);
+	}
 	if (problem_of(tally))
 		row_for(totals, GAPS,
 			json_pack("{sI ss ss ss ss ss}", "job", get_number(tally->about, "job"), "user", user,
@@ -197,13 +206,14 @@ static int find_section(const char *by)
 
 int command_report(const char *about, int count, char **arguments)
 {
-	struct archive archive = {.query = {.by_start = true, .no_events = true}};
-	bool as_json = false, as_csv = false, as_html = false, would_deny = false, gaps = false;
+	struct archive archive = {.query = {.by_start = true, .no_events = true, .with_progress = true}};
+	bool as_json = false, as_csv = false, as_html = false, would_deny = false, gaps = false, changes = false;
 	const char *by = "user";
 	const struct option_spec options[] = {
 		{"by", 0, "WHAT", "Totals by user (default), account, profile or rule", .value = &by},
 		{"would-deny", 0, NULL, "Only what audit mode would have denied", .flag = &would_deny},
 		{"gaps", 0, NULL, "Only the jobs whose records are incomplete", .flag = &gaps},
+		{"changes", 0, NULL, "Only quarantines and refreshes", .flag = &changes},
 		FILTER_OPTIONS(archive),
 		{"csv", 0, NULL, "Print the chosen table as CSV", .flag = &as_csv},
 		{"html", 0, NULL, "Print every table as one page, with charts", .flag = &as_html},
@@ -212,7 +222,7 @@ int command_report(const char *about, int count, char **arguments)
 	};
 	strings operands = parse_options(&(struct usage){"krsi report", "[JOB...]", about, 0, UNLIMITED}, options,
 					 count, arguments);
-	int section = gaps ? GAPS : would_deny ? WOULD_DENY : find_section(by);
+	int section = gaps ? GAPS : changes ? CHANGES : would_deny ? WOULD_DENY : find_section(by);
 	const json_t *report;
 
 	if (section < 0 || !(as_json + as_csv + as_html < 2 || fail("give only one of --csv, --html and --json")) ||

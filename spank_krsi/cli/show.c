@@ -17,6 +17,8 @@ static const char *selector_summary(const struct rule *rule)
 			APPEND(parts, format("%s=%s", selectors[id].key, join(rule->values[id], ",")));
 	if (rule->follows_links)
 		APPEND(parts, "follow_links=true");
+	if (rule->alerts)
+		APPEND(parts, "alert=true");
 	if (rule->error != EPERM)
 		APPEND(parts, format("errno=%s", errno_name(rule->error)));
 	return parts.count ? join(parts, " ") : "any";

@@ -5,6 +5,7 @@
 #include "enforce/locks.h"
 #include "enforce/probe.h"
 #include "job/node.h"
+#include "records/alerts.h"
 #include "records/limits.h"
 #include "records/logger.h"
 #include "records/totals.h"
@@ -28,6 +29,12 @@ static json_t *describe_job(const struct job *job, struct totals *totals)
 		totals_add(totals, &reading);
 	set_number(row, "denied", reading.counts.denied);
 	set_number(row, "audited", reading.counts.audited);
+	json_object_set_new(row, "changes", json_array());
+	FOR_EACH(generation, reading.generations)
+		if (generation->change)
+			json_array_append(json_object_get(row, "changes"), generation->change);
+	if (job->is_quarantined && job->phase == JOB_CONFINED)
+		set_text(row, "state", "quarantined");
 	set_number(row, "events", (json_int_t)reading.events.count);
 	return row;
 }
@@ -91,6 +98,9 @@ json_t *node_snapshot(void)
 	set_number(snapshot, "spool_damaged", (json_int_t)spool_damage());
 	set_number(snapshot, "unlogged", (json_int_t)backlog_usage(&unlogged).files);
 	set_number(snapshot, "unspooled", (json_int_t)backlog_usage(&unspooled).files);
+	set_number(snapshot, "alerts_waiting", (json_int_t)list_directory(ALERTS_DIR).count);
+	json_object_set(snapshot, "alert_commands", read_state(ALERT_RESULTS));
+	json_object_del(json_object_get(snapshot, "alert_commands"), "v");
 	set_number(snapshot, "run_free_bytes", room_in(RUN_DIR));
 	json_object_set_new(snapshot, "builds", describe_builds());
 	json_object_set_new(snapshot, "jobs", rows);

@@ -7,12 +7,13 @@
 #include "enforce/unload.h"
 #include "job/deliver.h"
 #include "job/leave.h"
+#include "records/event.h"
 
 static void print_status(const json_t *snapshot)
 {
 	const json_t *builds = json_object_get(snapshot, "builds"), *confined = json_object_get(snapshot, "jobs");
-	json_t *build;
-	size_t index;
+	json_t *build, *job, *change;
+	size_t index, inner;
 
 	if (!get_flag(snapshot, "lsm_active"))
 		puts("Kernel:  bpf is not an active LSM; run krsi doctor");
@@ -36,11 +37,17 @@ static void print_status(const json_t *snapshot)
 	if (get_number(snapshot, "spool_damaged"))
 		printf("Damaged: %lld set aside in the spool; see krsi doctor\n",
 		       get_number(snapshot, "spool_damaged"));
+	if (get_number(snapshot, "alerts_waiting"))
+		printf("Waiting: %lld for alert_command\n", get_number(snapshot, "alerts_waiting"));
 	putchar('\n');
 	if (json_array_size(confined))
 		print_table(confined, "job kind user policy state denied audited started");
 	else
 		puts("No job is confined.");
+	json_array_foreach(confined, index, job)
+		json_array_foreach(json_object_get(job, "changes"), inner, change)
+			printf("%s job %lld: %s\n", get_text(change, "time"), get_number(job, "job"),
+			       change_phrase(change));
 }
 
 static bool sweep_node(void)

@@ -171,7 +171,7 @@ static bool decides_all_but_first_mask(const struct resolved_rule *rule)
 /* The first mask's values that some rule for the operation might deny or audit. */
 static uint64_t watched_values(const struct policy *policy, enum krsi_op op)
 {
-	uint64_t watched = 0, allowed[MAX_PROFILES] = {0};
+	uint64_t watched = 0, allowed[MAX_PROFILES + 1] = {0};
 
 	FOR_EACH(rule, policy->rules) {
 		if (rule->op != op)

@@ -51,8 +51,8 @@ struct policy {
 };
 
 /*
- * A policy begins as all zeros, and the caller adds at most MAX_PROFILES. It shares the profile's lists. Fails, and
- * leaves the policy as it was, if it would have too many manifests.
+ * A policy begins as all zeros, and the caller adds no more than a job may have. It shares the profile's lists. Fails,
+ * and leaves the policy as it was, if it would have too many manifests.
  */
 bool policy_add_resolved(struct policy *policy, const struct resolved_profile *resolved);
 /* Both of the above. */

@@ -84,6 +84,20 @@ bool binding_add_cgroup(const struct pinned *pinned, uint32_t slot, uint64_t cgr
 	return add_entry(pinned, "cgroups", &cgroup_id, slot);
 }
 
+bool binding_adopt_tasks(const struct pinned *pinned, uint32_t slot)
+{
+	size_t left = 0;
+
+	pinned_binding(pinned, slot)->is_adopted = true;
+	/* By execve(), a thread takes a pid that a pass may have left behind. Its process then has no other to do so.
+	 */
+	for (int pass = 0; pass < 2; pass++)
+		if (!read_file(pin_path(pinned->build_id, LINK_PREFIX "adopt"), SIZE_MAX / 2, &left))
+			return false;
+	return !left || fail("%zu of its tasks are not bound, since this node's table of confined tasks is full (%d)",
+			     left, KRSI_MAX_TASKS);
+}
+
 static void count_user_bindings(const struct pinned *pinned)
 {
 	uint32_t count = 0;

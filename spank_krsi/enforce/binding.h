@@ -22,6 +22,8 @@ bool check_share_of_tasks(const struct pinned *pinned, uint32_t slot);
 bool binding_add_cgroup(const struct pinned *pinned, uint32_t slot, uint64_t cgroup_id);
 bool binding_add_user(const struct pinned *pinned, uint32_t slot, uint32_t uid);
 bool binding_add_everyone(const struct pinned *pinned, uint32_t slot, const uint32_t *spared, size_t count);
+/* Marks the tasks that were in its cgroup before that was added. It needs KRSI_NEEDS_ADOPTION, and can be repeated. */
+bool binding_adopt_tasks(const struct pinned *pinned, uint32_t slot);
 
 /* Binds no more processes. Those that it has stay bound. */
 void binding_close(const struct pinned *pinned, uint32_t slot);

@@ -2,6 +2,7 @@
 #include "enforce/cgroup.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -43,6 +44,25 @@ bool find_step_cgroups(const char *directory, struct step_cgroups *cgroups)
 		!same(cgroups->job, CGROUP_ROOT)) ||
 	       fail("slurmstepd is in %s, which is no job's cgroup; set ProctrackType=proctrack/cgroup, on cgroup v2",
 		    directory);
+}
+
+const char *find_job_cgroup(int64_t id)
+{
+	OPEN_DIRECTORY DIR *processes = opendir("/proc");
+	struct step_cgroups cgroups;
+
+	for (const char *name; (name = next_name(processes));) {
+		const char *title = read_file(format("/proc/%s/cmdline", name), 1 << 16, NULL), *text;
+		struct stat status;
+
+		/* Anyone can take that title, but only root can put a process in such a cgroup of root's. */
+		if (title && after_prefix(title, format("slurmstepd: [%" PRId64 ".", id)) &&
+		    (text = read_file(format("/proc/%s/cgroup", name), 1 << 16, NULL)) &&
+		    (text = cgroup_directory(text)) && find_step_cgroups(text, &cgroups) && stat(text, &status) == 0 &&
+		    !status.st_uid)
+			return cgroups.job;
+	}
+	return fail_null("job %" PRId64 " has no step on this node", id);
 }
 
 static bool join_cgroup(const char *directory)

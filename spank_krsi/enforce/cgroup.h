@@ -17,6 +17,8 @@ const char *cgroup_directory(const char *text);
 const char *own_cgroup(void);
 /* `directory` is slurmstepd's own. */
 bool find_step_cgroups(const char *directory, struct step_cgroups *cgroups);
+/* A running job's own directory, from where one of its slurmstepd is. */
+const char *find_job_cgroup(int64_t id);
 /*
  * The kernel charges a map to the cgroup that made it, for as long as the map lasts. After OUTSIDE_ANY_JOB, and to
  * the end of its block, a process that Slurm has in a job is in the root cgroup instead.

@@ -40,7 +40,7 @@ static bool put_events(const struct pinned *pinned, uint32_t slot)
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_NO_PREALLOC);
 	CLOSED int map = bpf_map_create(BPF_MAP_TYPE_HASH, "krsi_events", sizeof(uint64_t), sizeof(struct krsi_event),
-					KRSI_MAX_EVENTS + KRSI_MAX_USER_EVENTS, &options);
+					KRSI_MAX_EVENTS + KRSI_MAX_USER_EVENTS + 2 * KRSI_MAX_ALERT_EVENTS, &options);
 
 	return pinned_put_map(pinned, "events", slot, map);
 }

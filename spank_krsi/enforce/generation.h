@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * The policies that a binding holds in turn, numbered from 1. Every check gets one generation's verdict, whole,
- * and is counted under that generation. All of these need the node's lock, and this build.
+ * and is counted under that generation. All of these need the node's lock, and a build whose tables are ours.
  */
 #pragma once
 

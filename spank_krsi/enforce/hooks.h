@@ -10,7 +10,7 @@ struct hook {
 	size_t skeleton_offset;
 	const char *name; /* the kernel's, for the hook */
 
-	/* The prototypes that the program was written for, with " or " between. See hook_shape(). NULL for a cgroup's.
+	/* The prototypes that the program was written for, with " or " between. See hook_shape(). NULL if it is stable.
 	 */
 	const char *shapes;
 	krsi_needs needed_by; /* 0 for every policy */

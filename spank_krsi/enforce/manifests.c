@@ -18,7 +18,9 @@ int manifest_share(const struct pinned *pinned, const struct krsi_manifest *mani
 		if (!held.count && free_slot == KRSI_MAX_MANIFESTS)
 			free_slot = slot;
 	}
-	if (free_slot == KRSI_MAX_MANIFESTS)
+	if (!digests)
+		set_error("the kernel no longer has a manifest of the job's");
+	else if (free_slot == KRSI_MAX_MANIFESTS)
 		set_error("this node's jobs already use the limit of %d manifests", KRSI_MAX_MANIFESTS);
 	else if (pinned_put_array(pinned, "digests", free_slot, digests, sizeof(struct krsi_digest), manifest->count) &&
 		 bpf_map_update_elem(descriptions, &free_slot, manifest, BPF_ANY) == 0)

@@ -130,6 +130,8 @@ struct bpf_link *skeleton_attach(const struct krsi *skeleton, const struct hook 
 {
 	const struct bpf_program *program = program_of(skeleton, hook);
 
+	if (bpf_program__expected_attach_type(program) == BPF_TRACE_ITER)
+		return bpf_program__attach_iter(program, NULL);
 	if (!hook->shapes)
 		return attach_to_root_cgroup(program);
 	return bpf_program__type(program) == BPF_PROG_TYPE_LSM ? bpf_program__attach_lsm(program)

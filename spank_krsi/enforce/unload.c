@@ -20,7 +20,10 @@
 
 struct krsi_attachment kept_by_site(bool keep_loaded)
 {
-	return keep_loaded ? (struct krsi_attachment){true, KRSI_NEEDS_ALL} : KEEP_NOTHING;
+	/* Every process on the node pays for these. */
+	krsi_needs costly = KRSI_NEEDS_QUARANTINE | KRSI_NEEDS_ADOPTION;
+
+	return keep_loaded ? (struct krsi_attachment){true, KRSI_NEEDS_ALL & ~costly} : KEEP_NOTHING;
 }
 
 static struct krsi_attachment find_needed(const struct pinned *pinned, struct krsi_attachment kept)

@@ -7,7 +7,6 @@
 #include "enforce/binding.h"
 #include "enforce/load.h"
 #include "enforce/locks.h"
-#include "enforce/probe.h"
 #include "enforce/unload.h"
 #include "job/deliver.h"
 #include "job/policy.h"
@@ -78,9 +77,15 @@ static void describe_job(const struct landing *landing, struct job *job)
 	job->started = job->last_seen = wall_time();
 	job->nodes = facts->node_list && hostlist_expand(facts->node_list, &nodes) ? (int64_t)nodes.count : 1;
 	job->choice = landing->choice;
+	job->node_list = facts->node_list;
+	job->het_id = facts->het_id;
+	job->may_be_salloc = facts->may_be_salloc;
+	job->slurm_gids = facts->slurm_gids;
+	job->is_unvetted = landing->is_unvetted;
 	job->step_choices = step_choices(landing);
 	job->log_dir = site->log_dir;
 	job->accounting = landing->kind == JOB_SLURM ? site->accounting : NULL;
+	job->has_alert_command = site->alert_command;
 	job->keep_loaded = site->keep_loaded == SET_ON;
 }
 
@@ -90,6 +95,7 @@ static void describe_doubts(const struct landing *landing, struct job *job)
 	const struct job_facts *facts = &landing->facts;
 	const struct slurm_conf *conf = &landing->node->conf;
 
+	job->workdir = facts->workdir;
 	if (landing->kind != JOB_SLURM || facts->slurm_gids.count || !facts->uid)
 		return;
 	job->awaits_user = facts->look_up_error && (slurm_conf_has(conf, "PrologFlags", "Contain") ||
@@ -97,11 +103,7 @@ static void describe_doubts(const struct landing *landing, struct job *job)
 	job->goes_by_groups = facts->looked_up && site_requires_by(&landing->node->site, REQUIRE_GROUP);
 	if (job->awaits_user || job->goes_by_groups) {
 		job->groups = facts->groups;
-		job->node_list = facts->node_list;
-		job->het_id = facts->het_id;
-		job->workdir = facts->workdir;
 		job->typed_choice = landing->typed_choice;
-		job->may_be_salloc = facts->may_be_salloc;
 	}
 }
 
@@ -118,16 +120,6 @@ static bool take_local_id(struct job_facts *facts)
 	return make_trusted_directory(STATE_DIR, 0755) && write_state(LAST_LOCAL_ID, json_pack("{sI}", "id", id), 0644);
 }
 
-/* The record names the binding before the binding exists, so whatever is left half-made can be found. */
-static uint32_t create_binding(struct job *job, const struct pinned *pinned, struct krsi_binding_head head)
-{
-	if (!prove_enforcement(pinned))
-		return fail_as(ERROR_NODE_FAULT, "%s", last_error());
-	job->build_id = this_build_id;
-	job->binding = (int64_t)(head.id = random_id());
-	return job_save(job) ? binding_create(pinned, &head) : 0;
-}
-
 static bool bind_job(const struct landing *landing, struct job *job, struct pinned *pinned, struct plan *plan)
 {
 	struct krsi_binding_head head = {.uid = landing->facts.uid,
@@ -136,7 +128,7 @@ static bool bind_job(const struct landing *landing, struct job *job, struct pinn
 					 .protects = landing->node->site.protect == SET_ON};
 	bool is_ready = hooks_confirm(pinned, plan->table.policy.filter.needs) && check_marks_have_room(pinned) &&
 			(head.is_refused || check_share_of_tasks(pinned, 0));
-	uint32_t slot = is_ready ? create_binding(job, pinned, head) : 0;
+	uint32_t slot = is_ready ? policy_create_binding(job, pinned, head) : 0;
 
 	if (!slot || !policy_put_in_force(job, pinned, slot, plan))
 		return false;
@@ -158,7 +150,7 @@ static bool bind_refused_under_lock(struct job *job, const struct pinned *pinned
 	CLOSED int lock = node_lock();
 
 	return lock >= 0 && job_load(job, job->directory) &&
-	       (has_binding(job) || create_binding(job, pinned, (struct krsi_binding_head){.is_refused = true}));
+	       (has_binding(job) || policy_create_binding(job, pinned, (struct krsi_binding_head){.is_refused = true}));
 }
 
 bool job_bind_refused(struct job *job)

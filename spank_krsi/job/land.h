@@ -16,6 +16,7 @@ struct landing {
 	selection profiles;
 	const char *refusal; /* if it is refused already */
 	enum job_kind kind;
+	bool is_unvetted; /* as in struct job */
 	int64_t restart;
 	int64_t deadline; /* for all waits once the look-ups are done, or 0 */
 	/* Runs under the node's lock once the policy is in the kernel, to bind what is not a Slurm job. */

@@ -4,8 +4,8 @@
 #include "plugin/edits.h"
 #include "site/choice.h"
 
-static bool prepare(struct prepared_profile *prepared, struct profile *profile, const struct node *node,
-		    struct job_facts *facts)
+bool plan_prepare(struct prepared_profile *prepared, struct profile *profile, const struct node *node,
+		  struct job_facts *facts)
 {
 	const struct library *library = &node->site.library;
 	struct manifest manifest;
@@ -47,7 +47,7 @@ static bool add_profile(struct plan *plan, const struct node *node, struct job_f
 	prepared.chosen.sha256 = is_loaded ? profile_digest(&profile) : NULL;
 	chosen_set_mode(&prepared.chosen, &profile);
 	APPEND(plan->profiles, prepared.chosen);
-	if (is_loaded && prepare(&prepared, &profile, node, facts) && add_to_policy(plan, &prepared))
+	if (is_loaded && plan_prepare(&prepared, &profile, node, facts) && add_to_policy(plan, &prepared))
 		APPEND(plan->prepared, prepared);
 	else if (prepared.chosen.is_audit)
 		add_gap(plan, &chosen, last_error());
@@ -73,6 +73,25 @@ bool plan_make(struct plan *plan, const struct node *node, struct job_facts *fac
 	if (strlen(plan_edits(plan, facts->scratch) ?: "") > 2 * MAX_EDITS_SIZE)
 		return fail("its profiles set more than the limit of %d KiB of environment", MAX_EDITS_SIZE >> 10);
 	return compile_plan(plan) || plan_drop_audits(plan, save_error().message);
+}
+
+bool plan_assemble(struct plan *plan, prepared_profiles prepared)
+{
+	krsi_needs needs = 0;
+
+	*plan = (struct plan){.prepared = prepared};
+	FOR_EACH(one, prepared) {
+		if (!add_to_policy(plan, one))
+			return false;
+		if (one->chosen.is_quarantine)
+			needs = KRSI_NEEDS_QUARANTINE;
+		else
+			APPEND(plan->profiles, one->chosen);
+	}
+	if (!compile(&plan->policy, &plan->table))
+		return false;
+	plan->table.policy.filter.needs |= needs;
+	return true;
 }
 
 static bool keep_only(struct plan *plan, bool (*is_kept)(const struct chosen *))
@@ -123,6 +142,14 @@ void plan_keep_nothing(struct plan *plan)
 	*plan = (struct plan){.profiles = plan->profiles};
 }
 
+struct krsi_manifest manifest_description(const struct manifest *manifest)
+{
+	struct krsi_manifest description = {.count = manifest->count};
+
+	memcpy(&description.identity, &manifest->identity, sizeof(description.identity));
+	return description;
+}
+
 bool plan_uses_scratch(const struct plan *plan)
 {
 	FOR_EACH(prepared, plan->prepared)
@@ -154,6 +181,8 @@ counted_rules plan_rules(const struct plan *plan)
 	FOR_EACH(resolved, plan->policy.rules)
 		APPEND(rules,
 		       {resolved->verdict, resolved->op, plan->policy.profiles.items[resolved->profile].name,
-			resolved->rule->id, resolved->rule->hint, .is_routine = resolved->flags & KRSI_IS_ROUTINE});
+			resolved->rule->id, resolved->rule->hint, .is_routine = resolved->flags & KRSI_IS_ROUTINE,
+			.alerts = resolved->flags & KRSI_ALERTS,
+			.sha256 = plan->prepared.count ? plan->prepared.items[resolved->profile].chosen.sha256 : NULL});
 	return rules;
 }

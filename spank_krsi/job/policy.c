@@ -10,7 +10,9 @@
 #include "enforce/locks.h"
 #include "enforce/manifests.h"
 #include "enforce/probe.h"
-#include "records/reading.h"
+#include "job/plan_file.h"
+#include "records/collect.h"
+#include "records/totals.h"
 #include "util/files.h"
 
 /*
@@ -39,13 +41,12 @@ static bool share_manifests(const struct pinned *pinned, struct plan *plan)
 	policy->manifest_count = 0;
 	if (!(policy->filter.needs & KRSI_NEEDS_DIGESTS))
 		return true;
-	if (!prove_hashing(pinned))
+	if (same(pinned->build_id, this_build_id) && !prove_hashing(pinned))
 		return false;
 	FOR_EACH(manifest, plan->manifests) {
-		struct krsi_manifest description = {.count = manifest->count};
+		struct krsi_manifest description = manifest_description(manifest);
 		int slot;
 
-		memcpy(&description.identity, &manifest->identity, sizeof(description.identity));
 		if ((slot = manifest_share(pinned, &description, manifest->digests)) < 0)
 			return false;
 		policy->manifests[policy->manifest_count++] = (__u8)slot;
@@ -56,14 +57,17 @@ static bool share_manifests(const struct pinned *pinned, struct plan *plan)
 /* Moves the previous generation's counts from the kernel to the job's directory. This can be repeated. */
 static bool retire_previous(const struct job *job, const struct pinned *pinned, uint32_t slot)
 {
-	uint32_t generation = evidence_generation(pinned, slot);
-	counted_rules rules;
+	uint32_t number = evidence_generation(pinned, slot) - 1;
+	struct generation previous;
 
 	if (!generation_has_previous(pinned, slot))
 		return true;
-	if (!generation_settle(pinned, slot) || !read_generation(job, pinned, slot, generation - 1, &rules) ||
-	    !rules_save(job, generation - 1, rules, true))
+	if (!generation_settle(pinned, slot) || !read_generation(job, pinned, slot, number, &previous))
 		return false;
+	previous.is_final = true;
+	if (!rules_save(job, number, &previous))
+		return false;
+	plan_file_remove(job, number);
 	generation_drop(pinned, slot);
 	manifests_trim(pinned);
 	return true;
@@ -72,12 +76,14 @@ static bool retire_previous(const struct job *job, const struct pinned *pinned, 
 bool policy_put_in_force(const struct job *job, const struct pinned *pinned, uint32_t slot, struct plan *plan)
 {
 	krsi_needs *needs = &plan->table.policy.filter.needs;
+	uint32_t number = evidence_generation(pinned, slot) + 1;
 
 	*needs |= pinned_head(pinned, slot)->protects ? KRSI_NEEDS_PROTECTION : 0;
 	/* Whoever put the present one in force may have been killed. */
 	if (!retire_previous(job, pinned, slot) ||
-	    !rules_save(job, evidence_generation(pinned, slot) + 1, plan_rules(plan), false) ||
-	    !share_manifests(pinned, plan) || !generation_begin(pinned, slot, &plan->table))
+	    !rules_save(job, number, &(struct generation){plan_rules(plan), plan->change, false}) ||
+	    !plan_file_save(job, number, plan->prepared) || !share_manifests(pinned, plan) ||
+	    !generation_begin(pinned, slot, &plan->table))
 		return false;
 	pinned->node->keeps_digests |= (*needs & KRSI_NEEDS_DIGESTS) && job->kind != JOB_SELFTEST;
 	/* If this fails, the counts stay in the kernel, where they are still read. */
@@ -85,34 +91,109 @@ bool policy_put_in_force(const struct job *job, const struct pinned *pinned, uin
 	return true;
 }
 
-static bool replace_under_lock(struct job *job, const struct pinned *pinned, struct plan *plan)
+/* The record names the binding before the binding exists, so whatever is left half-made can be found. */
+uint32_t policy_create_binding(struct job *job, const struct pinned *pinned, struct krsi_binding_head head)
+{
+	if (!prove_enforcement(pinned))
+		return fail_as(ERROR_NODE_FAULT, "%s", last_error());
+	job->build_id = this_build_id;
+	job->binding = (int64_t)(head.id = random_id());
+	return job_save(job) ? binding_create(pinned, &head) : 0;
+}
+
+bool policy_read(const struct job *job, prepared_profiles *prepared)
+{
+	PINNED struct pinned pinned;
+	uint32_t slot = binding_open(&pinned, job->build_id, (uint64_t)job->binding),
+		 number = slot ? evidence_generation(&pinned, slot) : 0;
+
+	*prepared = (prepared_profiles){0};
+	if (!slot)
+		return job->phase == JOB_UNCONFINED && last_error_code() == ERROR_NOT_LOADED;
+	return !number || plan_file_load(job, number, prepared);
+}
+
+static bool write_start(const struct job *job)
+{
+	OPEN_JOURNAL struct journal journal;
+
+	/* Nobody else writes to it while the job has no policy. */
+	if (!journal_open(&journal, job, 0))
+		return false;
+	if (!journal_last(&journal, "start"))
+		journal_add_overview(&journal, "start");
+	return journal_save(&journal);
+}
+
+/* Without an extern step, a job has no cgroup between its steps, and the next will bind its own. */
+static bool adopt_tasks(const struct job *job, const struct pinned *pinned, uint32_t slot)
+{
+	return !job->cgroup || !cgroup_id(job->cgroup) ||
+	       (binding_add_cgroup(pinned, slot, cgroup_id(job->cgroup)) && binding_adopt_tasks(pinned, slot));
+}
+
+static void describe_policy(struct job *job, const struct plan *plan, const char *scratch)
+{
+	job->phase = JOB_CONFINED;
+	job->profiles = plan->profiles;
+	job->is_quarantined = plan->table.policy.filter.needs & KRSI_NEEDS_QUARANTINE;
+	if (job->kind != JOB_SLURM)
+		return;
+	job->is_unvetted &= !same(get_text(plan->change, "change"), "refresh");
+	job->edits = plan_edits(plan, scratch);
+	job->scratch = plan_uses_scratch(plan) ? scratch : job->scratch;
+	FOR_EACH(profile, plan->profiles)
+		if (!profile->forced_audit)
+			add_once(&job->step_choices, profile->name);
+}
+
+/* Whoever is killed part of the way leaves what the next call finishes. */
+static bool replace_under_lock(struct job *job, const struct pinned *pinned, struct plan *plan, const char *scratch)
 {
 	CLOSED int lock = node_lock();
-	struct job now;
 	uint32_t slot;
+	struct job now;
 
 	if (lock < 0)
 		return false;
-	if (!job_load(&now, job->directory) || !same(now.run, job->run) || now.phase != JOB_CONFINED ||
-	    !(slot = binding_find(pinned, (uint64_t)now.binding)))
-		return fail("job %" PRId64 " is not confined on this node", job->id);
-	if (!policy_put_in_force(&now, pinned, slot, plan))
-		return false;
+	if (!job_load(&now, job->directory) || !same(now.run, job->run) || now.phase == JOB_ENDED)
+		return fail_as(ERROR_NO_SUCH_JOB, "it has ended");
 	*job = now;
-	job->profiles = plan->profiles;
-	return job_save(job);
+	slot = binding_find(pinned, (uint64_t)job->binding);
+	job->is_adopted |= job->phase == JOB_UNCONFINED;
+	if (!slot && job->phase != JOB_UNCONFINED)
+		return fail("its policy is no longer in the kernel");
+	if (!slot &&
+	    !(slot = policy_create_binding(job, pinned, (struct krsi_binding_head){.uid = (uint32_t)job->uid})))
+		return false;
+	totals_reserve();
+	if (plan->change && !policy_put_in_force(job, pinned, slot, plan))
+		return false;
+	if (!plan->change)
+		retire_previous(job, pinned, slot);
+	if (job->phase == JOB_UNCONFINED && !write_start(job))
+		return false;
+	describe_policy(job, plan, scratch);
+	return job_save(job) &&
+	       (!job->is_adopted || !same(pinned->build_id, this_build_id) || adopt_tasks(job, pinned, slot));
 }
 
-bool policy_replace(struct job *job, struct plan *plan)
+bool policy_replace(struct job *job, struct plan *plan, const char *scratch)
 {
+	krsi_needs *needs = &plan->table.policy.filter.needs;
+	bool adopts = job->is_adopted || job->phase == JOB_UNCONFINED;
 	CLOSED int hold = hooks_hold();
 	PINNED struct pinned pinned = {0};
 
-	if (!same(job->build_id, this_build_id))
-		return fail("job %" PRId64 " was not confined by this release, so its policy can't be replaced",
-			    job->id);
-	if (!plan->policy.profiles.count)
-		return fail("a job can't be left without a policy");
-	return hold >= 0 && policy_load_hooks(&pinned, job, plan->table.policy.filter.needs) &&
-	       replace_under_lock(job, &pinned, plan);
+	/* A fork that was under way as its parent was marked may end any time later. */
+	*needs |= job->phase == JOB_UNCONFINED ? KRSI_NEEDS_ADOPTION : 0;
+	if (hold < 0)
+		return false;
+	if (job->phase == JOB_UNCONFINED || same(job->build_id, this_build_id))
+		return policy_load_hooks(&pinned, job, *needs | (adopts ? KRSI_NEEDS_ADOPTION : 0)) &&
+		       replace_under_lock(job, &pinned, plan, scratch);
+	return pinned_open(&pinned, job->build_id) &&
+	       (!(*needs & ~pinned_attachment(&pinned).needs) ||
+		fail("another release confined it, and this one can't attach that one's programs")) &&
+	       replace_under_lock(job, &pinned, plan, scratch);
 }

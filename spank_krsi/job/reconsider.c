@@ -17,18 +17,8 @@ static bool select_again(const struct step *step, const struct job *job, struct 
 {
 	*landing = (struct landing){
 		.node = node, .choice = job->choice, .typed_choice = job->typed_choice, .restart = job->restart};
-	landing->facts = (struct job_facts){.id = (uint64_t)job->id,
-					    .uid = step->uid,
-					    .user = job->user,
-					    .account = job->account,
-					    .partition = job->partition,
-					    .node = job->node,
-					    .node_list = job->node_list,
-					    .het_id = job->het_id,
-					    .workdir = job->workdir,
-					    .has_batch_script = true,
-					    .may_be_salloc = job->may_be_salloc,
-					    .slurm_gids = step->gids};
+	landing->facts = job_facts_of(job);
+	landing->facts.slurm_gids = step->gids;
 	limit_waits(deadline_in(LOOK_UP_TIME));
 	if (!node_configure(node, step->arguments)) {
 		landing->refusal = save_error().message;

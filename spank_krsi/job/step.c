@@ -127,6 +127,7 @@ static bool note_step(const struct step *step, struct job *job, const char *cgro
 	bool is_known = job->cgroup_id == (int64_t)cgroup_id(cgroup) && !is_extern && !is_batch;
 	CLOSED int lock = is_known ? -1 : node_lock();
 	bool has_moved, is_new;
+	jobs all;
 
 	if (!is_known && (lock < 0 || !job_load(job, job->directory)))
 		return false;
@@ -137,9 +138,16 @@ static bool note_step(const struct step *step, struct job *job, const char *cgro
 	job->has_extern |= is_extern;
 	job->has_batch |= is_batch;
 	job->alias = job->alias ? job->alias : step->alias;
+	job->slurm_gids = job->slurm_gids.count ? job->slurm_gids : step->gids;
 	if (!is_known && job_save(job) && is_new)
 		job_publish_choice(job);
-	return !job->binding || bind_cgroup(job, has_moved);
+	all = job_with_companions(job);
+	FOR_EACH(run, all) {
+		run->cgroup_id = job->cgroup_id;
+		if (run->binding && !bind_cgroup(run, has_moved))
+			return false;
+	}
+	return true;
 }
 
 static bool find_for_step(const struct step *step, struct job *job)
@@ -178,9 +186,11 @@ bool step_admit(const struct step *step, struct job *job)
 		*job = found;
 	if (job->phase == JOB_REFUSED)
 		return (is_extern && !problem) || fail("job %" PRId64 " is refused: %s", job->id, job->reason);
-	if (problem && job->phase == JOB_CONFINED) {
+	if (job->is_unvetted && !admit_without_record(step))
+		return false;
+	if (problem && (job->phase == JOB_CONFINED || job->companions.count)) {
 		alert("can't bind job %" PRId64 ": %s", job->id, problem);
-		if (selection_enforces(job->profiles))
+		if (selection_enforces(job->profiles) || job->is_quarantined || job->companions.count)
 			return fail("can't confine job %" PRId64 ": %s", job->id, problem);
 		record_gap(job, format("step %s was not audited: %s", step->name, problem));
 	}

@@ -18,8 +18,10 @@ static const char *headline(const struct job *job, struct counts counts)
 			      plural(counts.audited));
 	else if (counts.audited)
 		what = format("%s and audited %" PRId64, what, counts.audited);
-	return format("policy %s %s on %s (see: krsi why %" PRId64 ")", selection_names(job->profiles), what, job->node,
-		      job->id);
+	return format("%s %s on %s (see: krsi why %" PRId64 ")",
+		      job->profiles.count && !job->is_quarantined ? format("policy %s", selection_names(job->profiles))
+								  : "quarantine",
+		      what, job->node, job->id);
 }
 
 strings summary_lines(const struct job *job, const char *step, struct counts before, bool with_details)

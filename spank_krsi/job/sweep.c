@@ -59,6 +59,20 @@ static void count_in_totals(const struct reading *reading)
 	totals_save(&totals);
 }
 
+static void count_ending(const struct job *job)
+{
+	const char *journal = read_file(journal_path(job), MAX_JOURNAL_SIZE, NULL) ?: "";
+	bool is_refused = has_record(journal, "refused"), has_gap = has_record(journal, "gap");
+	struct totals totals;
+
+	if (!is_refused && !has_gap)
+		return;
+	totals = totals_read();
+	totals.refused_jobs += is_refused;
+	totals.jobs_with_gaps += has_gap;
+	totals_save(&totals);
+}
+
 static bool summarise(const struct job *job, const struct pinned *pinned, uint64_t lingering)
 {
 	OPEN_JOURNAL struct journal journal;
@@ -99,13 +113,12 @@ static bool write_summary(struct sweep *sweep, const struct job *job, const stru
 	return false;
 }
 
-static void end_job(struct sweep *sweep, struct job *job)
+static void end_run(struct sweep *sweep, struct job *job, bool is_named)
 {
 	const char *retired = format(JOBS_DIR "/" ENDED_PREFIX "%s", job->run);
 	PINNED struct pinned pinned;
 	uint32_t slot = binding_open(&pinned, job->build_id, (uint64_t)job->binding);
-	bool is_named = same(job->directory, sweep->directory),
-	     is_unreadable = !slot && last_error_code() != ERROR_NOT_LOADED;
+	bool is_unreadable = !slot && last_error_code() != ERROR_NOT_LOADED;
 	uint64_t lingering;
 
 	if (is_unreadable && is_named)
@@ -119,14 +132,25 @@ static void end_job(struct sweep *sweep, struct job *job)
 	if (!is_unreadable && write_summary(sweep, job, &pinned, lingering) && !lingering)
 		free_binding(job, &pinned, slot);
 	/* Later, the name may be a requeued job's. */
-	if (job->phase != JOB_ENDED)
+	if (job->phase != JOB_ENDED && !job->joins)
 		job_withdraw_choice(job);
+	if (job->phase != JOB_ENDED)
+		count_ending(job);
 	job->phase = JOB_ENDED;
 	job_save(job);
 	/* A requeued job will want the name. */
 	if (rename(job->directory, retired) == 0)
 		job->directory = retired;
 	APPEND(sweep->ended, *job);
+}
+
+static void end_job(struct sweep *sweep, struct job *job)
+{
+	bool is_named = same(job->directory, sweep->directory);
+	jobs all = job_with_companions(job);
+
+	FOR_EACH(run, all)
+		end_run(sweep, run, is_named);
 }
 
 static bool has_its_cgroup(const struct job *job)

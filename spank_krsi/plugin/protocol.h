@@ -31,6 +31,7 @@
 #define ENV_COUNTS "KRSI_COUNTS"
 #define ENV_GROUPS "KRSI_GROUPS"	   /* how many gids the job has, and then those, with commas between */
 #define ENV_FROM_SALLOC "KRSI_FROM_SALLOC" /* a hint: the user can set or drop it */
+#define ENV_ORDER "SLURM_KRSI_ORDER"	   /* in the step's environment too; see job/order.h */
 
 /* With this set, the plugin makes sbatch print SAY_ARGUMENT lines and then SAY_NO_MORE_ARGUMENTS, and exit. */
 #define ENV_PRINT_ARGUMENTS "KRSI_PRINT_ARGUMENTS"
@@ -47,4 +48,5 @@
 #define SAY_INHERIT "INHERIT "	     /* the choice for jobs that this one submits */
 #define SAY_CHOICE "CHOICE "	     /* as the job is to carry it, if not as it was typed */
 #define SAY_EDITS "EDITS "	     /* see edits.h */
+#define SAY_ANSWER "ANSWER "	     /* to an order; the step then runs nothing */
 #define SAY_COUNTS "COUNTS "	     /* to be handed back in ENV_COUNTS */

@@ -217,6 +217,15 @@ static void describe_groups(spank_t spank, struct helper *helper)
 	free(text);
 }
 
+static void describe_order(spank_t spank, struct helper *helper)
+{
+	char order[8192];
+
+	if (item(spank, S_JOB_STEPID) <= SLURM_MAX_NORMAL_STEP_ID &&
+	    spank_getenv(spank, ENV_ORDER, order, sizeof(order)) == ESPANK_SUCCESS)
+		helper_set(helper, ENV_ORDER, order);
+}
+
 /* Failing a batch step here would drain the node, and no user would see why. The refusal waits. */
 int slurm_spank_init_post_opt(spank_t spank, int count, char **arguments)
 {
@@ -227,11 +236,12 @@ int slurm_spank_init_post_opt(spank_t spank, int count, char **arguments)
 	describe_step(spank, &admission);
 	describe_groups(spank, &admission);
 	describe_alias(spank, &admission);
+	describe_order(spank, &admission);
 	helper_set(&admission, ENV_CHOICE, choice);
 	/* A second try is safe, and outlasts a stray kill or an upgrade. */
 	for (int attempt = 0; attempt < 2 && (is_refused = !run(&admission, PROLOG_PROGRAM, STAGE_STEP)); attempt++)
 		continue;
-	is_refused = is_refused || helper_said(&admission, SAY_REFUSE);
+	is_refused = is_refused || helper_said(&admission, SAY_REFUSE) || helper_said(&admission, SAY_ANSWER);
 	helper_free(&admission);
 	if (item(spank, S_JOB_STEPID) == SLURM_EXTERN_CONT)
 		return is_refused ? -1 : 0;
@@ -248,8 +258,9 @@ int slurm_spank_user_init(spank_t spank, int count, char **arguments)
 {
 	(void)spank, (void)count, (void)arguments;
 	helper_each(&admission, SAY_TELL, to_user);
+	helper_each(&admission, SAY_ANSWER, to_user);
 	helper_log(&admission, SAY_REFUSE);
-	if (is_refused && !helper_said(&admission, SAY_REFUSE))
+	if (is_refused && !helper_said(&admission, SAY_REFUSE) && !helper_said(&admission, SAY_ANSWER))
 		slurm_error("krsi: this step is refused, because " PROLOG_PROGRAM " did not finish; see slurmd's log");
 	return 0;
 }
@@ -268,7 +279,7 @@ int slurm_spank_task_init_privileged(spank_t spank, int count, char **arguments)
 	if (!is_refused)
 		return 0;
 	sleep(1); /* or slurmstepd complains that it couldn't release the task */
-	_exit(1);
+	_exit(!helper_said(&admission, SAY_ANSWER));
 }
 
 static char **list_variables(void *spank)

@@ -168,7 +168,7 @@ static bool read_id(const struct item *item, const struct profile *profile, stru
 static bool read_rule(const struct item *item, struct profile *profile)
 {
 	struct rule rule = {.origin = position_of(item), .error = EPERM};
-	strings known = words("allow deny audit id comment hint errno follow_links", " ");
+	strings known = words("allow deny audit id comment hint errno follow_links alert", " ");
 	const struct item *member;
 	items members = {0};
 	const char *text;
@@ -196,6 +196,15 @@ static bool read_rule(const struct item *item, struct profile *profile)
 			return false;
 		if (json_is_true(member->value) && !rule_follow_links(&rule))
 			return failed_at(member);
+	}
+	if ((member = member_named(members, "alert"))) {
+		if (!check_boolean(member))
+			return false;
+		rule.alerts = json_is_true(member->value);
+		if (rule.alerts && rule.verdict == KRSI_ALLOW)
+			return fail_at(
+				member,
+				"an allow rule leaves no record to alert on; put an audit rule with 'alert' before it");
 	}
 	if ((member = member_named(members, "comment")) && !read_text(member, &text))
 		return false;

@@ -151,6 +151,8 @@ json_t *rule_json(const struct rule *rule)
 	}
 	if (rule->follows_links)
 		set_flag(object, "follow_links", true);
+	if (rule->alerts)
+		set_flag(object, "alert", true);
 	if (rule->error != EPERM)
 		set_text(object, "errno", errno_name(rule->error));
 	set_text(object, "hint", rule->hint);

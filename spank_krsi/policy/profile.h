@@ -12,7 +12,7 @@
 #define MAX_TEXT_LENGTH 1024
 #define MAX_RULES 512	 /* a profile, with its includes */
 #define MAX_VALUES 16384 /* paths, and again addresses, in the same */
-#define MAX_PROFILES 4	 /* a job */
+#define MAX_PROFILES 4	 /* a job, and a quarantine is one more */
 
 struct rule {
 	const char *id, *hint;
@@ -22,6 +22,7 @@ struct rule {
 	int error;
 	bool is_otherwise;
 	bool follows_links;
+	bool alerts;
 	strings values[SELECTOR_COUNT]; /* empty where the rule has no such selector */
 };
 

@@ -76,31 +76,40 @@ static const char *without_events(const char *text, const char *directory)
 		      place < lines.count ? join((strings){lines.items + place, lines.count - place}, "") : "");
 }
 
-bool backlog_add(const struct backlog *backlog, const char *journal)
+/* `part` tells it from others of the run's that have the same size. */
+static const char *add_lines(const struct backlog *backlog, const char *text, const char *part)
 {
-	SCOPED_POOL;
-	const char *text = read_file(journal, MAX_JOURNAL_SIZE, NULL), *rest = text, *whole = text;
-	const json_t *first = text ? next_record(&rest) : NULL;
-	size_t used, room;
+	size_t used = backlog_usage(backlog).bytes, room = used < backlog->capacity ? backlog->capacity - used : 0;
+	const char *rest = text, *whole = text, *path;
+	const json_t *first = next_record(&rest);
 
-	if (!first)
-		return text || errno == ENOENT;
-	used = backlog_usage(backlog).bytes;
-	room = used < backlog->capacity ? backlog->capacity - used : 0;
-	if (strlen(text) > room / 2)
+	/* The job's end will bring all of its records again. */
+	if (strlen(text) > room / 2 && !*part)
 		text = without_events(text, backlog->directory);
-	if (strlen(text) >= room)
-		return fail("%s holds its limit of %zu MiB", backlog->directory, backlog->capacity >> 20);
+	if (strlen(text) >= room || (*part && used + strlen(text) > backlog->capacity / 2))
+		return fail_null("%s holds its limit of %zu MiB", backlog->directory, backlog->capacity >> 20);
 	/* With the size in its name, a sender can't remove a longer copy than it sent. */
-	if (!make_trusted_directory(backlog->directory, 0700) ||
-	    !replace_file(format("%s/%lld.%s.%zu", backlog->directory, get_number(first, "job"),
-				 get_text_or(first, "run", ""), strlen(text)),
-			  text, strlen(text), 0600))
-		return false;
+	path = format("%s/%lld.%s%s.%zu", backlog->directory, get_number(first, "job"), get_text_or(first, "run", ""),
+		      part, strlen(text));
+	if (!make_trusted_directory(backlog->directory, 0700) || !replace_file(path, text, strlen(text), 0600))
+		return NULL;
 	if (!same(text, whole))
 		alert("job %lld: %s is too full for its events, and keeps only its totals", get_number(first, "job"),
 		      backlog->directory);
-	return true;
+	return path;
+}
+
+bool backlog_add(const struct backlog *backlog, const char *journal)
+{
+	SCOPED_POOL;
+	const char *text = read_file(journal, MAX_JOURNAL_SIZE, NULL), *rest = text;
+
+	return text && next_record(&rest) ? add_lines(backlog, text, "") != NULL : text || errno == ENOENT;
+}
+
+const char *backlog_add_part(const struct backlog *backlog, const char *lines)
+{
+	return add_lines(backlog, lines, format("-%lld", (long long)wall_time()));
 }
 
 void backlog_retry(const struct backlog *backlog, bool (*deliver)(const char *destination, const char *journal),

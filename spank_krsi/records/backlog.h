@@ -27,6 +27,8 @@ long long backlog_size_of(const char *name);
  * for its events. It fails with ERROR_NO_SPACE if the disk is full, and with no code if the backlog is.
  */
 bool backlog_add(const struct backlog *backlog, const char *journal);
+/* The same for some of a running job's records, which get only half of the room. Returns the path, or NULL. */
+const char *backlog_add_part(const struct backlog *backlog, const char *lines);
 /* Delivers and removes journals, until a failure or a deadline. The rest waits for the next call. */
 void backlog_retry(const struct backlog *backlog, bool (*deliver)(const char *destination, const char *journal),
 		   const char *destination);

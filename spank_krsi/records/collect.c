@@ -12,8 +12,8 @@ void reading_fill_event(const struct reading *reading, const struct folded_event
 	rule_fill(record, reading_rule_of(reading, &folded->event));
 	event_fill(record, &folded->event);
 	set_text(record, "id", format("%016" PRIx64, folded->key));
-	if (folded->event.generation > 1)
-		set_number(record, "generation", folded->event.generation);
+	set_number(record, "generation", folded->event.generation);
+	set_text(record, "profile_sha256", reading_rule_of(reading, &folded->event)->sha256);
 }
 
 /* Event id -> the count that the journal has for it. The sum is under "". */
@@ -31,10 +31,25 @@ static json_t *reported_counts(const struct journal *journal)
 	return counts;
 }
 
+/* Whoever made a change may have been killed before it could. */
+static void add_changes(struct journal *journal, const struct reading *reading)
+{
+	for (size_t next = (size_t)get_number(journal_last(journal, "change"), "generation");
+	     next < reading->generations.count; next++) {
+		json_t *change = reading->generations.items[next].change,
+		       *record = change ? journal_add_overview(journal, "change") : NULL;
+
+		json_object_update(record, change);
+		if (record)
+			set_number(record, "generation", (json_int_t)next + 1);
+	}
+}
+
 void journal_add_events(struct journal *journal, const struct reading *reading, bool is_end)
 {
 	const json_t *reported = reported_counts(journal);
 
+	add_changes(journal, reading);
 	FOR_EACH(folded, reading->events) {
 		json_int_t before = get_number(reported, format("%016" PRIx64, folded->key)),
 			   count = (json_int_t)folded->event.count;
@@ -62,6 +77,37 @@ json_t *journal_add_overview(struct journal *journal, const char *type)
 	return record;
 }
 
+static json_t *add_totals(struct journal *journal, const char *type, const struct reading *reading)
+{
+	json_t *record = journal_add_overview(journal, type);
+
+	if (reading_last_change(reading))
+		json_object_set(record, "profiles", json_object_get(reading_last_change(reading), "profiles"));
+	set_number(record, "denied", reading->counts.denied);
+	set_number(record, "audited", reading->counts.audited);
+	set_number(record, "routine", reading->routine.denied);
+	json_object_set_new(record, "rules", rules_json(reading_matched(reading)));
+	if (limit_warnings(reading->limit_hits).count)
+		set_strings(record, "warnings", limit_warnings(reading->limit_hits));
+	return record;
+}
+
+json_t *journal_progress(const struct journal *journal, const struct reading *reading)
+{
+	json_t *record = add_totals(&(struct journal){journal->job, .records = json_array()}, "progress", reading);
+	const json_t *reported = reported_counts(journal);
+
+	set_number(record, "seq", PROGRESS_SEQ);
+	set_number(record, "undetailed", reading->counts.denied + reading->counts.audited - reading->detailed);
+	FOR_EACH(folded, reading->events) {
+		const char *id = format("%016" PRIx64, folded->key);
+
+		if ((json_int_t)folded->event.count > get_number(reported, id))
+			set_number(get_or_add(record, "event_counts"), id, (json_int_t)folded->event.count);
+	}
+	return record;
+}
+
 bool journal_add_summary(struct journal *journal, const struct reading *reading, uint64_t lingering)
 {
 	json_t *summary = journal_last(journal, "summary");
@@ -71,14 +117,8 @@ bool journal_add_summary(struct journal *journal, const struct reading *reading,
 	    get_number(summary, "denied") == counts.denied && get_number(summary, "audited") == counts.audited)
 		return false;
 	journal_add_events(journal, reading, true);
-	summary = journal_add_overview(journal, "summary");
-	set_number(summary, "denied", counts.denied);
-	set_number(summary, "audited", counts.audited);
-	set_number(summary, "routine", reading->routine.denied);
+	summary = add_totals(journal, "summary", reading);
 	set_number(summary, "undetailed", counts.denied + counts.audited - get_number(reported_counts(journal), ""));
-	json_object_set_new(summary, "rules", rules_json(reading_matched(reading)));
-	if (limit_warnings(reading->limit_hits).count)
-		set_strings(summary, "warnings", limit_warnings(reading->limit_hits));
 	if (lingering)
 		set_number(summary, "lingering", (json_int_t)lingering);
 	return true;

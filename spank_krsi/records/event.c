@@ -208,3 +208,16 @@ const char *event_phrase(const json_t *record)
 	}
 	return printable(join(parts, ""));
 }
+
+const char *change_phrase(const json_t *change)
+{
+	const char *kind = get_text_or(change, "change", "changed"), *reason = get_text(change, "reason");
+
+	return printable(format("%s by %s on %s%s%s",
+				same(kind, "quarantine") ? "quarantined"
+				: same(kind, "lift")	 ? "quarantine lifted"
+				: same(kind, "refresh")	 ? "policy refreshed"
+							 : kind,
+				get_text_or(change, "by", "?"), get_text_or(change, "from", "?"), reason ? ": " : "",
+				reason ?: ""));
+}

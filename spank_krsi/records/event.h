@@ -14,3 +14,5 @@ void event_fill(json_t *record, const struct krsi_event *event);
 const char *event_phrase(const json_t *record);
 /* "10.0.0.1:22" or "[::1]:22"; NULL if it has no address. */
 const char *event_endpoint(const json_t *record);
+/* The same for a change to a running job's policy: what, by whom and why. */
+const char *change_phrase(const json_t *change);

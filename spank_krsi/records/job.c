@@ -29,7 +29,9 @@ static const struct field {
 	FIELD_AS("build", build_id), FIELD(cgroup), FIELD(binding), FIELD(cgroup_id), FIELD(has_extern),
 	FIELD(has_batch), FIELD(last_seen), FIELD(log_dir), FIELD(accounting), FIELD(keep_loaded), FIELD(replaces),
 	FIELD(awaits_user), FIELD(goes_by_groups), FIELD(may_be_salloc), FIELD(groups), FIELD(node_list), FIELD(het_id),
-	FIELD(workdir), FIELD(typed_choice), FIELD(edits), FIELD(scratch),
+	FIELD(workdir), FIELD(typed_choice), FIELD(edits), FIELD(scratch), FIELD(slurm_gids), FIELD(last_order),
+	FIELD(is_quarantined), FIELD(is_adopted), FIELD(is_unvetted), FIELD(companions), FIELD(joins),
+	FIELD(has_alert_command),
 };
 /* clang-format on */
 
@@ -46,6 +48,23 @@ bool job_is_recorded(const struct job *job)
 bool job_needs_policy(const struct job *job)
 {
 	return job->reason || selection_enforces(job->profiles);
+}
+
+struct job_facts job_facts_of(const struct job *job)
+{
+	return (struct job_facts){.id = (uint64_t)job->id,
+				  .uid = (uid_t)job->uid,
+				  .user = job->user,
+				  .account = job->account,
+				  .partition = job->partition,
+				  .node = job->node,
+				  .node_list = job->node_list,
+				  .het_id = job->het_id,
+				  .workdir = job->workdir,
+				  .scratch = job->scratch,
+				  .has_batch_script = job->kind == JOB_SLURM,
+				  .may_be_salloc = job->may_be_salloc,
+				  .slurm_gids = job->slurm_gids};
 }
 
 const char *job_file(const struct job *job, const char *name)
@@ -103,6 +122,18 @@ bool job_load(struct job *job, const char *directory)
 	if (after_prefix(basename(directory), ENDED_PREFIX))
 		job->phase = JOB_ENDED;
 	return (job->run && job->node && job->log_dir) || fail("%s is damaged", job_file(job, "job.json"));
+}
+
+jobs job_with_companions(const struct job *job)
+{
+	struct job companion;
+	jobs all = {0};
+
+	APPEND(all, *job);
+	FOR_EACH(directory, job->companions)
+		if (job_load(&companion, *directory))
+			APPEND(all, companion);
+	return all;
 }
 
 jobs jobs_load(void)

@@ -48,10 +48,18 @@ struct job {
 	strings step_choices; /* what a step may ask for */
 	const char *replaces; /* an earlier run on this node, in which nothing ran */
 
-	/* For landing it again, once a step has brought what Slurm knows of its user. */
+	/* For choosing its profiles again: when a step brings what Slurm knows of its user, and at a refresh. */
 	bool awaits_user, goes_by_groups, may_be_salloc;
-	strings groups;
+	strings groups, slurm_gids;
 	const char *node_list, *het_id, *workdir, *typed_choice;
+
+	int64_t last_order; /* when root gave it */
+	bool is_quarantined;
+	bool is_adopted;  /* its tasks are older than its binding */
+	bool is_unvetted; /* no prolog chose its profiles */
+	/* A build can't change another's policies. So it gives such a job a second run, with a binding of its own. */
+	strings companions; /* their directories */
+	const char *joins;  /* in a companion, the job's first run */
 
 	const char *build_id, *cgroup;
 	int64_t binding, cgroup_id;
@@ -59,7 +67,7 @@ struct job {
 	bool has_extern, has_batch;
 
 	const char *log_dir, *accounting;
-	bool keep_loaded;
+	bool keep_loaded, has_alert_command;
 };
 
 typedef LIST(struct job) jobs;
@@ -70,11 +78,15 @@ bool job_has_runner(const struct job *job);
 bool job_is_recorded(const struct job *job);
 /* Whether it must not run without its record. */
 bool job_needs_policy(const struct job *job);
+/* What is known of it, for choosing and resolving its profiles again. */
+struct job_facts job_facts_of(const struct job *job);
 const char *job_file(const struct job *job, const char *name);
 /* Needs the node's lock. */
 bool job_save(const struct job *job);
 /* These need no lock, and their results are in the pool. errno is ENOENT if there is no record. */
 bool job_load(struct job *job, const char *directory);
+/* The job, and then those of its companions that haven't ended. */
+jobs job_with_companions(const struct job *job);
 /* Skips what can't be read. */
 jobs jobs_load(void);
 

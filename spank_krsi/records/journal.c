@@ -6,6 +6,7 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "records/alerts.h"
 #include "records/syslog.h"
 #include "util/clock.h"
 #include "util/files.h"
@@ -18,6 +19,12 @@ const char *journal_path(const struct job *job)
 bool is_type(const json_t *record, const char *type)
 {
 	return same(get_text(record, "type"), type);
+}
+
+bool has_record(const char *text, const char *type)
+{
+	/* Within a value, the quotes would be escaped. */
+	return strstr(text, format(",\"type\":\"%s\",", type));
 }
 
 bool is_well_formed(const json_t *record)
@@ -82,6 +89,7 @@ json_t *journal_add(struct journal *journal, const char *type, int64_t time)
 	set_text(record, "account", job->account);
 	set_text(record, "started", time_text(job->started));
 	set_text(record, "run", job->run);
+	set_text(record, "joins", job->joins);
 	set_number(record, "seq", (json_int_t)json_array_size(journal->records) + 1);
 	json_array_append_new(journal->records, record);
 	return record;
@@ -89,17 +97,29 @@ json_t *journal_add(struct journal *journal, const char *type, int64_t time)
 
 bool journal_save(struct journal *journal)
 {
-	strings lines = {0};
+	strings lines = {0}, ordinary = {0}, warnings = {0};
+	size_t first = journal->saved;
+	json_t *alerts = json_array();
 	const char *text;
 
 	for (; journal->saved < json_array_size(journal->records); journal->saved++)
 		APPEND(lines, json_line(json_array_get(journal->records, journal->saved)));
 	if (!lines.count)
 		return true;
+	for (size_t i = 0; i < lines.count; i++) {
+		json_t *record = json_array_get(journal->records, first + i);
+
+		APPEND(*(get_flag(record, "alert") ? &warnings : &ordinary), lines.items[i]);
+		if (get_flag(record, "alert"))
+			json_array_append(alerts, record);
+	}
+	/* A writer that is killed had better alert twice than never. */
+	alerts_add(journal->job, alerts);
 	text = format("%s\n", join(lines, "\n"));
 	if (!write_all(journal->file, text, strlen(text)))
 		return fail_within("%s", journal_path(journal->job));
-	syslog_lines(LOG_INFO, lines);
+	syslog_lines(LOG_WARNING, warnings);
+	syslog_lines(LOG_INFO, ordinary);
 	return true;
 }
 

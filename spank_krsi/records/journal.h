@@ -9,6 +9,9 @@
 #include "util/clock.h"
 
 #define RECORD_VERSION 1
+/* A run has one record of progress at a time, beside its journal. It comes last, and its summary ends it. */
+#define PROGRESS_SEQ ((1LL << 53) - 1)
+#define PROGRESS_RENEWAL (600LL * SECOND) /* with no news, to show that krsid is still there */
 #define MAX_JOURNAL_SIZE (256 << 20)
 /* A logger that was stopped while it held a journal must not hold up a job for long. */
 #define JOURNAL_TIMEOUT (10LL * SECOND)
@@ -30,7 +33,7 @@ void journal_close(const struct journal *journal);
 
 /* Adds a record with the fields that all have, for the caller to fill in. */
 json_t *journal_add(struct journal *journal, const char *type, int64_t time);
-/* Writes the added records, and then sends them to syslog. */
+/* Writes the added records, and then sends them to syslog. Those that alert are queued for krsid. */
 bool journal_save(struct journal *journal);
 /* The newest record of a type, or NULL. */
 json_t *journal_last(const struct journal *journal, const char *type);
@@ -38,6 +41,8 @@ const char *journal_path(const struct job *job);
 
 /* Parses the next line that holds a record, and moves past it. A line with no newline yet is left. */
 json_t *next_record(const char **text);
+/* Whether a journal's text has a record of a type. It parses none. */
+bool has_record(const char *text, const char *type);
 bool is_type(const json_t *record, const char *type);
 /* Whether it has what the accounting service files it by. */
 bool is_well_formed(const json_t *record);

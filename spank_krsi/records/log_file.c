@@ -64,6 +64,16 @@ static bool append_lacking(int directory, const char *name, const json_t *first,
 	return !rest || write_all(file, journal, (size_t)(rest + 1 - journal));
 }
 
+static const char *stem_of(const json_t *record)
+{
+	return format("%lld.%s", get_number(record, "job"), join(words(get_text_or(record, "node", ""), "/"), "_"));
+}
+
+static const char *progress_name(const json_t *record)
+{
+	return format("%s.%s" PROGRESS_SUFFIX, stem_of(record), get_text(record, "run"));
+}
+
 static bool update(const void *argument)
 {
 	const char *const *paths = argument;
@@ -73,11 +83,43 @@ static bool update(const void *argument)
 
 	if (directory < 0)
 		return journal ? !first : errno == ENOENT;
-	stem = format("%lld.%s", get_number(first, "job"), join(words(get_text_or(first, "node", ""), "/"), "_"));
+	stem = stem_of(first);
 	/* Slurm reuses job ids in the end. */
-	return append_lacking(directory, format("%s.jsonl", stem), first, journal) ||
-	       (errno == EEXIST &&
-		append_lacking(directory, format("%s.%s.jsonl", stem, get_text(first, "run")), first, journal));
+	if (!append_lacking(directory, format("%s.jsonl", stem), first, journal) &&
+	    (errno != EEXIST ||
+	     !append_lacking(directory, format("%s.%s.jsonl", stem, get_text(first, "run")), first, journal)))
+		return false;
+	if (has_record(journal, "summary"))
+		unlinkat(directory, progress_name(first), 0);
+	return true;
+}
+
+struct progress_file {
+	const char *log_dir;
+	const json_t *record;
+};
+
+static bool put_progress(const void *argument)
+{
+	const struct progress_file *progress = argument;
+	const char *name = progress_name(progress->record), *draft = format(".%s", name),
+		   *line = format("%s\n", json_line(progress->record));
+	CLOSED int directory = open_log_dir(progress->log_dir);
+	CLOSED int file = openat(directory, draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600);
+
+	if (file < 0)
+		return directory >= 0 && fail("%m");
+	let_user_read(file, (uint32_t)get_number(progress->record, "uid"));
+	if (write_all(file, line, strlen(line)) && (renameat(directory, draft, directory, name) == 0 || fail("%m")))
+		return true;
+	unlinkat(directory, draft, 0);
+	return false;
+}
+
+bool log_file_put_progress(const char *log_dir, const json_t *progress)
+{
+	return subprocess_run(put_progress, &(struct progress_file){log_dir, progress}, WRITE_TIMEOUT) ||
+	       fail_within("can't write records to log_dir %s", log_dir);
 }
 
 bool log_file_update(const char *log_dir, const char *journal)

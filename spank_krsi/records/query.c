@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "records/journal.h"
+#include "records/log_file.h"
 #include "records/record_file.h"
 #include "util/files.h"
 
@@ -42,7 +43,8 @@ bool query_matches(const struct query *query, const json_t *record)
 	       (!query->account || strcasecmp(query->account, get_text_or(record, "account", "")) == 0) &&
 	       (!query->rule || same(query->rule, get_text(record, "rule"))) &&
 	       (!query->since || strcmp(time, query->since) >= 0) &&
-	       (!query->until || strcmp(time, query->until) <= 0) && !(query->no_events && is_type(record, "event"));
+	       (!query->until || strcmp(time, query->until) <= 0) && !(query->no_events && is_type(record, "event")) &&
+	       (query->with_progress || !is_type(record, "progress"));
 }
 
 json_t *query_json(const struct query *query)
@@ -50,6 +52,7 @@ json_t *query_json(const struct query *query)
 	json_t *object = json_pack("{s[] sb sb}", "jobs", "by_start", query->by_start, "no_events", query->no_events);
 
 	set_number(object, "from_job", query->from_job);
+	set_flag(object, "with_progress", query->with_progress);
 	FOR_EACH(job, query->jobs)
 		json_array_append_new(json_object_get(object, "jobs"), json_integer(*job));
 	for (size_t i = 0; i < COUNT_OF(text_fields); i++)
@@ -62,6 +65,7 @@ struct query query_from_json(const json_t *object)
 {
 	struct query query = {.by_start = get_flag(object, "by_start"),
 			      .no_events = get_flag(object, "no_events"),
+			      .with_progress = get_flag(object, "with_progress"),
 			      .from_job = get_number(object, "from_job")};
 	json_t *job;
 	size_t index;
@@ -129,7 +133,8 @@ bool query_log_dir(const char *log_dir, const struct query *query, log_positions
 	FOR_EACH(name, names) {
 		json_int_t before = get_number(positions, *name), position = before;
 
-		if (!has_suffix(*name, ".jsonl") || !has_job(query, strtoll(*name, NULL, 10)))
+		if (!(has_suffix(*name, ".jsonl") || (query->with_progress && has_suffix(*name, PROGRESS_SUFFIX))) ||
+		    !has_job(query, strtoll(*name, NULL, 10)))
 			continue;
 		if (!read_log_file(format("%s/%s", log_dir, *name), query, &position, reader, context))
 			return false;

@@ -12,6 +12,7 @@ struct query {
 	const char *since, *until; /* as time_text() writes them */
 	bool by_start;		   /* the times choose whole jobs, by when they started */
 	bool no_events;
+	bool with_progress;  /* of the runs that have no summary */
 	bool skips_warnings; /* a later read will give any */
 	json_int_t from_job; /* only a hint, for going on with an answer that broke off */
 };

@@ -3,18 +3,17 @@
 
 #include "enforce/binding.h"
 
-bool read_generation(const struct job *job, const struct pinned *pinned, uint32_t slot, uint32_t generation,
-		     counted_rules *rules)
+bool read_generation(const struct job *job, const struct pinned *pinned, uint32_t slot, uint32_t number,
+		     struct generation *generation)
 {
 	const uint64_t *counts;
-	bool is_final;
 
-	if (!rules_load(job, generation, rules, &is_final) || is_final)
-		return is_final;
+	if (!rules_load(job, number, generation) || generation->is_final)
+		return generation->is_final;
 	/* Its counts are saved before the kernel forgets them, which may have been just now. */
-	if (!(counts = evidence_counts(pinned, slot, generation, rules->count)))
-		return rules_load(job, generation, rules, &is_final) && is_final;
-	FOR_EACH(rule, *rules)
+	if (!(counts = evidence_counts(pinned, slot, number, generation->rules.count)))
+		return rules_load(job, number, generation) && generation->is_final;
+	FOR_EACH(rule, generation->rules)
 		rule->count = *counts++;
 	return true;
 }
@@ -38,22 +37,22 @@ bool reading_take(struct reading *reading, const struct job *job, const struct p
 		return fail("the job's binding has no policy");
 	for (int table = 0; pinned_binding(pinned, slot) && table < KRSI_SHARED_TABLES; table++)
 		reading->limit_hits[table] = pinned_binding(pinned, slot)->shares[table].limit_hits;
-	for (uint32_t generation = 1; generation <= newest; generation++) {
-		counted_rules rules;
+	for (uint32_t number = 1; number <= newest; number++) {
+		struct generation generation;
 
-		if (!read_generation(job, pinned, slot, generation, &rules))
+		if (!read_generation(job, pinned, slot, number, &generation))
 			return false;
-		FOR_EACH(rule, rules) {
+		FOR_EACH(rule, generation.rules) {
 			add_count(&reading->counts, rule);
 			add_count(rule->is_routine ? &reading->routine : &reading->notable, rule);
 		}
-		APPEND(reading->generations, rules);
+		APPEND(reading->generations, generation);
 	}
 	FOR_EACH(folded, events) {
 		const struct krsi_event *event = &folded->event;
 
 		if (event->generation <= newest &&
-		    event->rule < reading->generations.items[event->generation - 1].count) {
+		    event->rule < reading->generations.items[event->generation - 1].rules.count) {
 			APPEND(reading->events, *folded);
 			reading->detailed += (int64_t)event->count;
 		}
@@ -66,6 +65,11 @@ bool reading_take_now(struct reading *reading, const struct job *job)
 	PINNED struct pinned pinned;
 
 	return pinned_open(&pinned, job->build_id) && reading_take(reading, job, &pinned);
+}
+
+const json_t *reading_last_change(const struct reading *reading)
+{
+	return reading->generations.count ? reading->generations.items[reading->generations.count - 1].change : NULL;
 }
 
 static struct counted_rule *sum_for(counted_rules *matched, const struct counted_rule *rule)
@@ -83,6 +87,7 @@ static void add_matched(counted_rules *matched, const struct counted_rule *rule)
 	struct counted_rule *sum = sum_for(matched, rule);
 
 	sum->count += rule->count;
+	sum->alerts |= rule->alerts;
 	sum->routine_count += rule->is_routine ? rule->count : 0;
 }
 
@@ -90,8 +95,8 @@ counted_rules reading_matched(const struct reading *reading)
 {
 	counted_rules matched = {0};
 
-	FOR_EACH(rules, reading->generations)
-		FOR_EACH(rule, *rules)
+	FOR_EACH(generation, reading->generations)
+		FOR_EACH(rule, generation->rules)
 			if (rule->count)
 				add_matched(&matched, rule);
 	return matched;
@@ -99,5 +104,5 @@ counted_rules reading_matched(const struct reading *reading)
 
 const struct counted_rule *reading_rule_of(const struct reading *reading, const struct krsi_event *event)
 {
-	return &reading->generations.items[event->generation - 1].items[event->rule];
+	return &reading->generations.items[event->generation - 1].rules.items[event->rule];
 }

@@ -10,11 +10,11 @@ struct counts {
 };
 
 struct reading {
-	LIST(counted_rules) generations; /* from the first */
-	folded_events events;		 /* oldest first */
-	struct counts counts;		 /* never behind the events */
-	struct counts routine, notable;	 /* the same, in two parts */
-	int64_t detailed;		 /* how many of those the events stand for */
+	LIST(struct generation) generations; /* from the first */
+	folded_events events;		     /* oldest first */
+	struct counts counts;		     /* never behind the events */
+	struct counts routine, notable;	     /* the same, in two parts */
+	int64_t detailed;		     /* how many of those the events stand for */
 	uint64_t limit_hits[KRSI_SHARED_TABLES];
 };
 
@@ -23,9 +23,11 @@ bool reading_take(struct reading *reading, const struct job *job, const struct p
 /* The same, opening the job's build for the moment. */
 bool reading_take_now(struct reading *reading, const struct job *job);
 /* One generation's rules with their counts, from the kernel or else from the job's directory. */
-bool read_generation(const struct job *job, const struct pinned *pinned, uint32_t slot, uint32_t generation,
-		     counted_rules *rules);
+bool read_generation(const struct job *job, const struct pinned *pinned, uint32_t slot, uint32_t number,
+		     struct generation *generation);
 
+/* The last change, or NULL. */
+const json_t *reading_last_change(const struct reading *reading);
 /* The rules that matched. One that several generations had is there once, with the sum. */
 counted_rules reading_matched(const struct reading *reading);
 const struct counted_rule *reading_rule_of(const struct reading *reading, const struct krsi_event *event);

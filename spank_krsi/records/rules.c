@@ -18,6 +18,8 @@ void rule_fill(json_t *record, const struct counted_rule *rule)
 		set_flag(record, "would_deny", true);
 	if (rule->is_routine)
 		set_flag(record, "routine", true);
+	if (rule->alerts)
+		set_flag(record, "alert", true);
 }
 
 json_int_t routine_part(const json_t *record)
@@ -54,29 +56,36 @@ json_t *rules_json(counted_rules rules)
 	return array;
 }
 
-bool rules_save(const struct job *job, uint32_t generation, counted_rules rules, bool is_final)
+bool rules_save(const struct job *job, uint32_t number, const struct generation *generation)
 {
-	return write_state(rules_file(job, generation),
-			   json_pack("{so sb}", "rules", rules_json(rules), "final", is_final), 0600);
+	json_t *state = json_pack("{so sb}", "rules", rules_json(generation->rules), "final", generation->is_final);
+
+	FOR_EACH(rule, generation->rules)
+		if (rule->profile && !get_text(get_or_add(state, "digests"), rule->profile))
+			set_text(get_or_add(state, "digests"), rule->profile, rule->sha256);
+	json_object_set(state, "change", generation->change);
+	return write_state(rules_file(job, number), state, 0600);
 }
 
-bool rules_load(const struct job *job, uint32_t generation, counted_rules *rules, bool *is_final)
+bool rules_load(const struct job *job, uint32_t number, struct generation *generation)
 {
-	const json_t *state = read_state(rules_file(job, generation));
+	const json_t *state = read_state(rules_file(job, number));
 	json_t *object;
 	size_t index;
 
-	*rules = (counted_rules){0};
-	*is_final = get_flag(state, "final");
+	*generation =
+		(struct generation){.change = json_object_get(state, "change"), .is_final = get_flag(state, "final")};
 	json_array_foreach(json_object_get(state, "rules"), index, object) {
-		const char *name = get_text(object, "op");
+		const char *name = get_text(object, "op"), *profile = get_text(object, "profile");
 		int op = name ? find_operation(name) : 0;
 
 		if (op < 0)
-			return fail_within("%s", rules_file(job, generation));
-		APPEND(*rules, {name ? verdict_of(object) : KRSI_ALLOW, op, get_text(object, "profile"),
-				get_text(object, "rule"), get_text(object, "hint"),
-				(uint64_t)get_number(object, "count"), .is_routine = get_flag(object, "routine")});
+			return fail_within("%s", rules_file(job, number));
+		APPEND(generation->rules,
+		       {name ? verdict_of(object) : KRSI_ALLOW, op, profile, get_text(object, "rule"),
+			get_text(object, "hint"), (uint64_t)get_number(object, "count"),
+			.is_routine = get_flag(object, "routine"), .alerts = get_flag(object, "alert"),
+			.sha256 = get_text(json_object_get(state, "digests"), profile)});
 	}
 	return state;
 }

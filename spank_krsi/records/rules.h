@@ -11,14 +11,21 @@ struct counted_rule {
 	uint64_t count;
 	bool is_routine;
 	uint64_t routine_count; /* in a sum of counters, the part that was */
+	bool alerts;
+	const char *sha256; /* of its profile */
 };
 
 typedef LIST(struct counted_rule) counted_rules;
 
-/* Needs the node's lock. With `is_final`, the counts are saved too, since the kernel is to forget them. */
-bool rules_save(const struct job *job, uint32_t generation, counted_rules rules, bool is_final);
-/* Needs no lock. Unless it sets `is_final`, the counts are zeros, and the kernel has them. */
-bool rules_load(const struct job *job, uint32_t generation, counted_rules *rules, bool *is_final);
+struct generation {
+	counted_rules rules;
+	json_t *change; /* the fields of the record that says why it began, or NULL */
+	bool is_final;	/* it has the counts; otherwise they are zeros, and the kernel has them */
+};
+
+/* Needs the node's lock. */
+bool rules_save(const struct job *job, uint32_t number, const struct generation *generation);
+bool rules_load(const struct job *job, uint32_t number, struct generation *generation);
 
 /* Adds the fields that name a rule and its verdict to an event, or to one of a summary's rules. */
 void rule_fill(json_t *record, const struct counted_rule *rule);

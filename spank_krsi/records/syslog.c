@@ -46,8 +46,8 @@ static bool send_whole(int daemon, const char *bytes, size_t size, int64_t deadl
 void syslog_lines(int priority, strings lines)
 {
 	int64_t deadline = deadline_in(SECOND);
-	CLOSED int daemon = connect_as(SOCK_DGRAM, deadline);
-	bool is_stream = daemon < 0 && errno == EPROTOTYPE;
+	CLOSED int daemon = lines.count ? connect_as(SOCK_DGRAM, deadline) : -1;
+	bool is_stream = lines.count && daemon < 0 && errno == EPROTOTYPE;
 
 	if (is_stream)
 		daemon = connect_as(SOCK_STREAM, deadline);

@@ -61,7 +61,7 @@ static const char *digests_of(const json_t *record)
 }
 
 struct sums {
-	json_t *rules, *events, *restarts;
+	json_t *rules, *events, *restarts, *changes;
 };
 
 static void add_overview(struct tally *tally, const json_t *record, json_t *restart)
@@ -69,15 +69,18 @@ static void add_overview(struct tally *tally, const json_t *record, json_t *rest
 	strings warnings = get_strings(record, "warnings");
 	const char *reason = get_text_or(record, "reason", "");
 
-	tally->about = record;
+	tally->about = get_text(record, "joins") ? tally->about : record;
 	tally->nodes = get_number(record, "nodes");
 	set_number(restart, "nodes", tally->nodes);
 	if (is_type(record, "refused"))
 		add_once(&tally->refusals, reason);
 	else if (is_type(record, "gap"))
 		add_once(&tally->gaps, reason);
-	else
+	else if (is_type(record, "start") && !get_text(record, "joins"))
 		set_flag(get_or_add(restart, "digests"), digests_of(record), true);
+	/* A refresh may have reached only some nodes. */
+	if (!is_type(record, "refused") && !is_type(record, "gap") && !get_text(record, "joins"))
+		set_text(get_or_add(restart, "last_digests"), get_text_or(record, "node", ""), digests_of(record));
 	FOR_EACH(warning, warnings)
 		add_once(&tally->warnings, *warning);
 }
@@ -87,10 +90,70 @@ static void add_to(json_int_t *total, json_int_t count)
 	*total = saturating_sum(*total, count);
 }
 
-/* A run's last summary has its totals. Without one, its events are the least that happened. */
+static void add_change(const json_t *record, json_t *restart, const struct sums *sums)
+{
+	json_t *change = get_or_add(sums->changes, get_text_or(record, "order", ""));
+	strings keys = words("time change by from reason", " ");
+	const char *node = get_text_or(record, "node", "");
+
+	FOR_EACH(key, keys)
+		if (!json_object_get(change, *key))
+			json_object_set(change, *key, json_object_get(record, *key));
+	if (!json_object_get(change, "nodes"))
+		json_object_set_new(change, "nodes", json_array());
+	json_array_append(json_object_get(change, "nodes"), json_object_get(record, "node"));
+	if (same(get_text(record, "change"), "quarantine"))
+		set_flag(get_or_add(restart, "quarantined"), node, true);
+	else if (same(get_text(record, "change"), "lift"))
+		json_object_del(json_object_get(restart, "quarantined"), node);
+}
+
+/* The last summary, or else the progress. */
+static const json_t *totals_of(const json_t *run)
+{
+	const json_t *totals = NULL;
+	json_t *record;
+	size_t index;
+
+	json_array_foreach(run, index, record)
+		if (is_type(record, "summary") || (!totals && is_type(record, "progress")))
+			totals = record;
+	return totals;
+}
+
+/* An event's records are behind between one doubling of its count and the next. */
+static void add_unwritten(const json_t *run, const json_t *progress, const struct sums *sums)
+{
+	json_t *by_id = json_object(), *record;
+	const char *id;
+	size_t index;
+
+	json_array_foreach(run, index, record)
+		if (is_type(record, "event"))
+			fold_under(by_id, get_text_or(record, "id", ""), record);
+	json_object_foreach(by_id, id, record) {
+		json_int_t now = get_number(json_object_get(progress, "event_counts"), id);
+
+		if (now > get_number(record, "count")) {
+			set_number(record, "count", saturating_sum(now, -get_number(record, "count")));
+			fold_event(sums->events, record);
+		}
+	}
+}
+
+static void add_progress(struct tally *tally, const json_t *progress, json_t *restart)
+{
+	const char *time = get_text_or(progress, "time", "");
+
+	set_flag(get_or_add(restart, "live"), get_text_or(progress, "node", ""), true);
+	if (!tally->oldest_progress || strcmp(time, tally->oldest_progress) < 0)
+		tally->oldest_progress = time;
+}
+
+/* Without totals, a run's events are the least that happened. */
 static void add_run(struct tally *tally, const json_t *run, const struct sums *sums)
 {
-	const json_t *first = json_array_get(run, 0), *summary = NULL;
+	const json_t *first = json_array_get(run, 0), *totals = totals_of(run);
 	json_t *restart = get_or_add(sums->restarts, format("%lld", get_number(first, "restart"))), *record,
 	       *counted = json_array();
 	bool refused = false;
@@ -105,25 +168,31 @@ static void add_run(struct tally *tally, const json_t *run, const struct sums *s
 		if (is_type(record, "event")) {
 			fold_event(sums->events, record);
 			json_array_append(counted, record);
-		} else {
+		} else if (!is_type(record, "progress")) {
 			add_overview(tally, record, restart);
 		}
-		summary = is_type(record, "summary") ? record : summary;
+		if (is_type(record, "change"))
+			add_change(record, restart, sums);
 		refused |= is_type(record, "refused");
 	}
-	if (summary || refused)
+	if (is_type(totals, "summary") || refused)
 		set_flag(get_or_add(restart, "reported"), get_text_or(first, "node", ""), true);
-	if (summary) {
-		counted = json_object_get(summary, "rules");
-		add_to(&tally->denied, get_number(summary, "denied"));
-		add_to(&tally->audited, get_number(summary, "audited"));
-		add_to(&tally->undetailed, get_number(summary, "undetailed"));
+	if (totals) {
+		counted = json_object_get(totals, "rules");
+		add_to(&tally->denied, get_number(totals, "denied"));
+		add_to(&tally->audited, get_number(totals, "audited"));
+		add_to(&tally->undetailed, get_number(totals, "undetailed"));
+	}
+	if (is_type(totals, "summary")) {
 		tally->has_summary = true;
-		set_text(restart, "ended", get_text(summary, "time"));
+		set_text(restart, "ended", get_text(totals, "time"));
+	} else if (totals) {
+		add_progress(tally, totals, restart);
+		add_unwritten(run, totals, sums);
 	}
 	json_array_foreach(counted, index, record) {
 		json_t *rule = json_object();
-		strings keys = words("action would_deny op profile rule hint count", " ");
+		strings keys = words("action would_deny op profile rule hint alert count", " ");
 
 		FOR_EACH(key, keys)
 			json_object_set(rule, *key, json_object_get(record, *key));
@@ -132,10 +201,27 @@ static void add_run(struct tally *tally, const json_t *run, const struct sums *s
 			add_number(json_object_get(sums->rules, rule_key(rule)), "routine", routine_part(record));
 		if (verdict_of(rule) == KRSI_DENY)
 			add_to(&tally->routine, routine_part(record));
-		if (!summary)
+		if (!totals)
 			add_to(verdict_of(rule) == KRSI_DENY ? &tally->denied : &tally->audited,
 			       get_number(rule, "count"));
 	}
+}
+
+static int compare_times(const json_t *a, const json_t *b)
+{
+	return strcmp(get_text_or(a, "time", ""), get_text_or(b, "time", ""));
+}
+
+static bool has_one_value(json_t *object)
+{
+	const json_t *first = NULL;
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(object, key, value)
+		if (!json_equal(value, first = first ?: value))
+			return false;
+	return true;
 }
 
 static void finish(struct tally *tally, const struct sums *sums)
@@ -150,7 +236,10 @@ static void finish(struct tally *tally, const struct sums *sums)
 						    -(json_int_t)json_object_size(json_object_get(item, "reported")));
 
 		missing = lacking > missing ? lacking : missing;
-		tally->profiles_differ |= json_object_size(json_object_get(item, "digests")) > 1;
+		tally->profiles_differ |= json_object_size(json_object_get(item, "digests")) > 1 ||
+					  !has_one_value(json_object_get(item, "last_digests"));
+		tally->nodes_live = (json_int_t)json_object_size(json_object_get(item, "live"));
+		tally->nodes_in_quarantine = (json_int_t)json_object_size(json_object_get(item, "quarantined"));
 	}
 	tally->nodes_reported = tally->nodes > missing ? tally->nodes - missing : 0;
 	tally->restarts = (json_int_t)json_object_size(sums->restarts) - 1;
@@ -158,6 +247,7 @@ static void finish(struct tally *tally, const struct sums *sums)
 		json_object_set_new(item, "events", json_array());
 	json_array_foreach(events, index, item)
 		json_array_append(json_object_get(json_object_get(sums->rules, rule_key(item)), "events"), item);
+	tally->changes = sorted_values(sums->changes, compare_times);
 	tally->rules = sorted_values(sums->rules, compare_by_weight);
 }
 
@@ -196,6 +286,8 @@ static bool is_another_job(const struct tally *tally, const struct sums *sums, c
 
 	if (differ_in(tally->about, first, "uid") || differ_in(tally->about, first, "cluster"))
 		return true;
+	if (get_text(first, "joins"))
+		return false;
 	if (!restart)
 		return get_number(first, "restart") < get_number(tally->about, "restart") &&
 		       starts_after_end(restart_of(sums, tally->about), first);
@@ -222,7 +314,7 @@ tallies tally_records(const json_t *records)
 			json_object_del(by_run, get_text(item, "replaces"));
 	runs = sorted_values(by_run, compare_starts);
 	for (index = 0; index < json_array_size(runs);) {
-		struct sums sums = {json_object(), json_object(), json_object()};
+		struct sums sums = {json_object(), json_object(), json_object(), json_object()};
 		struct tally tally = {.earlier_jobs = all.count};
 
 		do
@@ -239,4 +331,14 @@ tallies tally_records(const json_t *records)
 bool tally_is_complete(const struct tally *tally)
 {
 	return tally->nodes && tally->nodes_reported == tally->nodes && !tally->gaps.count;
+}
+
+size_t tally_changes(const struct tally *tally, const char *kind)
+{
+	size_t count = 0, index;
+	json_t *change;
+
+	json_array_foreach(tally->changes, index, change)
+		count += same(get_text(change, "change"), kind);
+	return count;
 }

@@ -9,6 +9,9 @@ struct tally {
 	json_int_t denied, audited, undetailed;
 	json_int_t routine;		  /* of those denied */
 	json_int_t nodes, nodes_reported; /* a node that never reported in any one restart counts as missing */
+	json_int_t nodes_live;		  /* those that have sent progress instead */
+	const char *oldest_progress;	  /* the time of it */
+	json_int_t nodes_in_quarantine;	  /* in its last restart, now or when it ended */
 	json_int_t restarts;
 	const char *started;
 	size_t earlier_jobs; /* under the same id */
@@ -16,7 +19,8 @@ struct tally {
 	bool has_summary;
 	bool profiles_differ; /* between the nodes of one restart */
 	strings refusals, gaps, warnings;
-	json_t *rules; /* heaviest first; each has `events`, in the same order */
+	json_t *changes; /* oldest first, one for each order, with the `nodes` that it changed */
+	json_t *rules;	 /* heaviest first; each has `events`, in the same order */
 };
 
 typedef LIST(struct tally) tallies;
@@ -27,6 +31,8 @@ typedef LIST(struct tally) tallies;
  */
 tallies tally_records(const json_t *records);
 bool tally_is_complete(const struct tally *tally);
+/* How many of its changes are of a kind. */
+size_t tally_changes(const struct tally *tally, const char *kind);
 
 /*
  * Adds an event to an object of events, merging it with those that read the same. Each gains `what`. The copy is

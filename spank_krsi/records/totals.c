@@ -6,6 +6,7 @@
 #include "util/files.h"
 
 #define TOTALS_FILE RUN_DIR "/totals.json"
+#define ALERTS_FILE RUN_DIR "/alert-totals.json" /* these could outgrow a page */
 #define PAGE_SIZE 4096
 
 struct totals totals_read(void)
@@ -13,7 +14,10 @@ struct totals totals_read(void)
 	const json_t *state = read_state(TOTALS_FILE), *denied = json_object_get(state, verdicts[KRSI_DENY].action),
 		     *audited = json_object_get(state, verdicts[KRSI_AUDIT].action);
 	struct totals totals = {.undetailed = get_number(state, "undetailed"),
-				.lost_reports = get_number(state, "lost_reports")};
+				.lost_reports = get_number(state, "lost_reports"),
+				.refused_jobs = get_number(state, "refused_jobs"),
+				.jobs_with_gaps = get_number(state, "jobs_with_gaps"),
+				.alerts = json_object_get(read_state(ALERTS_FILE), "rules")};
 
 	FOR_EACH_OP(op, KRSI_ALL_OPS)
 		totals.by_op[op] = (struct counts){get_number(denied, operations[op].name),
@@ -27,6 +31,9 @@ bool totals_save(const struct totals *totals)
 	json_t *state = totals_json(totals);
 	const char *page;
 
+	json_object_del(state, "alerts");
+	if (totals->alerts && !json_equal(totals->alerts, json_object_get(read_state(ALERTS_FILE), "rules")))
+		write_state(ALERTS_FILE, json_pack("{sO}", "rules", totals->alerts), 0644);
 	if (file < 0)
 		return write_state(TOTALS_FILE, state, 0644);
 	/* One write to one page is whole, even if we are killed. */
@@ -50,6 +57,11 @@ void totals_add(struct totals *totals, const struct reading *reading)
 
 		*(rule->verdict == KRSI_DENY ? &counts->denied : &counts->audited) += (int64_t)rule->count;
 	}
+	FOR_EACH(generation, reading->generations)
+		FOR_EACH(rule, generation->rules)
+			if (rule->alerts)
+				add_number(totals->alerts = totals->alerts ?: json_object(), rule->id,
+					   (json_int_t)rule->count);
 	totals->undetailed += reading->counts.denied + reading->counts.audited - reading->detailed;
 }
 
@@ -69,5 +81,10 @@ json_t *totals_json(const struct totals *totals)
 	set_number(object, "undetailed", totals->undetailed);
 	if (totals->lost_reports)
 		set_number(object, "lost_reports", totals->lost_reports);
+	if (totals->refused_jobs)
+		set_number(object, "refused_jobs", totals->refused_jobs);
+	if (totals->jobs_with_gaps)
+		set_number(object, "jobs_with_gaps", totals->jobs_with_gaps);
+	json_object_set(object, "alerts", totals->alerts);
 	return object;
 }

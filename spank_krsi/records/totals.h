@@ -8,11 +8,13 @@ struct totals {
 	struct counts by_op[KRSI_OP_COUNT];
 	int64_t undetailed;
 	int64_t lost_reports; /* jobs whose records found no room to wait for log_dir or the spool */
+	int64_t refused_jobs, jobs_with_gaps;
+	json_t *alerts; /* by rule; NULL if there are none */
 };
 
 /* All zeros if there are none. Hold the node's lock from reading to saving. */
 struct totals totals_read(void);
-/* Only the first save needs room in /run. */
+/* But for alerts, only the first save needs room in /run. */
 bool totals_save(const struct totals *totals);
 /* Makes that one, under the lock, while there is room. */
 void totals_reserve(void);

@@ -29,6 +29,7 @@ static void add_chosen(selection *profiles, struct chosen chosen)
 	FOR_EACH(earlier, *profiles) {
 		if (same(earlier->name, chosen.name)) {
 			earlier->forced_audit &= chosen.forced_audit;
+			earlier->is_also_chosen |= !chosen.is_required;
 			return;
 		}
 	}

@@ -10,6 +10,8 @@ struct chosen {
 	bool is_audit;	    /* once its mode has been set */
 	bool forced_audit;  /* by mode=audit on the plugstack line */
 	bool is_required;
+	bool is_also_chosen; /* or the default, and so outlasts its requirement */
+	bool is_quarantine;
 	const char *text; /* of a user's own, in base64 */
 };
 
@@ -33,6 +35,6 @@ bool selection_enforces(selection profiles);
 
 /* With commas between. */
 const char *selection_names(selection profiles);
-/* As records have them. `forced_audit`, `is_required` and `text` are left out. */
+/* As records have them. Only the name, reason, digest and mode are kept. */
 json_t *selection_json(selection profiles);
 selection selection_from_json(const json_t *array);

@@ -163,7 +163,7 @@ static bool set_text_once(const char **field, const char *value)
 	return true;
 }
 
-static bool set_directory(const char **field, const char *value)
+static bool set_path(const char **field, const char *value)
 {
 	return *value == '/' ? set_text_once(field, value) : fail("give an absolute path, without quotes");
 }
@@ -186,9 +186,11 @@ static bool parse_argument(struct site *site, const char *argument)
 	if (key.count > 1)
 		return fail("write %s=VALUE", word);
 	if (same(word, "policy_dir"))
-		return set_directory(&site->library.policy_dir, value);
+		return set_path(&site->library.policy_dir, value);
 	if (same(word, "log_dir"))
-		return set_directory(&site->log_dir, value);
+		return set_path(&site->log_dir, value);
+	if (same(word, "alert_command"))
+		return set_path(&site->alert_command, value);
 	if (same(word, "default"))
 		return (same(value, "none") || check_reference(value)) && set_text_once(&site->default_profile, value);
 	if (same(word, "accounting"))

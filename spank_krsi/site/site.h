@@ -25,6 +25,7 @@ struct site {
 	const char *log_dir;
 	const char *default_profile;
 	const char *accounting;
+	const char *alert_command;
 	strings trusted_hosts;
 	enum setting audit_mode, keep_loaded, protect, user_profiles;
 	LIST(struct requirement) requirements;

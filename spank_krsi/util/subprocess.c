@@ -34,7 +34,9 @@ void subprocess_start(struct subprocess *subprocess, subprocess_work *work, cons
 {
 	int ends[2];
 
-	*subprocess = (struct subprocess){.pid = -1, .pipe = -1, .output = allocate(1)};
+	*subprocess =
+		(struct subprocess){.pid = -1, .pipe = -1, .capacity = 4096, .limit = MAX_OUTPUT, .is_over = true};
+	subprocess->output = allocate(subprocess->capacity);
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return;
 	subprocess->pid = fork();
@@ -50,53 +52,79 @@ void subprocess_start(struct subprocess *subprocess, subprocess_work *work, cons
 	}
 	close(ends[1]);
 	subprocess->pipe = ends[0];
+	subprocess->is_over = subprocess->pid < 0;
+}
+
+static void read_some(struct subprocess *subprocess)
+{
+	ssize_t got =
+		read(subprocess->pipe, subprocess->output + subprocess->size, subprocess->capacity - subprocess->size);
+
+	subprocess->size += got > 0 ? (size_t)got : 0;
+	if (subprocess->size == subprocess->capacity) {
+		subprocess->output = list_grow(subprocess->output, subprocess->capacity, 1);
+		subprocess->capacity *= 2;
+	}
+	subprocess->output[subprocess->size] = 0;
+	subprocess->has_said_all = got == 0;
+	subprocess->is_over = got <= 0 || subprocess->size >= subprocess->limit;
+}
+
+size_t subprocess_await_any(struct subprocess *const *all, size_t count)
+{
+	struct pollfd *watches = allocate(count * sizeof(*watches));
+
+	for (;;) {
+		size_t soonest = 0;
+
+		for (size_t i = 0; i < count; i++) {
+			if (all[i]->is_over)
+				return i;
+			watches[i] = (struct pollfd){.fd = all[i]->pipe, .events = POLLIN};
+			soonest = all[i]->deadline < all[soonest]->deadline ? i : soonest;
+		}
+		if (poll(watches, count, time_left(all[soonest]->deadline)) < 0 && errno != EINTR)
+			return soonest;
+		if (!watches[soonest].revents && !time_left(all[soonest]->deadline))
+			return soonest;
+		for (size_t i = 0; i < count; i++)
+			if (watches[i].revents)
+				read_some(all[i]);
+	}
 }
 
 /* Returns true at the end of the output. */
 static bool collect_output(struct subprocess *subprocess, int64_t deadline)
 {
-	struct pollfd watch = {.fd = subprocess->pipe, .events = POLLIN};
-	size_t capacity = 4096;
-
-	subprocess->output = allocate(capacity);
-	while (subprocess->size < MAX_OUTPUT) {
-		int ready = poll(&watch, 1, time_left(deadline));
-		ssize_t got;
-
-		if (ready < 0 && errno == EINTR)
-			continue;
-		got = ready > 0 ? read(subprocess->pipe, subprocess->output + subprocess->size,
-				       capacity - subprocess->size)
-				: -1;
-		if (got <= 0)
-			return got == 0;
-		subprocess->size += (size_t)got;
-		if (subprocess->size == capacity) {
-			subprocess->output = list_grow(subprocess->output, capacity, 1);
-			capacity *= 2;
-		}
-		subprocess->output[subprocess->size] = 0;
-	}
-	return false;
+	subprocess->deadline = deadline;
+	subprocess_await_any(&subprocess, 1);
+	return subprocess->has_said_all;
 }
 
-bool subprocess_finish(struct subprocess *subprocess, int64_t deadline)
+void subprocess_abandon(struct subprocess *subprocess)
 {
-	bool ended = subprocess->pid > 0 && collect_output(subprocess, deadline);
-	int status = -1;
+	int64_t deadline = deadline_in(TIME_TO_DIE);
 
 	if (subprocess->pipe >= 0)
 		close(subprocess->pipe);
 	if (subprocess->pid < 0)
-		return fail("can't start a process");
-	if (!ended) {
-		/* It may be stuck where even this can't reach it. */
-		kill(subprocess->pid, SIGKILL);
-		deadline = deadline_in(TIME_TO_DIE);
-		while (waitpid(subprocess->pid, NULL, WNOHANG) == 0 && poll_again(deadline))
-			continue;
-		return fail_as(ERROR_TIMED_OUT, "no answer in time");
+		return;
+	/* It may be stuck where even this can't reach it. */
+	kill(subprocess->pid, SIGKILL);
+	while (waitpid(subprocess->pid, NULL, WNOHANG) == 0 && poll_again(deadline))
+		continue;
+}
+
+bool subprocess_finish(struct subprocess *subprocess, int64_t deadline)
+{
+	int status = -1;
+
+	if (!collect_output(subprocess, deadline) || subprocess->pid < 0) {
+		subprocess_abandon(subprocess);
+		return subprocess->pid < 0 ? fail("can't start a process")
+					   : fail_as(ERROR_TIMED_OUT, "no answer in time");
 	}
+	close(subprocess->pipe);
 	while (waitpid(subprocess->pid, &status, 0) < 0 && errno == EINTR)
 		continue;
 	return !status || fail("%.*s", MESSAGE_SHOWN, join(words(subprocess->output, "\n"), "; "));

@@ -14,7 +14,10 @@ struct subprocess {
 	pid_t pid;
 	int pipe;
 	char *output; /* what it printed, even if it was cut short */
-	size_t size;
+	size_t size, capacity;
+	size_t limit;	  /* of the output; the caller may lower it */
+	int64_t deadline; /* for subprocess_await_any() */
+	bool is_over, has_said_all;
 };
 
 /* The work prints its results, and holds none of the caller's other descriptors. */
@@ -27,6 +30,13 @@ void subprocess_start(struct subprocess *subprocess, subprocess_work *work, cons
  * ERROR_TIMED_OUT. If the work failed, the error is its output and then its message, without its code.
  */
 bool subprocess_finish(struct subprocess *subprocess, int64_t deadline);
+/* In place of that, for a child that a user can trace, and so keep from being reaped. It kills it. */
+void subprocess_abandon(struct subprocess *subprocess);
+/*
+ * Reads from them all until one has ended or passed its own `deadline`, and returns that one's index, for
+ * subprocess_finish().
+ */
+size_t subprocess_await_any(struct subprocess *const *all, size_t count);
 /* Both at once. Returns the output, or NULL. */
 char *subprocess_run(subprocess_work *work, const void *argument, int64_t timeout);
 

@@ -131,8 +131,7 @@ two_profiles() {
 	assert_output 'build other: the map bindings is of ABI 99'
 }
 
-@test "a job that started under the first release stays confined through an upgrade, and gets its full summary" {
-	only_with_all
+install_first_release() {
 	[[ $KRSI_GUEST != debian14 ]] || skip 'that release loads on no kernel after 6.17'
 	local old=$CACHE/$KRSI_GUEST/work/released
 	if [[ ! -d $old/stage ]]; then
@@ -143,6 +142,11 @@ two_profiles() {
 	fi
 	root 'krsi status --sweep; echo "required spank_krsi.so" >/etc/slurm/plugstack.conf'
 	tar -C "$old/stage" -c ./usr/bin ./usr/sbin ./usr/libexec | node_ssh n1 'tar -C / -xm --no-overwrite-dir --keep-directory-symlink'
+}
+
+@test "a job that started under the first release stays confined through an upgrade, and gets its full summary" {
+	only_with_all
+	install_first_release
 	ada 'touch f; submit -o out --krsi-policy=restricted --wrap "try chmod f 666; try tcp 192.0.2.1 80; bash -c \"hold a\"; srun try chmod f 666; try repeat 5 bpf" >id
 		eventually test -e a.held' || true
 	install_on_node "$KRSI_GUEST" n1
@@ -154,4 +158,21 @@ two_profiles() {
 		'EPERM EPERM EPERM [8,0,[no-world-write,2,no-kernel-extensions,5,otherwise-connect,1]] connect kernel set-mode'
 	ada 'try chmod f 666'
 	root 'eventually is_clean'
+}
+
+@test "a job that started under the first release can be quarantined, and given a new rule" {
+	only_with_all
+	install_first_release
+	root 'touch /data/new; start_held --krsi-policy=restricted' || true
+	install_on_node "$KRSI_GUEST" n1
+	step() { root "as ada srun --jobid=\$(<id) --overlap $1"; }
+	root 'krsi quarantine $(<id)'
+	run ! step true
+	root 'krsi quarantine --lift $(<id)'
+	assert_equal "$(step 'try read /data/new')" ok
+	root 'profile p "\"rules\": [{\"deny\": \"read\", \"path\": \"/data/new\"}]"; plugstack require.all=p; krsi refresh --all'
+	assert_equal "$(step 'sh -c "try read /data/new; try bpf"' 2>/dev/null | xargs)" 'EPERM EPERM'
+	run -0 root 'end_held; krsi why $(<id); eventually is_clean'
+	assert_output 'quarantined by root' 'policy refreshed' 'read /data/new' 'no-kernel-extensions'
+	refute_output 'reported'
 }

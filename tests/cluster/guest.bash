@@ -152,3 +152,30 @@ all_give() {
 
 reaches() { all_give ok 60 "$@"; }
 is_refused_by() { all_give ETIMEDOUT 2 "$@"; }
+
+suspect() { python3 /opt/cluster/suspect.py "$@"; }
+
+# Takes in whatever comes to port 7100, as bob.
+start_sink() {
+	as bob suspect sink 7100 /work/received </dev/null &>/dev/null &
+	eventually test -e /work/received
+}
+
+sizes() { stat -c %s "$@" | xargs; }
+
+# Waits until each file is longer than it is now.
+grow() {
+	local file
+	for file in "$@"; do eventually "((\$(sizes $file) > $(sizes "$file" 2>/dev/null) + 0))"; done
+}
+
+# start_held SBATCH_OPTIONS... starts a job of ada's that stays, and puts its id in a file.
+start_held() {
+	rm -f job.{held,go}
+	as ada submit -o job.out "$@" --wrap 'touch job.held; exec sleep 3000' >id
+	eventually test -e job.held
+}
+
+end_held() { scancel "$(<id)" && await "$(<id)"; }
+
+changes() { krsi log --local "$1" --json | jq -r 'select(.type == "change") | .change' | xargs; }

@@ -36,7 +36,8 @@ scaled() { if [[ ${KRSI_ALL:-} ]]; then echo "$2"; else echo "$1"; fi; }
 # It hashes with SHA-1, for the test of a kernel that can't check signatures.
 need_n2() {
 	[[ ! -f $KRSI_RUN/n2/pid ]] || return 0
-	start_node "$KRSI_GUEST" n2 ima_hash=sha1 3>&- </dev/null
+	# bats waits for whoever holds 3 or 4, as QEMU would.
+	start_node "$KRSI_GUEST" n2 ima_hash=sha1 3>&- 4>&- </dev/null
 	on n2 'install -d -m 1777 /work; plugstack; /opt/cluster/start-nfs'
 	root /opt/cluster/start-nfs
 }

@@ -218,3 +218,16 @@ for host in range(250):
 		$filtered 'try call tcp ::1 7000 60 && ! try call tcp 127.0.0.1 7000 2'; try call tcp 127.0.0.1 7000 60; as ada stop_servers
 		eventually 'bpftool cgroup show /sys/fs/cgroup | cmp - before'; not is_clean; touch a.go; eventually is_clean"
 }
+
+@test "a network namespace lets nobody in: the job's own has its servers, and one behind a veth is another host" {
+	run -0 ada 'srun --krsi-policy=isolated unshare -rn bash -c "ip link set lo up; try serve tcp :: 7000; try serve udp :: 7000; reaches tcp@::1 udp@::1"'
+	root 'ip netns add box; ip link add v0 type veth peer name v1 netns box; ip address add 10.77.0.1/24 dev v0; ip link set v0 up
+		ip -n box address add 10.77.0.2/24 dev v1; ip -n box link set v1 up'
+	from_box() { root "ip netns exec box bash -c 'as $1 $2 tcp@10.77.0.1 udp@10.77.0.1'"; }
+	ada 'start_servers'
+	from_box bob reaches
+	ada 'stop_servers; start_servers --krsi-policy=isolated'
+	from_box bob is_refused_by
+	from_box ada is_refused_by
+	root 'as ada stop_servers; ip netns delete box'
+}

@@ -108,3 +108,17 @@ assert_comment() {
 	assert_equal "$(ada 'krsi why $(<last-job) --json | jq -c "[.denied, .complete]"; krsi log $(<last-job) --json | jq -r .type' | xargs)" \
 		'[40,false] start gap summary'
 }
+
+@test "why answers for a running job from another host, and sacct shows a quarantine" {
+	local id
+	on n2 'systemctl start krsid'
+	id=$(ada 'submit -p pair -w n2 --krsi-policy=restricted --wrap "try repeat 7 chmod f 666; exec sleep 3000"')
+	run -0 ada "eventually 'krsi why $id | grep \"7 x set\"'; krsi why $id; krsi log $id --json | jq -r .type | sort -u | xargs"
+	assert_output 'denied 7 operations' 'It is still running' '7 x set other-write on /work/f by try' 'Hint: Share' $'\nevent start'
+	assert_equal "$(on n2 "eventually 'as ada krsi why --local $id | grep \"7 x set\"'; not as bob krsi why --local $id 2>/dev/null")" ''
+	root "krsi quarantine $id; scancel $id"
+	assert_comment "$id" krsi:v=1,policy=restricted,denied=7,audited=0,nodes=1/1,quarantine=on
+	run -0 ada "krsi why $id --json | jq -c '[.denied, .complete, .nodes_live, .changes[].nodes]'"
+	assert_output '\[7,true,0,\["n2"\]\]'
+	assert_equal "$(on n2 "systemctl stop krsid; ls /var/log/krsi | grep ^$id.n2")" "$id.n2.jsonl"
+}

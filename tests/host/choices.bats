@@ -50,7 +50,7 @@ chooses() { krsi show --user nobody --account lab --json "$1" | jq -r '.refused 
 		"include": "./other.json"|./mine.json:2: './other.json' is a file; include the site's
 		"block": true|./mine.json: your own profile can't be a block
 		"rules": [{"allow": "read", "path": "/a", "follow_links": true}]|./mine.json:2: 'follow_links' is only for a deny or audit
-		"rules": [{"deny": "read", "path": "/a", "alert": true}]|./mine.json:2: unknown key 'alert'
+		"rules": [{"deny": "read", "path": "/a", "alert": true}]|./mine.json:2: only the site's profiles can have 'alert'
 		"rules": [{"deny": "read", "path": [$(seq -s, -f '"/%g"' 1025)]}]|./mine.json:2: your own profile can have at most 1024 values
 		"rules": [{"allow": "connect", "to": [$(seq -s, -f '"h%g.invalid"' 65)]}]|./mine.json:2: your own profile can name at most 64 hosts
 		"comment": "$(printf %040000d 0)"|./mine.json: a job's own profiles are limited to 32 KiB

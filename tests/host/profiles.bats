@@ -17,6 +17,7 @@ BAD='"rules": [{"deny": "connect", "too": ["any"]}]|unknown key '\''too'\''; did
 "rules": [{"deny": "signal", "signals": [65]}]|not a value of '\''signals'\''
 "rules": [{"deny": "set-mode", "bits": "other_write"}]|did you mean '\''other-write'\''?
 "rules": [{"deny": "exec", "fileless": "true"}]|true or false
+"rules": [{"deny": "read", "alert": "yes"}]|true or false
 "rules": [{"deny": "read", "errno": "EINTR"}]|would make callers retry
 "rules": [{"deny": "read", "id": "a b"}]|not a rule id
 "rules": [{"deny": "accept", "program": "/x"}]|doesn'\''t take '\''program'\''
@@ -32,6 +33,7 @@ BAD='"rules": [{"deny": "connect", "too": ["any"]}]|unknown key '\''too'\''; did
 UNSEEN='"mode": "audit", "mode": "enforce"|duplicate key '\''mode'\''
 "mode": "audit", "Mode": "enforce"|duplicate key '\''mode'\''
 "include": ["restricted",]|trailing comma
+"rules": [{"allow": "read", "alert": true}]|put an audit rule with '\''alert'\'' before it
 "mode": "audit" // for now|JSON has no comments
 '\''mode'\'': 1|straight double quotes
 "include": ["restrictd"]|did you mean '\''restricted'\''?

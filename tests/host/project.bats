@@ -126,3 +126,11 @@ load helpers
 	run -0 configure
 	assert_output $'will be installed in /site/first\n'
 }
+
+@test "Prometheus fires each shipped rule for its fault, and none for a quiet node" {
+	[[ ${KRSI_ALL:-} ]] || skip 'it downloads Prometheus: run scripts/test --all'
+	apt-get download promtool 2>/dev/null || apt-get download prometheus
+	dpkg -x ./*.deb .
+	cp "$PROJECT/etc/prometheus-rules.yml" "$BATS_TEST_DIRNAME/prometheus-test.yml" .
+	usr/bin/promtool test rules prometheus-test.yml
+}

@@ -73,6 +73,33 @@ variant() { jq -c "select(.job == 1) | $1" <("$BATS_TEST_DIRNAME/records.py"); }
 	assert_equal "$(krsi why 1 --json | jq -c '[.denied, .rules[].count, .rules[].events[].count]')" '[17,17,17]'
 }
 
+@test "why takes a running job's counts from its progress, until there is a summary" {
+	variant 'select(.type != "summary") | .id = "a"' >log/1.n1.jsonl
+	variant 'select(.type == "summary") | .type = "progress" | .seq = 9007199254740991 | .denied = 5 | .rules[0].count = 5
+		| .event_counts = {a: 5}' >log/1.n1.0000000000000001.progress
+	counts() { krsi why 1 --json | jq -c '[.denied, .rules[].count, .rules[].events[].count, .nodes_live, .complete]'; }
+	assert_equal "$(counts) $(krsi log 1 --json | jq -r .type | xargs)" '[5,5,5,1,false] start event'
+	variant . >log/1.n1.jsonl
+	assert_equal "$(counts)" '[3,3,3,0,true]'
+}
+
+@test "a change is shown once for all its nodes, and its reason stays text" {
+	local node
+	for node in 1 2; do
+		{
+			variant "select(.type == \"start\") | .type = \"change\" | .seq = 4 | .change = \"quarantine\" | .order = \"a\"
+				| .by = \"carol\" | .from = \"login\" | .reason = .account"
+			variant .
+		} | jq -c ".node = \"n$node\" | .run += \"$node\" | .nodes = 2" | jq -sc 'sort_by(.seq)[]' >"log/1.n$node.jsonl"
+	done
+	run -0 krsi why 1
+	assert_output 'quarantined by carol on login: =1+1' 'It was left in quarantine.'
+	refute_output $'\e'
+	assert_equal "$(krsi report --changes --json | jq -c '[.changes[] | .job, .change, .nodes]')" '[1,"quarantine",2]'
+	run -0 krsi report --html
+	refute_output '<script>alert'
+}
+
 @test "records after NULs or a torn line are read, and the damage is reported" {
 	local clean damage
 	clean=$(krsi log 1 --json)

@@ -49,6 +49,24 @@ class ServiceTest(unittest.TestCase):
         self.assertEqual(self.stored("-A", records[0]["account"]), records[:3])
         self.assertEqual({record["job"] for record in self.stored("7_3")}, {3})
 
+    def test_only_the_newest_progress_is_kept_and_a_summary_ends_it(self):
+        start, _, summary = job_records(1, denials=9)
+
+        def progress(count):
+            return {**summary, "type": "progress", "seq": 2**53 - 1, "denied": count, "time": f"{start['time'][:-2]}{count}Z"}
+
+        def answer():
+            why = json.loads(self.krsi("why", "1", "--json"))
+            return why["denied"], why["nodes_live"]
+
+        for count, wanted in (2, 2), (4, 4), (3, 4):
+            self.submit([start, progress(count)])
+            self.assertEqual(answer(), (wanted, 1))
+        self.assertEqual(self.stored(), [start])
+        self.submit([summary])
+        self.submit([progress(5)])
+        self.assertEqual(answer(), (9, 0))
+
     def test_users_read_only_their_own_jobs(self):
         self.submit(job_records(1, uid=3001) + job_records(2, uid=3002))
         for words in ([], ["1", "2"], ["-A", "lab"]):

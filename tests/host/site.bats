@@ -169,3 +169,13 @@ load helpers
 	run -1 timeout 200 krsi check
 	assert_output 'more than the limit of 256 MiB'
 }
+
+@test "check wants an alert_command that runs, and that only root can change" {
+	plugstack "alert_command=$SITE/act"
+	run -1 krsi check
+	assert_output "alert_command=$SITE/act*No such file"
+	touch act && run -1 krsi check && assert_output 'not executable'
+	chmod 777 act && run -1 krsi check && assert_output 'alert_command'
+	chmod 755 act && krsi check
+	plugstack alert_command=act && run -1 krsi check && assert_output absolute
+}

@@ -18,3 +18,10 @@ load ../cluster/helpers
 	run -0 ada 'krsi why $(<last-job)'
 	assert_output '1 x set other-write on /work/f by chmod'
 }
+
+@test "a job with no policy stops appending and streaming in quarantine, and goes on after a lift" {
+	root 'start_sink; as ada submit -o out --wrap "bash -c \"suspect stream 127.0.0.1 7100\"" >id; PATIENCE=400 grow appended received
+		krsi quarantine --local $(<id); sizes appended >before; eventually "((\$(krsi status --json | jq .jobs[0].denied) > 5))"
+		sizes appended | cmp - before; krsi quarantine --local --lift $(<id); grow appended received; touch stop; await $(<id)'
+	assert_equal "$(root 'summary $(<id)')" "$(root 'cat refusals')"
+}

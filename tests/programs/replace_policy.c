@@ -22,7 +22,9 @@ int main(int count, char **words)
 		SCOPED_POOL;
 		struct job copy = job;
 
-		is_fine = policy_replace(&copy, &plans[i % (count - 3)]);
+		plans[i % (count - 3)].change = json_pack("{ss so}", "change", "refresh", "profiles",
+							  selection_json(plans[i % (count - 3)].profiles));
+		is_fine = policy_replace(&copy, &plans[i % (count - 3)], NULL);
 	}
 	if (!is_fine)
 		complain("%s", last_error());

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The node logger: writes records as events happen. Nothing depends on it; the epilog writes what it missed. */
+/* The node logger: writes records as events happen. No count depends on it; the epilog writes what it missed. */
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <signal.h>
@@ -7,8 +7,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "accounting/spool.h"
 #include "enforce/binding.h"
 #include "enforce/locks.h"
+#include "krsid/alerting.h"
+#include "krsid/progress.h"
+#include "records/alerts.h"
 #include "records/collect.h"
 #include "records/log_file.h"
 #include "records/logger.h"
@@ -18,14 +22,15 @@
 
 #define REST 100		  /* between passes, so that a flood costs little */
 #define POLL_TIME (SECOND / 2)	  /* before looking for new and removed builds */
-#define FULL_PASS (30LL * SECOND) /* in case wake-ups were lost */
+#define FULL_PASS (20LL * SECOND) /* for progress, and in case wake-ups were lost */
 
 struct wakeups {
 	struct ring_buffer *rings;
 	int maps[16];
 	size_t map_count;
-	char watched[1024]; /* the rings' pins, by inode */
-	bool any, slots[KRSI_MAX_BINDINGS + 1];
+	char watched[1024];  /* the rings' pins, by inode */
+	bool log_dir_failed; /* in this pass */
+	bool any, is_full_pass, slots[KRSI_MAX_BINDINGS + 1];
 };
 
 static volatile sig_atomic_t stopping;
@@ -76,7 +81,7 @@ static bool watch_builds(struct wakeups *wakeups, strings builds)
 }
 
 /* Returns true if it added records. */
-static bool add_events(const struct job *job, const struct pinned *pinned)
+static bool add_events(const struct job *job, const struct pinned *pinned, struct progress *progress)
 {
 	OPEN_JOURNAL struct journal journal;
 	struct reading reading;
@@ -87,10 +92,14 @@ static bool add_events(const struct job *job, const struct pinned *pinned)
 		return false;
 	before = journal.saved;
 	journal_add_events(&journal, &reading, false);
-	return journal_save(&journal) && journal.saved > before;
+	if (!journal_save(&journal))
+		return false;
+	if (progress)
+		*progress = (struct progress){journal_progress(&journal, &reading), journal.records};
+	return journal.saved > before;
 }
 
-static void log_build(const char *id, jobs running, const struct wakeups *wakeups)
+static void log_build(const char *id, jobs running, struct wakeups *wakeups)
 {
 	PINNED struct pinned pinned;
 
@@ -104,16 +113,21 @@ static void log_build(const char *id, jobs running, const struct wakeups *wakeup
 	}
 	FOR_EACH(job, running) {
 		uint32_t slot = job->phase == JOB_CONFINED ? binding_find(&pinned, (uint64_t)job->binding) : 0;
+		struct progress progress = {0};
 		SCOPED_POOL;
 
-		if (slot && wakeups->slots[slot] && add_events(job, &pinned) &&
+		if (slot && wakeups->slots[slot] &&
+		    add_events(job, &pinned, wakeups->is_full_pass ? &progress : NULL) &&
 		    !log_file_update(job->log_dir, journal_path(job)))
 			alert("job %lld: %s", (long long)job->id, last_error());
+		if (progress.record)
+			progress_publish(job, &progress, &wakeups->log_dir_failed);
 	}
 }
 
 static void run(void)
 {
+	struct alerting alerting = {0};
 	struct wakeups wakeups = {0};
 	int64_t next_full_pass = 0;
 
@@ -123,6 +137,7 @@ static void run(void)
 
 		if (watch_builds(&wakeups, builds) || !time_left(next_full_pass)) {
 			memset(wakeups.slots, wakeups.any = true, sizeof(wakeups.slots));
+			wakeups.is_full_pass = true;
 			next_full_pass = deadline_in(FULL_PASS);
 		}
 		if (wakeups.any) {
@@ -130,14 +145,19 @@ static void run(void)
 
 			FOR_EACH(id, builds)
 				log_build(*id, running, &wakeups);
+			if (wakeups.is_full_pass)
+				spool_flush();
 			memset(wakeups.slots, wakeups.any = false, sizeof(wakeups.slots));
+			wakeups.is_full_pass = wakeups.log_dir_failed = false;
 			pause_for(REST);
 		}
+		alerting_tend(&alerting);
 		if (wakeups.rings)
 			ring_buffer__poll(wakeups.rings, POLL_TIME);
 		else
 			pause_for(POLL_TIME);
 	}
+	alerting_stop(&alerting);
 }
 
 int main(int count, char **arguments)
@@ -145,7 +165,7 @@ int main(int count, char **arguments)
 	int lock;
 
 	if (count > 1) {
-		puts("usage: krsid\nWrites the records of this node's confined jobs as events happen. See krsid(8).");
+		puts("usage: krsid\nWrites the records of this node's confined jobs as events happen, and runs alert_command. See krsid(8).");
 		return same(arguments[1], "--help") ? 0 : 2;
 	}
 	if (geteuid() != 0 || !make_trusted_directory(RUN_DIR, 0755)) {
@@ -157,6 +177,7 @@ int main(int count, char **arguments)
 		complain("can't lock " LOGGER_LOCK "; is another krsid running?");
 		return 2;
 	}
+	mkdir(ALERTS_DIR, 0700);
 	sigaction(SIGTERM, &(struct sigaction){.sa_handler = stop}, NULL);
 	sigaction(SIGINT, &(struct sigaction){.sa_handler = stop}, NULL);
 	run();
