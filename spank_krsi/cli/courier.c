@@ -36,42 +36,42 @@ void errand_note(struct errand *errand, const struct answer *answer)
 	json_object_set_new(errand->answers, answer->node, note);
 }
 
+static strings srun_command(const struct attempt *attempt)
+{
+	const struct slurm_job *job = &attempt->errand->job;
+	const char *component = strchr(job->label, '+');
+	size_t count = attempt->nodes.count;
+	strings command = words(
+		format("srun --job-name=krsi-%s --nodes=%zu --ntasks=%zu --ntasks-per-node=1 --overlap --mem=0 "
+		       "--gres=none --mpi=none --cpu-bind=none --propagate=NONE --input=none --kill-on-bad-exit=0 "
+		       "--wait=0 --no-kill --immediate=10 --quiet",
+		       order_names[attempt->order.kind], count, count),
+		" ");
+
+	/* srun reaches a heterogeneous job's components only through the first. */
+	APPEND(command, format("--jobid=%lld", component ? strtoll(job->label, NULL, 10) : job->id));
+	if (component)
+		APPEND(command, format("--het-group=%s", component + 1));
+	APPEND(command, format("--nodelist=%s",
+			       count == attempt->errand->nodes.count ? job->node_list : join(attempt->nodes, ",")));
+	APPEND(command, "/bin/true");
+	APPEND(command, NULL);
+	return command;
+}
+
 /* The user can trace it from here on, so it has no terminal, and nothing of root's. */
 static bool run_srun(const void *argument)
 {
 	const struct attempt *attempt = argument;
 	const struct slurm_job *job = &attempt->errand->job;
 	const struct passwd *user = getpwuid(job->uid);
-	size_t count = attempt->nodes.count;
 
 	pause_for(attempt->tries ? RETRY_PAUSE : 0);
 	if (setsid() < 0 || chdir("/") < 0 || setenv(ENV_ORDER, attempt->credential, 1) < 0 ||
 	    (user ? initgroups(user->pw_name, job->gid) : setgroups(0, NULL)) < 0 || setgid(job->gid) < 0 ||
 	    setuid(job->uid) < 0)
 		return fail("can't become the job's user: %m");
-	return become_slurm_command((const char *[]){"srun",
-						     format("--jobid=%" PRId64, job->id),
-						     format("--job-name=krsi-%s", order_names[attempt->order.kind]),
-						     format("--nodelist=%s", count == attempt->errand->nodes.count
-										     ? job->node_list
-										     : join(attempt->nodes, ",")),
-						     format("--nodes=%zu", count),
-						     format("--ntasks=%zu", count),
-						     "--ntasks-per-node=1",
-						     "--overlap",
-						     "--mem=0",
-						     "--gres=none",
-						     "--mpi=none",
-						     "--cpu-bind=none",
-						     "--propagate=NONE",
-						     "--input=none",
-						     "--kill-on-bad-exit=0",
-						     "--wait=0",
-						     "--no-kill",
-						     "--immediate=10",
-						     "--quiet",
-						     "/bin/true",
-						     NULL});
+	return become_slurm_command(srun_command(attempt).items);
 }
 
 static void add_attempt(attempts *queue, struct errand *errand, strings nodes, int tries)

@@ -62,6 +62,9 @@ bool ask_jobs(const char *id, int64_t timeout, slurm_jobs *found)
 
 		for (size_t i = 0; is_job && i < COUNT_OF(numbers); i++)
 			is_job = parse_number(fields.items[i], UINT32_MAX, &numbers[i]);
+		/* For one component of a heterogeneous job, squeue gives them all. */
+		if (is_job && id && strchr(id, '+') && !same(id, fields.items[4]))
+			continue;
 		if (is_job)
 			APPEND(*found, {(int64_t)numbers[0], (int64_t)numbers[1], (uid_t)numbers[2], (gid_t)numbers[3],
 					fields.items[4], fields.items[5], fields.items[6]});
@@ -73,8 +76,10 @@ bool ask_jobs(const char *id, int64_t timeout, slurm_jobs *found)
 
 const char *ask_job_field(const struct slurm_job *job, const char *field, int64_t timeout)
 {
-	const char *output = run_squeue(format("-O%s:", field), job->label, timeout),
-		   *value = output ? copy_text(output, strcspn(output, "\n")) : "";
+	strings lines = words(run_squeue(format("-OJobID:|,%s:", field), job->label, timeout) ?: "", "\n");
+	const char *value = NULL;
 
-	return *value && !same(value, "(null)") && !same(value, "N/A") ? value : NULL;
+	FOR_EACH(line, lines)
+		value = value ?: after_prefix(*line, format("%" PRId64 "|", job->id));
+	return value && *value && !same(value, "(null)") && !same(value, "N/A") ? value : NULL;
 }

@@ -141,7 +141,7 @@ install_first_release() {
 			./configure --prefix=/usr --sysconfdir=/etc --localstatedir=/var CFLAGS=-O2 && make -j2 install DESTDIR=$PWD/stage' >/dev/null 2>&1
 	fi
 	root 'krsi status --sweep; echo "required spank_krsi.so" >/etc/slurm/plugstack.conf'
-	tar -C "$old/stage" -c ./usr/bin ./usr/sbin ./usr/libexec | node_ssh n1 'tar -C / -xm --no-overwrite-dir --keep-directory-symlink'
+	tar -C "$old/stage" -c ./usr/bin ./usr/sbin ./usr/libexec ./usr/share/krsi | node_ssh n1 'tar -C / -xm --no-overwrite-dir --keep-directory-symlink'
 }
 
 @test "a job that started under the first release stays confined through an upgrade, and gets its full summary" {
@@ -170,7 +170,8 @@ install_first_release() {
 	run ! step true
 	root 'krsi quarantine --lift $(<id)'
 	assert_equal "$(step 'try read /data/new')" ok
-	root 'profile p "\"rules\": [{\"deny\": \"read\", \"path\": \"/data/new\"}]"; plugstack require.all=p; krsi refresh --all'
+	root 'profile p "\"rules\": [{\"deny\": \"read\", \"path\": \"/data/new\"}]"
+		sed -i "s/$/ require.all=p/" /etc/slurm/plugstack.conf; krsi refresh --all'
 	assert_equal "$(step 'sh -c "try read /data/new; try bpf"' 2>/dev/null | xargs)" 'EPERM EPERM'
 	run -0 root 'end_held; krsi why $(<id); eventually is_clean'
 	assert_output 'quarantined by root' 'policy refreshed' 'read /data/new' 'no-kernel-extensions'

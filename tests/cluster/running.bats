@@ -128,6 +128,8 @@ both() { root "$1" && on n2 "$1"; }
 
 @test "an order that is killed at any call is finished by the next, with one record" {
 	only_with_all
+	# The first job keeps the hooks attached.
+	root 'start_held -p pair -w n1; krsi quarantine --local $(<id)'
 	run -0 root 'start_held -p pair -w n1; krsi quarantine --local $(<id) >/dev/null; id=$(<id)
 		for ((call = 1; ; call++)); do
 			krsi quarantine --local --lift $id >/dev/null

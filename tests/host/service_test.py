@@ -53,7 +53,13 @@ class ServiceTest(unittest.TestCase):
         start, _, summary = job_records(1, denials=9)
 
         def progress(count):
-            return {**summary, "type": "progress", "seq": 2**53 - 1, "denied": count, "time": f"{start['time'][:-2]}{count}Z"}
+            return {
+                **summary,
+                "type": "progress",
+                "seq": 2**53 - 1,
+                "denied": count,
+                "time": f"{start['time'][:-2]}{count}Z",
+            }
 
         def answer():
             why = json.loads(self.krsi("why", "1", "--json"))
