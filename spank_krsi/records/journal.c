@@ -109,9 +109,12 @@ bool journal_save(struct journal *journal)
 	for (size_t i = 0; i < lines.count; i++) {
 		json_t *record = json_array_get(journal->records, first + i);
 
-		APPEND(*(get_flag(record, "alert") ? &warnings : &ordinary), lines.items[i]);
-		if (get_flag(record, "alert"))
+		if (get_flag(record, "alert")) {
+			APPEND(warnings, lines.items[i]);
 			json_array_append(alerts, record);
+		} else {
+			APPEND(ordinary, lines.items[i]);
+		}
 	}
 	/* A writer that is killed had better alert twice than never. */
 	alerts_add(journal->job, alerts);

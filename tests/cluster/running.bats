@@ -65,6 +65,7 @@ both() { root "$1" && on n2 "$1"; }
 		profile site "\"include\": \"restricted\", \"rules\": [{\"deny\": \"read\", \"path\": \"/data/old\"}]"'
 	id=$(ada "cd /proj/lab; OMPI_MCA_btl_tcp_if_include=10.9.0.0/24 OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_btl=self,tcp \
 		submit -o out -p pair -N2 -n2 --krsi-policy=mine --wrap '$launcher ./ranks /work/mpi /data/old /data/new /data/own'")
+	root 'systemctl start krsid'
 	both 'eventually test -e mpi.held; profile site "\"rules\": [}"'
 	run -1 root 'krsi refresh --all'
 	assert_output 'n1,n2: NOT CONFIRMED: *site.json:1'
@@ -72,7 +73,9 @@ both() { root "$1" && on n2 "$1"; }
 		profile site "\"include\": \"restricted\", \"rules\": [{\"deny\": \"read\", \"path\": \"/data/new\"}]"'
 	run -0 root 'krsi refresh --all --reason CVE; krsi refresh --all --local'
 	assert_output 'n1,n2: refreshed' 'n1: up to date'
-	both 'touch mpi.go'
+	root 'kill -KILL $(krsi status --json | jq .logger_pid)'
+	both 'systemctl restart slurmd; touch mpi.go'
+	root 'systemctl stop krsid'
 	run -0 ada "await $id; cat /proj/lab/out"
 	assert_output '2 ranks, 1 on this node, sum 1'
 	assert_equal "$(grep -c '^before: denied ok denied; after: ok denied denied$' <<<"$output")" 2
@@ -139,6 +142,20 @@ both() { root "$1" && on n2 "$1"; }
 		done
 		end_held; echo $((call > 8)); changes $id | sed "s/quarantine lift //g"'
 	assert_equal "$(xargs <<<"$output")" '1 quarantine'
+}
+
+@test "a job that ends during an order keeps its count, and leaves nothing" {
+	only_with_all
+	local order delay
+	for order in quarantine refresh; do
+		for delay in 0.5 1.5 3; do
+			root "plugstack; profile p '\"rules\": [{\"deny\": \"read\", \"path\": \"/data\"}]'; rm -f job.held
+				as ada submit --krsi-policy=p --wrap 'try repeat 3 read /data; touch job.held; exec sleep 3000' >id; eventually test -e job.held
+				plugstack require.all=baseline; krsi $order \$(<id) & sleep $delay; end_held; wait"
+			assert_equal "$(root 'summary $(<id) ".rules[] | select(.profile == \"p\").count"; eventually "! ls /run/krsi/jobs | grep ."')" 3
+		done
+	done
+	root 'krsi status --sweep; eventually is_clean'
 }
 
 @test "arrays, heterogeneous jobs, and a job that has no record can be quarantined" {
