@@ -179,12 +179,13 @@ static struct prepared_profile profile_from_json(json_t *object)
 	prepared.chosen.is_required = is[1];
 	prepared.chosen.is_also_chosen = is[2];
 	prepared.chosen.is_quarantine = is[3];
-	*resolved = (struct resolved_profile){.profile = {.name = prepared.chosen.name, .file = prepared.chosen.name},
-					      .manifests = get_names(object, "manifests"),
-					      .warnings = get_strings(object, "warnings"),
-					      .edits = get_names(object, "edits"),
-					      .uses_scratch = is[4],
-					      .neighbours = {is[5], (uint32_t)job, (uid_t)slurm_uid}};
+	*resolved = (struct resolved_profile){
+		.profile = {.name = prepared.chosen.name, .file = prepared.chosen.name},
+		.manifests = get_names(object, "manifests"),
+		.warnings = get_strings(object, "warnings"),
+		.edits = get_names(object, "edits"),
+		.uses_scratch = is[4],
+		.neighbours = {.vouches = is[5], .job = (uint32_t)job, .slurm_uid = (uid_t)slurm_uid}};
 	json_array_foreach(json_object_get(object, "rules"), index, rule)
 		APPEND(resolved->rules, rule_from_json(rule));
 	identities.items = get_list(object, "identities", sizeof(*identities.items), &identities.count);
