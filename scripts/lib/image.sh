@@ -74,8 +74,8 @@ make_image() {
 make_cluster_image() {
 	local more=("${ACCOUNTING_PACKAGES[@]}" "${WORKLOAD_PACKAGES[@]}")
 	case $1 in
-	arm64) more=(rsync jq) ;; # it runs only selftest and one job
-	debian14) ;;              # it has no autofs package
+	arm64) more=(rsync jq python3) ;; # it runs only selftest and two jobs
+	debian14) ;;                      # it has no autofs package
 	software) more+=(podman crun uidmap fuse3 busybox-static) ;;
 	*) more+=(autofs) ;;
 	esac
