@@ -112,16 +112,24 @@ install_on_node() {
 		'tar -C / -xm --no-overwrite-dir --keep-directory-symlink && systemctl daemon-reload'
 }
 
+start_slurm() {
+	step "$1: starting Slurm on $2"
+	install_on_node "$1" "$2" && node_ssh "$2" /opt/cluster/configure-node "$2" && wait_until 120 node_is_idle "$2"
+}
+
 # Boots NODE from GUEST's image, or from $KRSI_KERNEL's, installs the build and starts Slurm.
 start_node() {
 	local guest=$1 node=$2
-	boot_node "${KRSI_KERNEL:-$CACHE/$guest}" "$node" "${3:-}"
-	step "$guest: booting $node (${KRSI_ACCEL:-tcg})"
-	await_node "$node"
-	step "$guest: starting Slurm on $node"
-	install_on_node "$guest" "$node"
-	node_ssh "$node" /opt/cluster/configure-node "$node"
-	wait_until 120 node_is_idle "$node" || die "Slurm did not bring $node up; see its journal"
+	for _ in 1 2; do
+		boot_node "${KRSI_KERNEL:-$CACHE/$guest}" "$node" "${3:-}"
+		step "$guest: booting $node (${KRSI_ACCEL:-tcg})"
+		await_node "$node"
+		start_slurm "$guest" "$node" && return
+		tail -n 40 "$KRSI_RUN/$node/console" >&2
+		emulator_crashed "$node" || break
+		stop_node "$node"
+	done
+	die "Slurm did not bring $node up; the end of its console is above"
 }
 
 node_is_idle() {
