@@ -56,6 +56,7 @@ libkrsi_a_SOURCES = \
 	spank_krsi/util/clock.c spank_krsi/util/clock.h spank_krsi/util/digest.c spank_krsi/util/digest.h \
 	spank_krsi/util/error.c spank_krsi/util/error.h spank_krsi/util/files.c spank_krsi/util/files.h \
 	spank_krsi/util/json.c spank_krsi/util/json.h spank_krsi/util/options.c spank_krsi/util/options.h \
+	spank_krsi/util/saved.c spank_krsi/util/saved.h \
 	spank_krsi/util/pool.c spank_krsi/util/pool.h spank_krsi/util/subprocess.c spank_krsi/util/subprocess.h \
 	spank_krsi/util/text.c spank_krsi/util/text.h spank_krsi/policy/endpoint.c spank_krsi/policy/endpoint.h \
 	spank_krsi/policy/json_file.c spank_krsi/policy/json_file.h spank_krsi/policy/library.c \
@@ -68,6 +69,7 @@ libkrsi_a_SOURCES = \
 	spank_krsi/compile/links.c spank_krsi/compile/links.h \
 	spank_krsi/site/controller.c spank_krsi/site/controller.h spank_krsi/site/hostlist.c \
 	spank_krsi/site/hostlist.h spank_krsi/site/mistakes.c spank_krsi/site/mistakes.h spank_krsi/site/nodes.c \
+	spank_krsi/site/arguments.c spank_krsi/site/arguments.h spank_krsi/site/requirements.c spank_krsi/site/requirements.h \
 	spank_krsi/site/nodes.h spank_krsi/site/plugstack.c spank_krsi/site/plugstack.h spank_krsi/site/selection.c \
 	spank_krsi/site/selection.h spank_krsi/site/site.c spank_krsi/site/site.h spank_krsi/site/slurm_conf.c \
 	spank_krsi/site/slurm_conf.h spank_krsi/site/users.c spank_krsi/site/users.h spank_krsi/compile/compile.c \
@@ -99,6 +101,7 @@ libkrsi_a_SOURCES = \
 	spank_krsi/job/plan.c spank_krsi/job/plan.h spank_krsi/job/policy.c spank_krsi/job/policy.h \
 	spank_krsi/job/reconsider.c spank_krsi/job/reconsider.h spank_krsi/job/runner.c spank_krsi/job/runner.h \
 	spank_krsi/job/stage.c spank_krsi/job/stage.h spank_krsi/job/step.c spank_krsi/job/step.h \
+	spank_krsi/job/good_copy.c spank_krsi/job/good_copy.h spank_krsi/job/health.c spank_krsi/job/health.h \
 	spank_krsi/job/obey.c spank_krsi/job/obey.h spank_krsi/job/order.c spank_krsi/job/order.h \
 	spank_krsi/job/plan_file.c spank_krsi/job/plan_file.h spank_krsi/job/quarantine.c spank_krsi/job/quarantine.h \
 	spank_krsi/job/refresh.c spank_krsi/job/refresh.h spank_krsi/job/running.c spank_krsi/job/running.h \
@@ -113,12 +116,15 @@ bin_PROGRAMS = krsi
 krsi_SOURCES = \
 	spank_krsi/cli/archive.c spank_krsi/cli/archive.h spank_krsi/cli/bypasses.c spank_krsi/cli/bypasses.h \
 	spank_krsi/cli/check.c spank_krsi/cli/cli.h spank_krsi/cli/confine.c spank_krsi/cli/vouch.c spank_krsi/cli/doctor.c \
-	spank_krsi/cli/explain.c spank_krsi/cli/findings.h spank_krsi/cli/generalise.c spank_krsi/cli/generalise.h \
+	spank_krsi/cli/explain.c spank_krsi/cli/findings.h \
 	spank_krsi/cli/list.c spank_krsi/cli/local.c spank_krsi/cli/local.h spank_krsi/cli/log.c spank_krsi/cli/main.c \
 	spank_krsi/cli/metrics.c spank_krsi/cli/release.c spank_krsi/cli/report.c spank_krsi/cli/report.h \
 	spank_krsi/cli/report_html.c spank_krsi/cli/rows.c spank_krsi/cli/rows.h spank_krsi/cli/run.c \
 	spank_krsi/cli/selftest.c spank_krsi/cli/show.c spank_krsi/cli/sign.c spank_krsi/cli/snapshot.c \
 	spank_krsi/cli/snapshot.h spank_krsi/cli/status.c spank_krsi/cli/suggest.c spank_krsi/cli/verify.c \
+	spank_krsi/cli/check_names.c spank_krsi/cli/check_typos.c spank_krsi/cli/inquiry.c spank_krsi/cli/inquiry.h spank_krsi/cli/profile_tests.c \
+	spank_krsi/suggest/base.c spank_krsi/suggest/base.h spank_krsi/suggest/generalise.c spank_krsi/suggest/generalise.h \
+	spank_krsi/suggest/need.h spank_krsi/suggest/overlap.c spank_krsi/suggest/overlap.h spank_krsi/suggest/paths.c spank_krsi/suggest/paths.h \
 	spank_krsi/cli/courier.c spank_krsi/cli/courier.h spank_krsi/cli/orders.c \
 	spank_krsi/cli/why.c spank_krsi/selftest/probes.c spank_krsi/selftest/probes.h spank_krsi/selftest/scratch.c \
 	spank_krsi/selftest/scratch.h spank_krsi/selftest/trial.c spank_krsi/selftest/trial.h \
@@ -157,7 +163,7 @@ spank_krsi_so_LDADD =
 profilesdir = $(krsidatadir)/profiles
 dist_profiles_DATA = \
 	policies/profiles/agent.json policies/profiles/audit.json policies/profiles/baseline.json policies/profiles/enclave.json \
-	policies/profiles/isolated.json policies/profiles/restricted.json policies/profiles/sandbox.json policies/profiles/signed.json
+	policies/profiles/isolated.json policies/profiles/learn.json policies/profiles/restricted.json policies/profiles/sandbox.json policies/profiles/signed.json
 blocksdir = $(krsidatadir)/blocks
 dist_blocks_DATA = \
 	policies/blocks/containers.json policies/blocks/cuda.json policies/blocks/debug.json \
@@ -167,7 +173,7 @@ dist_krsidata_DATA = etc/job_submit.lua etc/plugstack.conf.example etc/prometheu
 
 dist_krsidata_SCRIPTS = etc/before-removal etc/quarantine-on-alert
 dist_man_MANS = docs/man/krsi.1 docs/man/krsi-profile.5 docs/man/spank_krsi.8 docs/man/krsid.8 docs/man/krsi-acctd.8
-dist_doc_DATA = docs/accounting.md docs/architecture.md docs/heat-map.svg docs/incidents.md docs/install.md docs/network.md docs/performance.md \
+dist_doc_DATA = docs/accounting.md docs/architecture.md docs/heat-map.svg docs/incidents.md docs/rollout.md docs/troubleshooting.md docs/install.md docs/network.md docs/performance.md \
 	docs/profiles.md docs/signing.md docs/threat-model.md docs/users.md
 
 unitdir = $(prefix)/lib/systemd/system

@@ -243,6 +243,10 @@ __noinline int record(struct check *check, __u32 rule)
 		if (!binding || !event)
 			return 0;
 		used = is_users ? &binding->user_events : &binding->head.events;
+		if ((check->clause_flags & KRSI_IS_DETAILED) && binding->room_for_detail) {
+			used = &binding->detailed_events;
+			budget = binding->room_for_detail;
+		}
 		if (total == 1 && (check->clause_flags & KRSI_ALERTS))
 			budget += KRSI_MAX_ALERT_EVENTS;
 		if (*used >= (total > RARE_RULE_COUNT ? COMMON_EVENTS(budget) : budget))

@@ -38,6 +38,7 @@ typedef __u64 krsi_needs;
 #define KRSI_NEEDS_VOUCHING (KRSI_NEEDS_FIXED_NAMES << 4)   /* other hosts are to be told who connects */
 #define KRSI_NEEDS_QUARANTINE (KRSI_NEEDS_FIXED_NAMES << 5) /* what is already open is judged too */
 #define KRSI_NEEDS_ADOPTION (KRSI_NEEDS_FIXED_NAMES << 6)   /* its job's tasks are older than its binding */
+#define KRSI_NEEDS_DETAIL (KRSI_NEEDS_FIXED_NAMES << 7)	    /* room for more events, and no hook */
 #define KRSI_NEEDS_FEATURE(feature) KRSI_BIT(KRSI_BITS_OF(krsi_op_set) + 8 + (feature))
 #define KRSI_NEEDS_ALL (~(krsi_needs)0)
 _Static_assert(KRSI_BITS_OF(krsi_op_set) + 8 + KRSI_FEATURE_COUNT <= KRSI_BITS_OF(krsi_needs),
@@ -58,6 +59,7 @@ enum krsi_clause_flags {
 	KRSI_IS_ROUTINE = 1 << 0, /* ordinary programs provoke it, and ignore the answer */
 	KRSI_IS_USERS = 1 << 1,	  /* it is from the user's own profile */
 	KRSI_ALERTS = 1 << 2,
+	KRSI_IS_DETAILED = 1 << 3,
 };
 
 /* One rule, for one operation and one port range. An operation's clauses are in rule order. */

@@ -20,6 +20,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} has refused jobs; krsi log has the reasons"
+      - alert: KrsiConfigurationBroken
+        expr: krsi_line_is_good == 0 or sum without (state) (krsi_required_profiles{state!="good"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Jobs on {{ $labels.instance }} get older rules, or are refused; run krsi check there"
       - alert: KrsiRecordsHaveGaps
         expr: increase(krsi_jobs_with_gaps_total[30m]) > 0 or increase(krsi_lost_reports_total[30m]) > 0
         labels: {severity: warning}

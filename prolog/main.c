@@ -77,6 +77,8 @@ static struct job_facts facts_from_slurm(void)
 	facts.account = bounded(variable("SLURM_JOB_ACCOUNT"), MAX_FACT_LENGTH);
 	facts.workdir = bounded(variable("SLURM_JOB_WORK_DIR"), PATH_MAX);
 	facts.partition = variable("SLURM_JOB_PARTITION");
+	facts.qos = variable("SLURM_JOB_QOS"); /* from Slurm 26.05 */
+	facts.reservation = variable("SLURM_JOB_RESERVATION") ?: "";
 	facts.node = variable("SLURMD_NODENAME") ? variable("SLURMD_NODENAME") : node_name();
 	facts.node_list = variable("SLURM_JOB_NODELIST") ? variable("SLURM_JOB_NODELIST") : variable("SLURM_NODELIST");
 	facts.het_id = variable("SLURM_HET_JOB_ID");

@@ -23,3 +23,10 @@ refute_output() {
 	# shellcheck disable=SC2053
 	[[ $output != *$1* ]] || { printf 'unwanted: %s\nin:\n%s\n' "$1" "$output" && false; }
 }
+
+# doc_block PAGE HEADING LANGUAGE [N] prints a code block of that section of the docs.
+doc_block() {
+	awk -v heading="$2" -v fence="\`\`\`$3" -v wanted="${4:-1}" '/^```$/ { inside = copying = 0 } copying { print; found = 1 }
+		!inside && /^#+ / { here = substr($0, index($0, " ") + 1) == heading }
+		/^```./ { inside = 1; copying = here && $0 == fence && ++seen == wanted } END { exit !found }' "$PROJECT/docs/$1.md"
+}

@@ -51,6 +51,29 @@ def job_lifecycle(node: Node) -> Figures:
     return {"first job": sum(found["first"]), "later job": sum(found["later"])}
 
 
+def many_accounts(node: Node) -> Figures:
+    """A later job's prolog alone, with one argument and one profile for each account, beside that with one."""
+    found = node.samples(
+        f"""{JOB}
+        unset KRSI_CHOICE; site=/var/lib/bench-site; mkdir -p $site/krsi; export SLURM_JOB_ACCOUNT=lab1
+        arguments="policy_dir=$site/krsi include=$site/accounts.conf"
+        echo "required spank_krsi.so $arguments" >$site/plugstack.conf
+        for count in 1 200 2000; do
+            for n in $(seq $count); do
+                echo "require.account.lab$n=lab$n"
+                echo '{{"version": 1, "include": "restricted",
+                    "rules": [{{"allow": "connect", "to": "10.8.0.4:'$n'"}}]}}' >$site/krsi/lab$n.json
+            done >$site/accounts.conf
+            export KRSI_JOB=1$count; arrive warm
+            KRSI_JOB=2$count; stage of$count prolog land; step warm extern; depart warm; KRSI_JOB=1$count; depart warm
+            [ $count != 200 ] || krsi-clock --cpu check 1 sh -c "krsi check $site/plugstack.conf >&2"
+        done
+        unload warm; rmdir /sys/fs/cgroup/bench; rm -r $site"""
+    )
+    growth = {f"growth with {count:,} accounts": found[f"of{count}"][0] / found["of1"][0] for count in (200, 2000)}
+    return {name: 100 * (ratio - 1) for name, ratio in growth.items()} | {"check of 200 accounts": found["check"][0]}
+
+
 def crowded_node(node: Node) -> Figures:
     """Each neighbour has a cgroup, as a running job has."""
     found = node.samples(
@@ -160,5 +183,6 @@ EXPERIMENTS: list[Callable[[Node], Figures]] = [
     first_runs,
     large_manifest,
     detection,
+    many_accounts,
     crowded_node,
 ]

@@ -75,6 +75,10 @@ def limits(results: Results) -> Iterator[tuple[str, float, float, str]]:
     for name, most in (("first job", 1e9), ("later job", 1e8)):
         yield f"Prolog, binding and epilog, {name}", results.figures.get(name, math.nan), most, ""
     yield "The same beside 1,023 jobs: growth", results.figures.get("growth beside many jobs", math.nan), 20, "%"
+    for count, most in (("200", 10), ("2,000", 50)):
+        growth = results.figures.get(f"growth with {count} accounts", math.nan)
+        yield f"The prolog with {count} accounts: growth", growth, most, "%"
+    yield "krsi check, of 200 accounts", results.figures.get("check of 200 accounts", math.nan), 1e9, ""
     for name, most in (("first job", 20 * 1024), ("further job", 256)):
         yield f"Memory, {name}", results.figures.get(f"{name}, KiB", math.nan), most, " KiB"
     missed = results.figures.get("actions tried", math.nan) - results.figures.get("actions in event records", 0)

@@ -74,7 +74,7 @@ static const char *configured_port(const struct slurm_conf *conf)
 	struct site site;
 
 	plugstack_find(slurm_conf_plugstack(conf), &line);
-	site_parse(&site, line.arguments, "", "");
+	site_parse(&site, line.arguments, slurm_conf_plugstack(conf), "");
 	if (site.accounting)
 		parse_service_address(site.accounting, &host, &port);
 	return port;

@@ -23,14 +23,15 @@ const char *comment_for(const struct tally *tally)
 			*letter = *letter == ',' ? '+' : '_';
 	if (!tally->nodes_reported && !tally->has_summary)
 		counts = "denied=unknown,audited=unknown";
-	return format(MARK "1,policy=%s,%s,nodes=%lld/%lld%s%s%s%s%s%s", *names ? names : "none", counts,
+	return format(MARK "1,policy=%s,%s,nodes=%lld/%lld%s%s%s%s%s%s%s", *names ? names : "none", counts,
 		      tally->nodes_reported, tally->nodes, tally->refusals.count ? ",refused=1" : "",
 		      tally->gaps.count ? ",gap=1" : "", tally->profiles_differ ? ",mismatch=1" : "",
 		      tally->routine ? format(",routine=%lld", tally->routine) : "",
 		      tally->nodes_in_quarantine	   ? ",quarantine=on"
 		      : tally_changes(tally, "quarantine") ? ",quarantine=lifted"
 							   : "",
-		      tally_changes(tally, "refresh") ? format(",refreshed=%zu", tally_changes(tally, "refresh")) : "");
+		      tally_changes(tally, "refresh") ? format(",refreshed=%zu", tally_changes(tally, "refresh")) : "",
+		      tally->exemptions.count ? ",exempt=1" : "");
 }
 
 const char *comment_merge(const char *old, const char *ours)

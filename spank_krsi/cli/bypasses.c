@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "cli/findings.h"
 #include "compile/mounts.h"
 #include "util/files.h"
 #include "util/subprocess.h"
@@ -60,13 +61,8 @@ bool check_lingering(const struct node *node)
 
 bool check_accounts(const struct node *node)
 {
-	strings levels = words("associations limits qos safe wckeys all 1 2", " ");
-
-	FOR_EACH(level, levels)
-		if (slurm_conf_has(&node->conf, "AccountingStorageEnforce", *level))
-			return true;
-	return fail(
-		"users can claim any account, so require.account and ${account} bind nobody; set AccountingStorageEnforce=associations");
+	return slurm_enforces_accounts(&node->conf) ||
+	       fail("users can claim any account, so require.account and ${account} bind nobody; set AccountingStorageEnforce=associations");
 }
 
 bool check_core_dumps(const struct node *node)

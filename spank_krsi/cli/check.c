@@ -5,13 +5,14 @@
 
 #include "cli/cli.h"
 #include "cli/findings.h"
-#include "compile/resolve.h"
-#include "compile/table.h"
+#include "job/health.h"
 #include "policy/library.h"
 #include "policy/lint.h"
 #include "site/plugstack.h"
 #include "trust/manifest.h"
 #include "util/files.h"
+
+#define MAX_CHOICES_SHOWN 40
 
 static void note_error(struct findings *findings)
 {
@@ -41,19 +42,12 @@ static void check_manifests(const struct site *site, const struct profile *profi
 	FOR_EACH(name, names)
 		if (!manifest_read(trust_directory(site->library.policy_dir), *name, !site->library.skips_owner_checks,
 				   &manifest))
-			add_once(site->library.skips_owner_checks ? &findings->warnings : &findings->errors,
+			add_once(findings->is_of_copy &&
+						 !manifest_names(trust_directory(site->library.policy_dir)).count
+					 ? &findings->notes
+				 : site->library.skips_owner_checks ? &findings->warnings
+								    : &findings->errors,
 				 format("%s: %s", profile->file, last_error()));
-}
-
-static bool compiles(const struct profile *profile, const struct slurm_conf *conf)
-{
-	struct job_facts job = sample_job;
-	struct policy policy = {0};
-	struct table table;
-	SCOPED_POOL;
-
-	return policy_add(&policy, profile, &job, conf) &&
-	       (compile(&policy, &table) || fail_within("%s", profile->file));
 }
 
 static void check_profile(const struct node *node, struct profile *profile, bool is_read, struct findings *findings)
@@ -63,7 +57,11 @@ static void check_profile(const struct node *node, struct profile *profile, bool
 	strings warnings;
 
 	findings->profiles++;
-	if (!is_read || !library_flatten(&site->library, (strings){0}, profile) || !compiles(profile, &node->conf)) {
+	if (is_read &&
+	    (library_is_sites(&site->library, profile) || library_line_profile(&site->library, profile->name)))
+		APPEND(findings->own, *profile);
+	if (!is_read || !library_flatten(&site->library, (strings){0}, profile) ||
+	    !check_compiles(profile, &node->conf)) {
 		note_error(findings);
 		return;
 	}
@@ -72,28 +70,51 @@ static void check_profile(const struct node *node, struct profile *profile, bool
 		add_once(&findings->warnings, *warning);
 	if (is_in_use(site, profile))
 		check_manifests(site, profile, findings);
+	run_profile_tests(node, profile, findings);
 }
 
-static void check_named_profile(const struct site *site, const char *name, const char *argument,
+static void check_named_profile(const struct site *site, const struct requirement *requirement,
 				struct findings *findings)
 {
 	struct profile profile;
 
-	if (!library_read_choice(&site->library, name, &profile) && (!profile.file || profile.is_block))
-		add_once(&findings->errors, format("%s: argument '%s': %s", site->origin, argument, last_error()));
+	if (!library_read_choice(&site->library, requirement->profile, &profile) &&
+	    (!profile.file || profile.is_block)) {
+		strings choices = library_names(&site->library);
+
+		/* A list of 200 would be no help. */
+		if (!profile.file && (nearest_to(requirement->profile, choices) || choices.count > MAX_CHOICES_SHOWN))
+			set_error("there is no policy '%s'%s", requirement->profile,
+				  nearest_to(requirement->profile, choices) ? suggestion(requirement->profile, choices)
+									    : "");
+		add_once(&findings->errors, format("%s: argument '%s': %s", origin_of(&requirement->argument),
+						   requirement->argument.text, last_error()));
+	}
+}
+
+static bool allows_by_workdir(const struct site *site, const char *name)
+{
+	struct profile profile;
+	SCOPED_POOL;
+
+	return library_read(&site->library, name, &profile) &&
+	       library_flatten(&site->library, (strings){0}, &profile) && profile_uses(&profile, "workdir", false);
 }
 
 static void check_requirement(const struct site *site, const struct requirement *requirement, struct findings *findings)
 {
-	struct profile profile;
+	strings names = {(const char **)&requirement->profile, 1};
 
-	check_named_profile(site, requirement->profile, requirement->argument, findings);
-	if (library_read(&site->library, requirement->profile, &profile) &&
-	    library_flatten(&site->library, (strings){0}, &profile) && profile_uses(&profile, "workdir", false))
-		add_once(
-			&findings->warnings,
-			format("%s: argument '%s': %s allows by ${workdir}, which users pick; name the directories, if it must hold against them",
-			       site->origin, requirement->argument, requirement->profile));
+	if (name_for_account(requirement->profile, ""))
+		names = account_profiles(&site->library, requirement);
+	else
+		check_named_profile(site, requirement, findings);
+	FOR_EACH(name, names)
+		if (allows_by_workdir(site, *name))
+			add_once(
+				&findings->warnings,
+				format("%s: argument '%s': %s allows by ${workdir}, which users pick; name the directories, if it must hold against them",
+				       origin_of(&requirement->argument), requirement->argument.text, *name));
 }
 
 static void check_file_names(const struct site *site, struct findings *findings)
@@ -153,7 +174,8 @@ static void check_accounting(const struct node *node, struct findings *findings)
 			       format("%s: %s covers port %s, which clashes if Slurm uses it on that host; give another, as in accounting=HOST:PORT",
 				      place, *key, port));
 	}
-	if (!has_suffix(slurm_conf_get(&node->conf, "AuthType", "munge"), "munge") && !exists(munge))
+	if (!has_suffix(slurm_conf_get(&node->conf, "AuthType", "munge"), "munge") && !findings->is_of_copy &&
+	    !exists(munge))
 		APPEND(findings->warnings,
 		       format("%s: this needs munged, whatever AuthType is, and there is no %s; start munged on every host",
 			      place, munge));
@@ -166,14 +188,15 @@ static void check_line(const struct node *node, const struct plugstack_line *lin
 
 	FOR_EACH(warning, line->warnings)
 		APPEND(findings->warnings, *warning);
+	FOR_EACH(warning, site->warnings)
+		APPEND(findings->warnings, *warning);
 	FOR_EACH(error, line->errors)
 		APPEND(findings->errors, *error);
 	FOR_EACH(mistake, site->mistakes)
 		APPEND(findings->errors, *mistake);
 	if (!check_plugin_order(line))
 		APPEND(findings->warnings, save_error().message);
-	if (site_requires_by(site, REQUIRE_GROUP) &&
-	    slurm_conf_has(&node->conf, "LaunchParameters", "disable_send_gids"))
+	if (site_goes_by(site, REQUIRE_GROUP) && slurm_conf_has(&node->conf, "LaunchParameters", "disable_send_gids"))
 		APPEND(findings->warnings,
 		       format("%s: with disable_send_gids, a node whose name service is down skips require.group; take it out of LaunchParameters",
 			      node->conf.path));
@@ -195,7 +218,11 @@ static void check_line(const struct node *node, const struct plugstack_line *lin
 	    !check_trusted(copy_text(line->origin, (size_t)(strrchr(line->origin, ':') - line->origin))))
 		note_error(findings);
 	if (site->default_profile)
-		check_named_profile(site, site->default_profile, format("default=%s", site->default_profile), findings);
+		check_named_profile(site,
+				    &(struct requirement){.profile = site->default_profile,
+							  .argument = {format("default=%s", site->default_profile),
+								       .file = site->origin}},
+				    findings);
 	FOR_EACH(requirement, site->requirements)
 		check_requirement(site, requirement, findings);
 	FOR_EACH(profile, site->library.line_profiles)
@@ -208,6 +235,8 @@ static void check_line(const struct node *node, const struct plugstack_line *lin
 
 void check_site(struct node *node, const char *plugstack, struct findings *findings)
 {
+	/* A user's draft is nobody's configuration yet. */
+	bool is_draft = findings->is_of_copy || (geteuid() != 0 && !same(plugstack, slurm_conf_plugstack(&node->conf)));
 	struct plugstack_line line;
 	struct profile profile;
 	strings names;
@@ -216,13 +245,11 @@ void check_site(struct node *node, const char *plugstack, struct findings *findi
 		note_error(findings);
 		line = (struct plugstack_line){.is_required = true, .origin = format("%s:1", plugstack)};
 	}
-	if (!site_parse(&node->site, line.arguments, plugstack, line.origin))
+	if (!(is_draft ? site_parse_draft : site_parse)(&node->site, line.arguments, plugstack, line.origin))
 		note_error(findings);
-	/* A user's draft is nobody's configuration yet. */
-	node->site.library.skips_owner_checks = geteuid() != 0 && !same(plugstack, slurm_conf_plugstack(&node->conf));
 	node_check_library(node);
 	if (node->site.library.problem) {
-		add_once(node->site.library.skips_owner_checks ? &findings->warnings : &findings->errors,
+		add_once(is_draft && !findings->is_of_copy ? &findings->warnings : &findings->errors,
 			 node->site.library.problem);
 		node->site.library.problem = NULL; /* go on to what else is wrong */
 	}
@@ -231,6 +258,14 @@ void check_site(struct node *node, const char *plugstack, struct findings *findi
 	names = library_names(&node->site.library);
 	FOR_EACH(name, names)
 		check_profile(node, &profile, library_read(&node->site.library, *name, &profile), findings);
+	check_unused_profiles(node, findings);
+}
+
+/* doctor leaves these out: they ask other services, and say nothing of the node. */
+static void check_whole_site(struct node *node, const char *plugstack, struct findings *findings)
+{
+	check_site(node, plugstack, findings);
+	check_requirement_names(node, findings);
 }
 
 static void check_draft(struct node *node, const char *path, struct findings *findings)
@@ -241,7 +276,7 @@ static void check_draft(struct node *node, const char *path, struct findings *fi
 	node_configure_from_file(node);
 	if (!node->site.library.policy_dir)
 		site_parse(&node->site, (strings){0}, slurm_conf_plugstack(&node->conf), "");
-	if (real && path_beneath(real, node->site.library.policy_dir) && !check_trusted(path))
+	if (real && !findings->is_of_copy && path_beneath(real, node->site.library.policy_dir) && !check_trusted(path))
 		note_error(findings);
 	free(real);
 	node->site.library.skips_owner_checks = true;
@@ -261,37 +296,52 @@ static void print_findings(const struct findings *findings)
 		printf("error: %s\n", printable(*error));
 	FOR_EACH(warning, findings->warnings)
 		printf("warning: %s\n", printable(*warning));
-	printf("%zu profile%s checked: %zu error%s, %zu warning%s\n", findings->profiles,
-	       plural((long long)findings->profiles), findings->errors.count, plural((long long)findings->errors.count),
-	       findings->warnings.count, plural((long long)findings->warnings.count));
+	FOR_EACH(note, findings->notes)
+		printf("note: %s\n", printable(*note));
+	printf("%zu profile%s%s checked: %zu error%s, %zu warning%s\n", findings->profiles,
+	       plural((long long)findings->profiles),
+	       findings->tests ? format(" and %zu test%s", findings->tests, plural((long long)findings->tests)) : "",
+	       findings->errors.count, plural((long long)findings->errors.count), findings->warnings.count,
+	       plural((long long)findings->warnings.count));
 }
 
 int command_check(const char *about, int count, char **arguments)
 {
-	bool as_json = false;
-	const struct option_spec options[] = {JSON_OPTION(as_json), {0}};
+	bool as_json = false, is_strict = false;
+	const char *root = NULL;
+	const struct option_spec options[] = {
+		{"strict", 0, NULL, "Fail on warnings too", .flag = &is_strict},
+		{"root", 0, "DIR", "Check the copy of /etc/slurm in DIR, and ask nothing of this host", .value = &root},
+		JSON_OPTION(as_json),
+		{0}};
 	const char *summary =
 		format("%s\nA FILE is a profile or a plugstack.conf; the default is this host's configuration.", about);
 	strings files = parse_options(&(struct usage){"krsi check", "[FILE...]", summary, 0, UNLIMITED}, options, count,
 				      arguments);
-	struct findings findings = {0};
+	struct findings findings = {.is_of_copy = root};
 	json_t *object = json_object();
 	struct node node = {0};
 
+	if (root && !use_copy_of_config(root))
+		return give_up();
 	slurm_conf_read(&node.conf);
-	if (!files.count && !node.conf.found && !node.conf.problem)
+	if (!files.count && !root && !node.conf.found && !node.conf.problem)
 		APPEND(findings.warnings,
 		       format("there is no %s, so this may not be the site's configuration; set SLURM_CONF, or check on the controller",
 			      node.conf.path));
 	if (!files.count)
-		check_site(&node, slurm_conf_plugstack(&node.conf), &findings);
+		check_whole_site(&node, slurm_conf_plugstack(&node.conf), &findings);
 	FOR_EACH(file, files) {
 		if (access(*file, R_OK) < 0) {
 			set_error("%s: %m", *file);
 			return give_up();
 		}
-		(is_profile(*file) ? check_draft : check_site)(&node, *file, &findings);
+		(is_profile(*file) ? check_draft : check_whole_site)(&node, *file, &findings);
 	}
+	check_rule_paths(&findings);
+	check_rule_hosts(&node, &findings);
+	set_number(object, "tests", (json_int_t)findings.tests);
+	set_strings(object, "notes", findings.notes);
 	set_number(object, "profiles", (json_int_t)findings.profiles);
 	set_strings(object, "errors", findings.errors);
 	set_strings(object, "warnings", findings.warnings);
@@ -299,5 +349,5 @@ int command_check(const char *about, int count, char **arguments)
 		print_json(object);
 	else
 		print_findings(&findings);
-	return findings.errors.count ? EXIT_NO : EXIT_YES;
+	return findings.errors.count || (is_strict && findings.warnings.count) ? EXIT_NO : EXIT_YES;
 }

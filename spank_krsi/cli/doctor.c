@@ -15,6 +15,7 @@
 #include "enforce/locks.h"
 #include "enforce/probe.h"
 #include "enforce/unload.h"
+#include "job/health.h"
 #include "plugin/protocol.h"
 #include "records/logger.h"
 #include "site/controller.h"
@@ -28,6 +29,7 @@
 #define BUILT_FOR_MINOR ((SLURM_VERSION_NUMBER >> 8) & 0xff)
 
 static struct findings findings;
+static struct health health;
 
 static bool check_kernel(const struct node *node)
 {
@@ -147,6 +149,24 @@ static bool check_configuration(const struct node *node)
 	       fail("%s%s", findings.errors.items[0], findings.errors.count > 1 ? " (krsi check has more)" : "");
 }
 
+static bool check_none(strings problems, const char *consequence)
+{
+	return !problems.count ||
+	       fail("%s: %s%s", consequence, problems.items[0], problems.count > 1 ? " (krsi check has more)" : "");
+}
+
+static bool check_required(const struct node *node)
+{
+	(void)node;
+	return check_none(health.refusals, "jobs would be refused");
+}
+
+static bool check_fallbacks(const struct node *node)
+{
+	(void)node;
+	return check_none(health.fallbacks, "jobs get older rules") && check_none(health.gaps, "jobs are not audited");
+}
+
 static bool load_and_prove(krsi_needs needs, bool (*prove)(const struct pinned *))
 {
 	CLOSED int hold = hooks_hold();
@@ -257,7 +277,7 @@ static bool check_alerts(const struct node *node)
 	       fail("only krsid runs alert_command, and it isn't running; run: systemctl enable --now krsid");
 }
 
-enum check_kind { QUICK, FULL, IF_SIGNING, ADVICE };
+enum check_kind { QUICK, QUICK_ADVICE, FULL, IF_SIGNING, ADVICE };
 
 static const struct check {
 	const char *name, *passed;
@@ -273,6 +293,8 @@ static const struct check {
 	{"plugin", "installed, and in plugstack.conf", check_plugin, QUICK},
 	{"plugin-loads", "Slurm loads it", check_plugin_loads, FULL},
 	{"configuration", "the plugstack line and the profiles are valid", check_configuration, FULL},
+	{"required", "no required or default profile would refuse jobs", check_required, QUICK},
+	{"fallbacks", "no last good copy is in use", check_fallbacks, QUICK_ADVICE},
 	{"room", "/run has room for job records", check_room, QUICK},
 	{"attached", "no program has been detached", check_attached, QUICK},
 	{"denial", "every program loads, and the kernel denied a real operation", check_denial, FULL},
@@ -294,8 +316,8 @@ static const struct check {
 
 static json_t *run_check(const struct check *check, const struct node *node)
 {
-	bool passed = check->run(node),
-	     only_advice = check->kind == ADVICE || (check->kind == IF_SIGNING && !findings.wants_hashing);
+	bool passed = check->run(node), only_advice = check->kind == ADVICE || check->kind == QUICK_ADVICE ||
+						      (check->kind == IF_SIGNING && !findings.wants_hashing);
 	json_t *row = json_pack("{ss ss}", "check", check->name, "status",
 				passed	      ? "ok"
 				: only_advice ? "warn"
@@ -326,7 +348,7 @@ int command_doctor(const char *about, int count, char **arguments)
 		{"quick", 'q', NULL, "Answer in one line, at once, for a node health check", .flag = &quick},
 		JSON_OPTION(as_json),
 		{0}};
-	json_t *rows = json_array(), *row, *failure = NULL;
+	json_t *rows = json_array(), *row, *failure = NULL, *warning = NULL;
 	struct node node = {0};
 	size_t index;
 
@@ -337,12 +359,16 @@ int command_doctor(const char *about, int count, char **arguments)
 		slurm_conf_read(&node.conf);
 		check_site(&node, slurm_conf_plugstack(&node.conf), &findings);
 	}
+	if (node.site.library.policy_dir)
+		health = node_health(&node, geteuid() == 0, !quick);
 	for (const struct check *check = checks; check < checks + COUNT_OF(checks); check++)
-		if (!quick || check->kind == QUICK)
+		if (!quick || check->kind <= QUICK_ADVICE)
 			json_array_append_new(rows, run_check(check, &node));
 	json_array_foreach(rows, index, row) {
 		if (!failure && same(get_text(row, "status"), "fail"))
 			failure = row;
+		if (same(get_text(row, "status"), "warn"))
+			warning = row;
 		if (!as_json && !quick)
 			printf("%-4s  %-14s  %s\n", get_text(row, "status"), get_text(row, "check"),
 			       printable(get_text(row, "message")));
@@ -351,7 +377,8 @@ int command_doctor(const char *about, int count, char **arguments)
 		print_json(json_pack("{sb so}", "ok", !failure, "checks", rows));
 	else if (quick)
 		printf("%s\n", failure ? format("fail: %s", printable(get_text(failure, "message")))
-				       : "ok: this node can confine jobs");
+				       : format("ok: this node can confine jobs%s%s", warning ? ", but " : "",
+						printable(get_text_or(warning, "message", ""))));
 	else
 		printf("\nThis node %s.\n", failure ? "is not ready: fix the lines marked fail" : "can confine jobs");
 	return failure ? EXIT_NO : EXIT_YES;

@@ -5,9 +5,12 @@
 #include "job/node.h"
 
 struct findings {
+	bool is_of_copy; /* so this host says nothing about the site */
 	strings errors, warnings;
-	size_t profiles;
-	bool wants_hashing; /* a profile that the site made or uses has signed_by */
+	strings notes; /* what could not be checked */
+	size_t profiles, tests;
+	LIST(struct profile) own; /* the site's, or the drafts, each without its includes */
+	bool wants_hashing;	  /* a profile that the site made or uses has signed_by */
 };
 
 /*
@@ -15,3 +18,15 @@ struct findings {
  * must have been read; this sets its `site`.
  */
 void check_site(struct node *node, const char *plugstack, struct findings *findings);
+
+/* Parts of that. */
+
+/* Takes a flattened profile. */
+void run_profile_tests(const struct node *node, const struct profile *profile, struct findings *findings);
+/* Users, groups, accounts and queues that don't exist, or that Slurm lets anyone claim. */
+void check_requirement_names(const struct node *node, struct findings *findings);
+/* These go by `own`. */
+void check_unused_profiles(const struct node *node, struct findings *findings);
+void check_rule_paths(struct findings *findings);
+void check_rule_hosts(const struct node *node, struct findings *findings);
+bool slurm_enforces_accounts(const struct slurm_conf *conf);

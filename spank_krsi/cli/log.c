@@ -24,6 +24,8 @@ static const char *describe(const json_t *record)
 	if (is_type(record, "start"))
 		return *profile_names(json_object_get(record, "profiles"))
 			       ? format("start under %s", profile_names(json_object_get(record, "profiles")))
+		       : json_object_get(record, "exempted")
+			       ? format("start, exempt from %s", profile_names(json_object_get(record, "exempted")))
 			       : "start of its records, while it was running";
 	if (is_type(record, "change"))
 		return change_phrase(record);

@@ -4,6 +4,7 @@
 #include "accounting/spool.h"
 #include "cli/cli.h"
 #include "cli/snapshot.h"
+#include "job/health.h"
 #include "records/limits.h"
 
 struct metrics {
@@ -87,6 +88,21 @@ static void measure_alerts(struct metrics *metrics, const json_t *snapshot)
 		sample(metrics, "result", *result, get_number(json_object_get(snapshot, "alert_commands"), *result));
 }
 
+static void measure_profiles(struct metrics *metrics)
+{
+	struct node node;
+	bool is_configured = node_configure_from_file(&node);
+	struct health health = is_configured ? node_health(&node, false, false) : (struct health){0};
+
+	single(metrics, "line_is_good", "Whether the plugstack line and its includes parse.",
+	       is_configured && !node.complaint);
+	begin(metrics, "required_profiles", "Required and default profiles, by what a job would get now.");
+	sample(metrics, "state", "good", (json_int_t)health.good);
+	sample(metrics, "state", "fallback", (json_int_t)health.fallbacks.count);
+	sample(metrics, "state", "refusal", (json_int_t)health.refusals.count);
+	sample(metrics, "state", "gap", (json_int_t)health.gaps.count);
+}
+
 static void measure_maps(struct metrics *metrics, const json_t *builds, const json_t *rows)
 {
 	json_int_t bindings = sum(builds, "bindings", NULL);
@@ -137,6 +153,10 @@ static void measure(struct metrics *metrics, const json_t *snapshot)
 	single(metrics, "refused_jobs_total", "Jobs refused since boot.", get_number(totals, "refused_jobs"));
 	single(metrics, "jobs_with_gaps_total", "Jobs that have ended since boot with a gap in their records.",
 	       get_number(totals, "jobs_with_gaps"));
+	begin(metrics, "fallbacks_total", "Jobs since boot that got a last good copy.");
+	sample(metrics, "of", "line", get_number(totals, "line_fallbacks"));
+	sample(metrics, "of", "profile", get_number(totals, "profile_fallbacks"));
+	measure_profiles(metrics);
 	measure_alerts(metrics, snapshot);
 	measure_waiting(metrics, snapshot);
 	measure_maps(metrics, builds, rows);

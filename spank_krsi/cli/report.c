@@ -63,12 +63,21 @@ static void count_job(const struct totals *totals, json_t *row, const struct tal
 	add_number(row, "audited", audited);
 }
 
+/* Nobody means to enforce `learn`. */
+static bool is_learnt(const json_t *rule)
+{
+	const char *id = get_text_or(rule, "rule", "");
+
+	return same(get_text(rule, "profile"), "learn") && after_prefix(id, "learn");
+}
+
 static void count_rule(const struct totals *totals, const struct tally *tally, const json_t *rule)
 {
 	json_t *labels = json_pack("{ss ss ss}", "rule", get_text_or(rule, "rule", ""), "profile",
 				   get_text_or(rule, "profile", ""), "op", get_text_or(rule, "op", ""));
 	json_t *row = row_for(totals, BY_RULE, labels),
-	       *ranked = verdict_of(rule) == KRSI_WOULD_DENY ? row_for(totals, WOULD_DENY, labels) : NULL;
+	       *ranked = verdict_of(rule) == KRSI_WOULD_DENY && !is_learnt(rule) ? row_for(totals, WOULD_DENY, labels)
+										 : NULL;
 	json_int_t count = get_number(rule, "count"), denied = verdict_of(rule) == KRSI_DENY ? count : 0;
 	USING_POOL(totals->pool);
 

@@ -19,6 +19,8 @@ static const char *selector_summary(const struct rule *rule)
 		APPEND(parts, "follow_links=true");
 	if (rule->alerts)
 		APPEND(parts, "alert=true");
+	if (rule->is_detailed)
+		APPEND(parts, "detail=full");
 	if (rule->error != EPERM)
 		APPEND(parts, format("errno=%s", errno_name(rule->error)));
 	return parts.count ? join(parts, " ") : "any";
@@ -78,7 +80,7 @@ static int show_job(struct node *node, struct job_facts *facts, const char *choi
 {
 	struct plan plan = {0};
 	json_t *object = json_object();
-	selection chosen = {0};
+	selection chosen = {0}, exempted = {0};
 	bool runs;
 
 	limit_waits(deadline_in(LOOK_UP_TIME));
@@ -86,9 +88,12 @@ static int show_job(struct node *node, struct job_facts *facts, const char *choi
 		complain("warning: %s", node->doubt);
 	node->site.library.skips_owner_checks = false;
 	runs = (!choice || (choice = choice_embed_files(&node->site, choice, facts->uid))) &&
-	       site_select(&node->site, facts, choice, &chosen) && plan_make(&plan, node, facts, chosen);
+	       site_select(&node->site, facts, choice, &chosen, &exempted) && plan_make(&plan, node, facts, chosen);
 	set_text(object, "refused", runs ? NULL : last_error());
 	json_object_set_new(object, "profiles", selection_json(plan.profiles));
+	set_exempted(object, exempted);
+	FOR_EACH(fallback, plan.fallbacks)
+		APPEND(plan.policy.warnings, *fallback);
 	FOR_EACH(gap, plan.gaps)
 		APPEND(plan.policy.warnings, format("not audited: %s", *gap));
 	set_strings(object, "warnings", plan.policy.warnings);
@@ -98,6 +103,8 @@ static int show_job(struct node *node, struct job_facts *facts, const char *choi
 	}
 	if (plan.profiles.count)
 		print_table(json_object_get(object, "profiles"), "name mode reason");
+	FOR_EACH(one, exempted)
+		printf("Exempt from %s, by %s\n", printable(one->name), printable(one->reason));
 	FOR_EACH(warning, plan.policy.warnings)
 		printf("warning: %s\n", printable(*warning));
 	if (!runs)
@@ -117,6 +124,8 @@ int command_show(const char *about, int count, char **arguments)
 		 .value = &user},
 		{"account", 'A', "NAME", "The same, for a job of this account", .value = &facts.account},
 		{"partition", 'p', "NAME", "The same, for a job in this partition", .value = &facts.partition},
+		{"qos", 'q', "NAME", "The same, for a job with this QOS", .value = &facts.qos},
+		{"reservation", 0, "NAME", "The same, for a job in this reservation", .value = &facts.reservation},
 		JSON_OPTION(as_json),
 		{0},
 	};
@@ -126,11 +135,14 @@ int command_show(const char *about, int count, char **arguments)
 
 	if (!configure_read_only(&node) || (user && !set_user(&facts, user)))
 		return give_up();
-	if (operands.count && !user && !facts.account && !facts.partition)
+	if (operands.count && !user && !facts.account && !facts.partition && !facts.qos && !facts.reservation)
 		return show_profile(&node, operands.items[0], as_json);
 	if (!user && facts.uid == 0) {
 		set_error("root's jobs are never confined; name a profile, or a user with --user");
 		return give_up();
 	}
+	facts.partition = facts.partition ?: "";
+	facts.qos = facts.qos ?: "";
+	facts.reservation = facts.reservation ?: "";
 	return show_job(&node, &facts, operands.count ? operands.items[0] : NULL, as_json);
 }

@@ -30,6 +30,7 @@ static void keep_tally(const struct tally *tally, void *context)
 	set_number(object, "nodes", tally->nodes);
 	set_number(object, "nodes_reported", tally->nodes_reported);
 	set_number(object, "nodes_live", tally->nodes_live);
+	set_strings(object, "exemptions", tally->exemptions);
 	set_text(object, "as_of", tally->oldest_progress);
 	set_number(object, "nodes_in_quarantine", tally->nodes_in_quarantine);
 	json_object_set_new(object, "changes", json_deep_copy(tally->changes));
@@ -136,12 +137,16 @@ static void print_answer(const json_t *answer, bool all, bool is_local)
 
 	if (get_strings(answer, "refusals").count && !denied)
 		printf("Job %s was refused.\n", job_label(answer));
+	else if (!*policy && !json_array_size(json_object_get(answer, "changes")) &&
+		 get_strings(answer, "exemptions").count)
+		printf("Job %s had no policy.\n", job_label(answer));
 	else
 		printf("Job %s: policy %s %s%s%s%s.\n", job_label(answer), *policy ? policy : "quarantine", verdict,
 		       get_number(answer, "routine") ? format(" (%lld routine)", get_number(answer, "routine")) : "",
 		       audited ? format(" and audited %lld", audited) : "",
 		       reported && reported < nodes ? " on the nodes that reported" : "");
 	print_notes(answer, "refusals", "Refused");
+	print_notes(answer, "exemptions", "Exempt from");
 	print_notes(answer, "gaps", "Gap");
 	print_notes(answer, "warnings", "Warning");
 	print_changes(answer);

@@ -222,6 +222,8 @@ static void add_operation(struct compiler *work, const struct policy *policy, en
 			compiled->filter.needs |= KRSI_NEEDS_FIXED_NAMES;
 		if (rule->rule->values[SELECTOR_SIGNED_BY].count)
 			compiled->filter.needs |= KRSI_NEEDS_DIGESTS;
+		if (rule->flags & KRSI_IS_DETAILED)
+			compiled->filter.needs |= KRSI_NEEDS_DETAIL;
 		if (op == KRSI_OP_CONNECT && rule->masks[1] != KRSI_ALL_VALUES)
 			compiled->filter.needs |= KRSI_NEEDS_PEERS;
 	}

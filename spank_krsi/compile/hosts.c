@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "site/nodes.h"
+#include "util/digest.h"
 #include "util/files.h"
 #include "util/subprocess.h"
 
@@ -16,7 +17,6 @@
 #define MAX_HOSTS_FILE (64 << 20)
 #define DNS_PORT 53
 #define FIRST_UNPRIVILEGED_PORT 1024
-#define SAMPLE_ADDRESS "192.0.2.1"
 
 /* A host name or a network, that part of a request stands for. */
 struct target {
@@ -53,7 +53,7 @@ static void add_own_addresses(struct expansion *work)
 	struct ifaddrs *interfaces;
 	struct network network;
 
-	if (getifaddrs(&interfaces) < 0)
+	if (work->job->is_sample || getifaddrs(&interfaces) < 0)
 		return;
 	for (const struct ifaddrs *interface = interfaces; interface; interface = interface->ifa_next)
 		if (!(interface->ifa_flags & IFF_LOOPBACK) && network_of_socket_address(interface->ifa_addr, &network))
@@ -113,7 +113,7 @@ static void add_dns(struct expansion *work)
 {
 	size_t before = work->targets.count;
 
-	for (char *text = read_file("/etc/resolv.conf", MAX_HOSTS_FILE, NULL); text;) {
+	for (char *text = work->job->is_sample ? NULL : read_file("/etc/resolv.conf", MAX_HOSTS_FILE, NULL); text;) {
 		strings fields = next_line(&text);
 
 		if (fields.count > 1 && same(fields.items[0], "nameserver"))
@@ -267,6 +267,14 @@ static bool do_without(const struct target *target, const struct host_request **
 	return true;
 }
 
+/* In the block that IPv6 discards. The same name gets the same, so that a profile's tests can use names. */
+static const char *sample_address(const char *host)
+{
+	const char *digest = digest_text(host);
+
+	return format("100::%.4s:%.4s:%.4s:%.4s", digest, digest + 4, digest + 8, digest + 12);
+}
+
 bool resolve_hosts(host_requests requests, struct job_facts *job, const struct slurm_conf *conf, strings *warnings)
 {
 	struct expansion work = {.job = job, .conf = conf};
@@ -278,7 +286,8 @@ bool resolve_hosts(host_requests requests, struct job_facts *job, const struct s
 			return false;
 	}
 	FOR_EACH(target, work.targets)
-		if (add_address(target, target->host) || (job->is_sample && add_address(target, SAMPLE_ADDRESS)))
+		if (add_address(target, target->host) ||
+		    (job->is_sample && add_address(target, sample_address(target->host))))
 			target->host = NULL;
 	job->addresses = job->addresses ?: json_object();
 	look_up(&work);

@@ -74,7 +74,7 @@ static void add_rule(struct policy *policy, struct resolved_rule rule)
 		if (!((routine->ops >> rule.op) & 1) || !rule_denies(&rule) ||
 		    !(part.masks[routine->mask] &= routine->values))
 			continue;
-		part.flags = (part.flags & ~KRSI_ALERTS) | KRSI_IS_ROUTINE;
+		part.flags = (part.flags & ~(KRSI_ALERTS | KRSI_IS_DETAILED)) | KRSI_IS_ROUTINE;
 		APPEND(policy->rules, part);
 		if (!(rule.masks[routine->mask] &= ~routine->values))
 			return;
@@ -263,7 +263,8 @@ bool profile_resolve(struct resolved_profile *result, const struct profile *prof
 	FOR_EACH(resolved, result->rules) {
 		const struct rule *rule = resolved->rule;
 
-		resolved->flags = (profile->is_users ? KRSI_IS_USERS : 0) | (rule->alerts ? KRSI_ALERTS : 0);
+		resolved->flags = (profile->is_users ? KRSI_IS_USERS : 0) | (rule->alerts ? KRSI_ALERTS : 0) |
+				  (rule->is_detailed && !profile->is_users ? KRSI_IS_DETAILED : 0);
 		resolved->is_enforced = profile->audit_mode != SET_ON && rule->verdict != KRSI_AUDIT;
 		resolved->verdict =
 			rule->verdict == KRSI_DENY && !resolved->is_enforced ? KRSI_WOULD_DENY : rule->verdict;

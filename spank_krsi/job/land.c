@@ -13,6 +13,7 @@
 #include "job/sweep.h"
 #include "records/collect.h"
 #include "records/logger.h"
+#include "records/syslog.h"
 #include "records/totals.h"
 #include "site/hostlist.h"
 #include "util/clock.h"
@@ -33,11 +34,8 @@ void landing_select(struct landing *landing)
 
 	if (facts->uid == (uid_t)-1)
 		landing->refusal = "Slurm didn't tell the prolog whose job this is";
-	else if (!site_select(site, facts, landing->choice, &landing->profiles))
+	else if (!site_select(site, facts, landing->choice, &landing->profiles, &landing->exempted))
 		landing->refusal = save_error().message;
-	else if (facts->uid && !facts->partition && site_requires_by(site, REQUIRE_PARTITION) &&
-		 site->audit_mode != SET_ON)
-		landing->refusal = "Slurm didn't tell the prolog the job's partition, which require.partition needs";
 }
 
 /* A step may name a profile that it will have in full, or none if the job chose none. */
@@ -74,6 +72,9 @@ static void describe_job(const struct landing *landing, struct job *job)
 	job->user = facts->user;
 	job->account = facts->account;
 	job->partition = facts->partition;
+	job->qos = facts->qos;
+	job->reservation = facts->reservation;
+	job->exempted = landing->exempted;
 	job->started = job->last_seen = wall_time();
 	job->nodes = facts->node_list && hostlist_expand(facts->node_list, &nodes) ? (int64_t)nodes.count : 1;
 	job->choice = landing->choice;
@@ -100,7 +101,7 @@ static void describe_doubts(const struct landing *landing, struct job *job)
 		return;
 	job->awaits_user = facts->look_up_error && (slurm_conf_has(conf, "PrologFlags", "Contain") ||
 						    slurm_conf_has(conf, "PrologFlags", "X11"));
-	job->goes_by_groups = facts->looked_up && site_requires_by(&landing->node->site, REQUIRE_GROUP);
+	job->goes_by_groups = facts->looked_up && site_goes_by(&landing->node->site, REQUIRE_GROUP);
 	if (job->awaits_user || job->goes_by_groups) {
 		job->groups = facts->groups;
 		job->typed_choice = landing->typed_choice;
@@ -174,7 +175,7 @@ static bool write_first_records(const struct job *job, strings gaps)
 		return true;
 	if (job->phase == JOB_REFUSED)
 		set_text(journal_add_overview(&journal, "refused"), "reason", job->reason);
-	if (job->phase == JOB_CONFINED)
+	if (job->phase == JOB_CONFINED || (job->phase == JOB_UNCONFINED && job->exempted.count))
 		set_strings(journal_add_overview(&journal, "start"), "warnings", job->warnings);
 	FOR_EACH(gap, gaps)
 		set_text(journal_add_overview(&journal, "gap"), "reason", *gap);
@@ -187,6 +188,8 @@ static strings warnings_of(const struct landing *landing, const struct plan *pla
 
 	if (landing->node->complaint)
 		APPEND(warnings, landing->node->complaint);
+	FOR_EACH(fallback, plan->fallbacks)
+		APPEND(warnings, *fallback);
 	FOR_EACH(mistake, landing->node->site.mistakes)
 		if (landing->facts.uid)
 			APPEND(warnings, *mistake);
@@ -224,6 +227,18 @@ static void end_earlier_run(struct job *job, struct sweep *sweep)
 		job->replaces = earlier->run;
 }
 
+static void count_fallbacks(const struct landing *landing, const struct plan *plan)
+{
+	struct totals totals;
+
+	if (landing->kind != JOB_SLURM || (!landing->node->complaint && !plan->fallbacks.count))
+		return;
+	totals = totals_read();
+	totals.line_fallbacks += landing->node->complaint != NULL;
+	totals.profile_fallbacks += plan->fallbacks.count > 0;
+	totals_save(&totals);
+}
+
 static enum outcome land_under_lock(const struct landing *landing, struct job *job, struct pinned *pinned,
 				    struct plan *plan, struct sweep *sweep)
 {
@@ -241,6 +256,7 @@ static enum outcome land_under_lock(const struct landing *landing, struct job *j
 		return undo(job, KERNEL_REFUSED);
 	job->phase = job->reason ? JOB_REFUSED : job->binding ? JOB_CONFINED : JOB_UNCONFINED;
 	job->warnings = warnings_of(landing, plan);
+	count_fallbacks(landing, plan);
 	if (job->phase == JOB_CONFINED && (job->kind == JOB_SLURM || job->kind == JOB_COMMAND)) {
 		job->edits = plan_edits(plan, landing->facts.scratch);
 		job->scratch = plan_uses_scratch(plan) ? landing->facts.scratch : NULL;
@@ -294,8 +310,11 @@ static void plan_job(struct landing *landing, struct job *job, struct plan *plan
 
 	job->reason = landing->refusal ?: is_made ? NULL : save_error().message;
 	job->profiles = landing->refusal ? (selection){0} : plan->profiles;
+	FOR_EACH(fallback, plan->fallbacks)
+		alert("job %" PRId64 ": %s", job->id, *fallback);
 	if (job->reason)
 		plan_keep_required(plan);
+	plan_keep_copies(plan, landing->node);
 }
 
 /* The kernel has refused the plan. Tries each smaller one in turn, and gives the reason that the last was refused. */

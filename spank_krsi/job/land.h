@@ -13,7 +13,7 @@ struct landing {
 	struct job_facts facts;
 	const char *choice;
 	const char *typed_choice; /* before its files were read */
-	selection profiles;
+	selection profiles, exempted;
 	const char *refusal; /* if it is refused already */
 	enum job_kind kind;
 	bool is_unvetted; /* as in struct job */
@@ -24,7 +24,7 @@ struct landing {
 	void *context;
 };
 
-/* Sets a Slurm job's `profiles`, or its `refusal`. It may wait for the name service. */
+/* Sets a Slurm job's `profiles`, or its `refusal`. It may wait for the name service and Slurm. */
 void landing_select(struct landing *landing);
 
 /* These take the locks themselves. */

@@ -2,6 +2,8 @@
 #include "job/node.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <mntent.h>
 #include <stdlib.h>
@@ -10,6 +12,7 @@
 
 #include "compile/mounts.h"
 #include "compile/paths.h"
+#include "compile/table.h"
 #include "plugin/protocol.h"
 #include "site/controller.h"
 #include "site/plugstack.h"
@@ -25,20 +28,50 @@ static const char *mount_point_of(const char *path)
 	return mount ? mount->point : "/";
 }
 
+/* Only root writes what it is of, so it need not be a hash that resists forgery. */
+static const char *checksum(strings arguments)
+{
+	const char *text = join(arguments, " ");
+	size_t size = strlen(text);
+	uint64_t sum = size;
+
+	for (size_t at = 0; at < size; at += sizeof(sum)) {
+		uint64_t word = 0;
+
+		memcpy(&word, text + at, size - at < sizeof(word) ? size - at : sizeof(word));
+		sum = krsi_mix(sum, word);
+	}
+	return format("%016" PRIx64, sum);
+}
+
+/* What comes before its arguments. */
+static const char *start_of_last_good(void)
+{
+	CLOSED int file = open(LAST_GOOD, O_RDONLY | O_CLOEXEC);
+	char *text = allocate(PATH_MAX + 1);
+
+	return read(file, text, PATH_MAX) > 0 ? text : "";
+}
+
 void node_remember_line(const struct node *node, bool has_checked_library)
 {
-	json_t *line = json_object(), *last = read_state(LAST_GOOD);
 	const struct site *site = &node->site;
+	const char *digest = checksum(site->arguments), *text = start_of_last_good();
+	json_t *line = json_object();
 
-	if (node->complaint)
-		return;
-	set_strings(line, "arguments", site->arguments);
-	if (!has_checked_library || site->library.problem)
-		json_object_set(line, "policy_mount", json_object_get(last, "policy_mount"));
-	else
+	if (has_checked_library && !site->library.problem)
 		set_text(line, "policy_mount", mount_point_of(follow_symlinks(site->library.policy_dir)));
-	json_object_del(last, "v");
-	if (!json_equal(line, last) && !(make_trusted_directory(STATE_DIR, 0755) && write_state(LAST_GOOD, line, 0644)))
+	/* Parsing thousands of arguments again would cost more than the rest of the prolog. */
+	if (node->complaint ||
+	    (strstr(text, digest) &&
+	     (!json_object_size(line) ||
+	      strstr(text, format("\"policy_mount\":%s", json_line(json_object_get(line, "policy_mount")))))))
+		return;
+	if (!json_object_size(line))
+		json_object_set(line, "policy_mount", json_object_get(read_state(LAST_GOOD), "policy_mount"));
+	set_text(line, "checksum", digest);
+	set_strings(line, "arguments", site->arguments);
+	if (!make_trusted_directory(STATE_DIR, 0755) || !write_state(LAST_GOOD, line, 0644))
 		complain("can't keep the plugstack line to fall back on: %s", last_error());
 }
 
@@ -60,6 +93,13 @@ static const char *absent_mount(const char *path)
 	return NULL;
 }
 
+static bool is_empty(const char *path)
+{
+	OPEN_DIRECTORY DIR *directory = opendir(path);
+
+	return !next_name(directory);
+}
+
 static const char *policy_dir_problem(const struct site *site)
 {
 	const char *path = site->library.policy_dir, *mount;
@@ -74,7 +114,7 @@ static const char *policy_dir_problem(const struct site *site)
 	}
 	if (!S_ISDIR(status.st_mode))
 		return format("policy_dir %s is not a directory; correct %s", path, site->origin);
-	if (!list_directory(path).count && (mount = absent_mount(follow_symlinks(path))))
+	if (is_empty(path) && (mount = absent_mount(follow_symlinks(path))))
 		return format(
 			"policy_dir %s is empty, and %s is not mounted; mount it, or put a file there if it is meant to be so",
 			path, mount);

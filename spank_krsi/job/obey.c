@@ -30,6 +30,7 @@ struct obeying {
 	struct node *node;
 	struct job job;
 	struct job_facts user; /* if it has been looked up */
+	selection exempted;
 	bool has_changed;
 };
 
@@ -72,6 +73,7 @@ static bool put_in_force(struct obeying *work, struct job *run, prepared_profile
 	if (!plan_assemble(&plan, new))
 		return false;
 	plan.change = changes ? describe_change(work->order, &plan) : NULL;
+	set_exempted(plan.change, work->exempted);
 	is_done = policy_replace(run, &plan, scratch);
 	error = save_error();
 	work->has_changed |= changes && is_done;
@@ -156,7 +158,8 @@ static bool refresh(struct obeying *work)
 	facts.scratch = facts.scratch ?: run.scratch ?: format(SCRATCH_PREFIX "%s", run.run);
 	new = old;
 	limit_waits(deadline_in(LOOK_UP_TIME));
-	is_ready = refresh_prepare(&new, work->node, &facts, run.joins ? work->job.profiles : (selection){0});
+	is_ready = refresh_prepare(&new, work->node, &facts, run.joins ? work->job.profiles : (selection){0},
+				   &work->exempted);
 	limit_waits(0);
 	return is_ready && put_in_force(work, &run, old, new, facts.scratch);
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "job/plan.h"
 
+#include "job/good_copy.h"
 #include "plugin/edits.h"
-#include "site/choice.h"
 
 bool plan_prepare(struct prepared_profile *prepared, struct profile *profile, const struct node *node,
 		  struct job_facts *facts)
@@ -38,13 +38,15 @@ static bool add_to_policy(struct plan *plan, const struct prepared_profile *prep
 	return true;
 }
 
-static bool add_profile(struct plan *plan, const struct node *node, struct job_facts *facts, struct chosen chosen)
+static bool add_profile(struct plan *plan, const struct node *node, struct job_facts *facts, struct chosen chosen,
+			json_t *copies)
 {
 	struct profile profile;
-	bool is_loaded = chosen_load(&node->site.library, &chosen, facts->uid, &profile);
+	bool is_loaded = load_or_fall_back(&node->site.library, &chosen, facts->uid, &profile, copies);
 	struct prepared_profile prepared = {.chosen = chosen};
 
-	prepared.chosen.sha256 = is_loaded ? profile_digest(&profile) : NULL;
+	if (chosen.is_fallback)
+		APPEND(plan->fallbacks, save_error().message);
 	chosen_set_mode(&prepared.chosen, &profile);
 	APPEND(plan->profiles, prepared.chosen);
 	if (is_loaded && plan_prepare(&prepared, &profile, node, facts) && add_to_policy(plan, &prepared))
@@ -63,13 +65,19 @@ static bool compile_plan(struct plan *plan)
 
 bool plan_make(struct plan *plan, const struct node *node, struct job_facts *facts, selection chosen)
 {
+	json_t *copies = json_object();
+	struct error first = {0};
+
 	*plan = (struct plan){0};
 	facts->trusted_hosts = node->site.trusted_hosts;
-	if (facts->look_up_error && node->site.audit_mode == SET_ON)
-		APPEND(plan->gaps, format("profiles required by user or group: %s", facts->look_up_error));
+	if (facts->doubt && node->site.audit_mode == SET_ON)
+		APPEND(plan->gaps, format("some required profiles: %s", facts->doubt));
+	/* The rest must still judge a refused job's output files. */
 	FOR_EACH(one, chosen)
-		if (!add_profile(plan, node, facts, *one))
-			return false;
+		if (!add_profile(plan, node, facts, *one, copies) && !first.message)
+			first = save_error();
+	if (first.message)
+		return fail_again(first);
 	if (strlen(plan_edits(plan, facts->scratch) ?: "") > 2 * MAX_EDITS_SIZE)
 		return fail("its profiles set more than the limit of %d KiB of environment", MAX_EDITS_SIZE >> 10);
 	return compile_plan(plan) || plan_drop_audits(plan, save_error().message);
@@ -96,7 +104,7 @@ bool plan_assemble(struct plan *plan, prepared_profiles prepared)
 
 static bool keep_only(struct plan *plan, bool (*is_kept)(const struct chosen *))
 {
-	struct plan smaller = {.profiles = plan->profiles, .gaps = plan->gaps};
+	struct plan smaller = {.profiles = plan->profiles, .gaps = plan->gaps, .fallbacks = plan->fallbacks};
 
 	/* They all fitted in one policy before. */
 	FOR_EACH(prepared, plan->prepared)
@@ -135,6 +143,12 @@ void plan_keep_required(struct plan *plan)
 	plan->gaps = (strings){0};
 	if (!keep_only(plan, is_required))
 		plan_keep_nothing(plan);
+}
+
+void plan_keep_copies(const struct plan *plan, const struct node *node)
+{
+	FOR_EACH(prepared, plan->prepared)
+		good_copy_keep(&node->site.library, &prepared->chosen);
 }
 
 void plan_keep_nothing(struct plan *plan)

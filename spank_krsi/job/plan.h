@@ -23,6 +23,7 @@ typedef LIST(struct prepared_profile) prepared_profiles;
 struct plan {
 	selection profiles; /* with their modes and hashes, even those that were left out */
 	strings gaps;	    /* why audit-mode profiles were left out */
+	strings fallbacks;  /* why last good copies were used */
 	prepared_profiles prepared;
 
 	struct policy policy; /* it has no profiles if there is nothing to put in the kernel */
@@ -46,6 +47,8 @@ bool plan_drop_audits(struct plan *plan, const char *reason);
 /* For a refused job. slurmstepd still opens its output files, so the site's profiles must judge those. */
 void plan_keep_required(struct plan *plan);
 void plan_keep_nothing(struct plan *plan);
+/* Makes its required profiles the node's last good copies. */
+void plan_keep_copies(const struct plan *plan, const struct node *node);
 
 struct krsi_manifest manifest_description(const struct manifest *manifest);
 bool plan_uses_scratch(const struct plan *plan);

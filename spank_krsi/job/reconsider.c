@@ -65,7 +65,7 @@ bool check_policy_stands(const struct step *step, const struct job *job)
 bool groups_may_require_policy(const struct step *step)
 {
 	struct job_facts facts = {.uid = step->uid, .slurm_gids = step->gids};
-	selection profiles;
+	selection profiles, exempted;
 	struct site by_groups;
 	struct node node;
 	bool may_require;
@@ -77,7 +77,7 @@ bool groups_may_require_policy(const struct step *step)
 		if (requirement->kind == REQUIRE_GROUP)
 			APPEND(by_groups.requirements, *requirement);
 	limit_waits(deadline_in(LOOK_UP_TIME));
-	may_require = !site_select(&by_groups, &facts, NULL, &profiles) ||
+	may_require = !site_select(&by_groups, &facts, NULL, &profiles, &exempted) ||
 		      selection_enforces(selection_read_modes(&by_groups, profiles));
 	limit_waits(0);
 	return may_require;

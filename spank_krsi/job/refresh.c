@@ -30,7 +30,8 @@ static bool is_among(selection profiles, const struct chosen *chosen)
 	return false;
 }
 
-static bool plan_required(struct plan *plan, prepared_profiles old, struct node *node, struct job_facts *facts)
+static bool plan_required(struct plan *plan, prepared_profiles old, struct node *node, struct job_facts *facts,
+			  selection *exempted)
 {
 	struct landing landing = {.node = node, .facts = *facts, .choice = "none"};
 
@@ -39,6 +40,7 @@ static bool plan_required(struct plan *plan, prepared_profiles old, struct node 
 	node_check_library(node);
 	landing_select(&landing);
 	*facts = landing.facts;
+	*exempted = landing.exempted;
 	if (landing.refusal)
 		return fail("%s", landing.refusal);
 	FOR_EACH(chosen, landing.profiles) {
@@ -47,7 +49,12 @@ static bool plan_required(struct plan *plan, prepared_profiles old, struct node 
 		chosen->is_also_chosen = was_chosen(before);
 		chosen->forced_audit &= !chosen->is_also_chosen || before->chosen.forced_audit;
 	}
-	return plan_make(plan, node, facts, landing.profiles) && (!plan->gaps.count || fail("%s", plan->gaps.items[0]));
+	if (!plan_make(plan, node, facts, landing.profiles))
+		return false;
+	if (plan->gaps.count || plan->fallbacks.count)
+		return fail("%s", (plan->gaps.count ? plan->gaps : plan->fallbacks).items[0]);
+	plan_keep_copies(plan, node);
+	return true;
 }
 
 /* A name service that is down for a moment must not take from a job what it was allowed. */
@@ -64,13 +71,14 @@ static struct prepared_profile better_of(const struct prepared_profile *old, str
 	return new;
 }
 
-bool refresh_prepare(prepared_profiles *profiles, struct node *node, struct job_facts *facts, selection elsewhere)
+bool refresh_prepare(prepared_profiles *profiles, struct node *node, struct job_facts *facts, selection elsewhere,
+		     selection *exempted)
 {
 	prepared_profiles old = *profiles, new = {0};
 	size_t limit = MAX_PROFILES;
 	struct plan required;
 
-	if (!plan_required(&required, old, node, facts))
+	if (!plan_required(&required, old, node, facts, exempted))
 		return false;
 	if (old.count && old.items[0].chosen.is_quarantine) {
 		APPEND(new, old.items[0]);

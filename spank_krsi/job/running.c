@@ -32,6 +32,13 @@ jobs running_records(int64_t id)
 	return found;
 }
 
+static const char *field_of(int64_t id, const char *field)
+{
+	const char *value = ask_job_field(id, field, SQUEUE_TIMEOUT);
+
+	return value && *value ? value : NULL;
+}
+
 static bool ask_about(int64_t id, struct slurm_job *job, struct job_facts *facts)
 {
 	slurm_jobs found = {0};
@@ -44,11 +51,11 @@ static bool ask_about(int64_t id, struct slurm_job *job, struct job_facts *facts
 		*job = *one;
 		*facts = (struct job_facts){.id = (uint64_t)id,
 					    .uid = job->uid,
-					    .user = ask_job_field(job, "UserName", SQUEUE_TIMEOUT),
-					    .account = ask_job_field(job, "Account", SQUEUE_TIMEOUT),
-					    .partition = ask_job_field(job, "Partition", SQUEUE_TIMEOUT),
-					    .workdir = ask_job_field(job, "WorkDir", SQUEUE_TIMEOUT),
-					    .het_id = ask_job_field(job, "HetJobID", SQUEUE_TIMEOUT),
+					    .user = field_of(id, "UserName"),
+					    .account = field_of(id, "Account"),
+					    .partition = field_of(id, "Partition"),
+					    .workdir = field_of(id, "WorkDir"),
+					    .het_id = field_of(id, "HetJobID"),
 					    .node_list = job->node_list};
 		return true;
 	}
@@ -143,7 +150,7 @@ static bool make_companion(struct job *companion, const struct job *job, const c
 	companion->joins = job->run;
 	companion->phase = JOB_UNCONFINED;
 	companion->started = wall_time();
-	companion->profiles = (selection){0};
+	companion->profiles = companion->exempted = (selection){0};
 	companion->companions = companion->warnings = (strings){0};
 	companion->build_id = companion->replaces = companion->scratch = companion->edits = NULL;
 	companion->binding = 0;

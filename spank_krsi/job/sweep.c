@@ -76,12 +76,12 @@ static void count_ending(const struct job *job)
 static bool summarise(const struct job *job, const struct pinned *pinned, uint64_t lingering)
 {
 	OPEN_JOURNAL struct journal journal;
-	struct reading reading;
+	struct reading reading = {0};
 	bool is_read, has_counts, is_saved, is_new = false;
 
 	if (!journal_open(&journal, job, 0))
 		return false;
-	is_read = reading_take(&reading, job, pinned);
+	is_read = !job->binding || reading_take(&reading, job, pinned);
 	has_counts = is_read && reading.counts.denied + reading.counts.audited;
 	/* A refused job has counts only if its output files were denied. */
 	if (!journal_last(&journal, "start") && !has_counts)
@@ -101,7 +101,9 @@ static bool summarise(const struct job *job, const struct pinned *pinned, uint64
 /* Returns false if its counts must stay in the kernel for now. */
 static bool write_summary(struct sweep *sweep, const struct job *job, const struct pinned *pinned, uint64_t lingering)
 {
-	if (!job->binding || !job_is_recorded(job) || summarise(job, pinned, lingering))
+	bool is_exempt = job->phase == JOB_UNCONFINED && job->exempted.count;
+
+	if (!(job->binding || is_exempt) || !job_is_recorded(job) || summarise(job, pinned, lingering))
 		return true;
 	if (!same(job->directory, sweep->directory))
 		return false;

@@ -123,7 +123,8 @@ static void describe_script(spank_t spank, struct helper *helper, int count, cha
 {
 	static const char *const passed[] = {"SLURMD_NODENAME",	    "SLURM_JOB_USER",	       "SLURM_JOB_ACCOUNT",
 					     "SLURM_JOB_PARTITION", "SLURM_JOB_RESTART_COUNT", "SLURM_NODELIST",
-					     "SLURM_JOB_NODELIST",  "SLURM_HET_JOB_ID",	       "SLURM_JOB_WORK_DIR"};
+					     "SLURM_JOB_NODELIST",  "SLURM_HET_JOB_ID",	       "SLURM_JOB_WORK_DIR",
+					     "SLURM_JOB_QOS",	    "SLURM_JOB_RESERVATION"};
 
 	/* slurm_spank_init() is not called here. */
 	plugin_count = count;

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "policy/json_file.h"
 
-#include <iconv.h>
 #include <stdlib.h>
+
+#include "util/saved.h"
 
 struct line_note {
 	const json_t *container;
@@ -61,21 +62,6 @@ static int compare_notes(const void *first, const void *second)
 	return (a->position > b->position) - (a->position < b->position);
 }
 
-static const char *from_utf16(const char *text, size_t *size)
-{
-	size_t left = *size, room = 2 * *size;
-	char *result = allocate(room + 1), *end = result;
-	iconv_t converter = iconv_open("UTF-8", "UTF-16");
-	bool converted;
-
-	if ((intptr_t)converter == -1)
-		return NULL;
-	converted = iconv(converter, (char **)&text, &left, &end, &room) != SIZE_MAX;
-	iconv_close(converter);
-	*size = (size_t)(end - result);
-	return converted ? result : NULL;
-}
-
 /* jansson says what it expected. People need to hear what they did. */
 static const char *diagnose(const json_error_t *error, const char *text, size_t size)
 {
@@ -108,16 +94,9 @@ bool json_file_parse(struct json_file *json_file, const char *file, const char *
 	struct scanner scanner = {.line = 1};
 	json_error_t error;
 
-	if (size >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0) &&
-	    !(text = from_utf16(text, &size)))
-		return fail("%s:1: this is not valid UTF-16; save the file as UTF-8", file);
-	if (size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
-		text += 3;
-		size -= 3;
-	}
-	if (memchr(text, 0, size))
-		return fail("%s:1: the file has NUL bytes; save it as UTF-8 text", file);
-	scanner.at = text = copy_text(text, size);
+	if (!(scanner.at = text = text_as_saved(file, text, size)))
+		return false;
+	size = strlen(text);
 	*json_file = (struct json_file){.file = file, .root = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error)};
 	if (!json_file->root)
 		return fail("%s:%d: %s", file, error.line > 0 ? error.line : 1, diagnose(&error, text, size));

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "util/digest.h"
 #include "util/files.h"
 
 #define MAX_INCLUDE_DEPTH 32
@@ -27,48 +28,69 @@ static char *stem_of(const char *file)
 
 strings library_names(const struct library *library)
 {
-	strings names = {0}, directories = search_path(library, false);
+	strings names = {0}, distinct = {0}, directories = search_path(library, false);
 
 	FOR_EACH(profile, library->line_profiles)
-		add_once(&names, profile->name);
+		APPEND(names, profile->name);
 	FOR_EACH(directory, directories) {
 		strings files = list_directory(*directory);
 
 		FOR_EACH(file, files)
 			if (has_suffix(*file, EXTENSION) && check_name("profile", stem_of(*file)))
-				add_once(&names, stem_of(*file));
+				APPEND(names, stem_of(*file));
 	}
 	sort_strings(names);
-	return names;
+	FOR_EACH(name, names)
+		if (name == names.items || !same(*name, name[-1]))
+			APPEND(distinct, *name);
+	return distinct;
 }
 
-static bool parse_file(const char *path, struct profile *profile)
+static bool parse_file(const char *path, struct profile *profile, json_t *sources)
 {
 	size_t size;
 	const char *text = read_file(path, MAX_PROFILE_SIZE, &size);
 
 	if (!text)
-		return errno == EACCES && fail_as(ERROR_UNREADABLE, "%s", last_error());
+		return errno != EFBIG && errno != EINVAL && errno != ENOENT &&
+		       fail_as(ERROR_UNREADABLE, "%s", last_error());
+	if (sources)
+		set_text(sources, profile->name, to_base64(text, size));
 	return profile_parse(profile, path, text, size);
+}
+
+static bool parse_copy(const struct library *library, const char *copy, struct profile *profile)
+{
+	size_t size;
+	const char *text = from_base64(copy, &size);
+
+	return text &&
+	       profile_parse(profile, format("%s/%s" EXTENSION, library->policy_dir, profile->name), text, size);
 }
 
 static bool read_from_directories(const struct library *library, bool shipped_only, struct profile *profile)
 {
-	strings directories = search_path(library, shipped_only);
+	const json_t *copy = shipped_only ? NULL : json_object_get(library->copies, profile->name);
+	strings directories = search_path(library, shipped_only || copy);
 
 	if (library->problem && !shipped_only)
 		return fail("%s", library->problem);
+	if (json_is_string(copy))
+		return parse_copy(library, json_string_value(copy), profile);
+	if (library->sources && !shipped_only)
+		json_object_set_new(library->sources, profile->name, json_null());
 	FOR_EACH(directory, directories) {
 		const char *path = format("%s/%s" EXTENSION, *directory, profile->name);
 		bool found = exists(path);
 
 		if (!found && errno != ENOENT)
-			return fail("%s: %m", path);
+			return fail_as(ERROR_UNREADABLE, "%s: %m", path);
 		/* Whoever can remove a site's profile can bring back the shipped one that it shadows. */
 		if (!library->skips_owner_checks && exists(*directory) && !check_trusted(*directory))
 			return false;
 		if (found)
-			return (library->skips_owner_checks || check_trusted(path)) && parse_file(path, profile);
+			return (library->skips_owner_checks || check_trusted(path)) &&
+			       parse_file(path, profile, *directory == library->policy_dir ? library->sources : NULL);
 	}
 	return true;
 }
@@ -96,26 +118,36 @@ static void overlay(struct profile *profile, const struct profile *line)
 
 bool library_is_newer_name(const char *name)
 {
-	return contains(words("agent caches workdir-only isolated private-ports", " "), name);
+	return contains(words("agent caches workdir-only isolated private-ports learn", " "), name);
+}
+
+struct profile *library_line_profile(const struct library *library, const char *name)
+{
+	const json_t *position = json_object_get(library->line_index, name);
+
+	return position ? &library->line_profiles.items[json_integer_value(position)] : NULL;
+}
+
+bool library_is_sites(const struct library *library, const struct profile *profile)
+{
+	return profile->file && !path_beneath(profile->file, library->shipped_dir);
 }
 
 static bool read_if_known(const struct library *library, const char *name, struct profile *profile)
 {
+	const struct profile *line = library_line_profile(library, name);
 	const char *shipped = after_prefix(name, "shipped:");
 
 	*profile = (struct profile){.name = shipped ? shipped : name};
 	if (!check_name("profile", profile->name) || !read_from_directories(library, shipped, profile))
 		return false;
 	profile->name = name;
-	FOR_EACH(line, library->line_profiles) {
-		if (same(line->name, name)) {
-			if (library_is_newer_name(name) && profile->file &&
-			    path_beneath(profile->file, library->shipped_dir))
-				*profile = (struct profile){.name = name};
-			overlay(profile, line);
-			profile->file = profile->file ? profile->file : library->line_origin;
-		}
-	}
+	if (!line)
+		return true;
+	if (library_is_newer_name(name) && !library_is_sites(library, profile))
+		*profile = (struct profile){.name = name};
+	overlay(profile, line);
+	profile->file = profile->file ?: line->file;
 	return true;
 }
 
@@ -208,8 +240,8 @@ bool library_flatten(const struct library *library, strings blocks, struct profi
 	struct flattening work = {.library = library, .whole = profile};
 	struct profile own = *profile;
 
-	*profile = (struct profile){own.name,	    own.description, own.file,
-				    own.audit_mode, own.is_block,    .is_users = own.is_users};
+	*profile = (struct profile){own.name,	  own.description,	    own.file,	       own.audit_mode,
+				    own.is_block, .is_users = own.is_users, .tests = own.tests};
 	if (blocks.count)
 		profile->name = format("%s" IN_FRONT_OF "%s", join(blocks, IN_FRONT_OF), own.name);
 	FOR_EACH(block, blocks)
@@ -245,5 +277,5 @@ bool library_read_choice(const struct library *library, const char *name, struct
 bool library_read_file(const char *path, struct profile *profile)
 {
 	*profile = (struct profile){.name = stem_of(basename(path))};
-	return parse_file(path, profile);
+	return parse_file(path, profile, NULL);
 }

@@ -165,10 +165,27 @@ static bool read_id(const struct item *item, const struct profile *profile, stru
 	return true;
 }
 
+static bool read_recording(items members, struct rule *rule)
+{
+	const struct item *alert = member_named(members, "alert"), *detail = member_named(members, "detail");
+	const char *text;
+
+	if ((alert && !check_boolean(alert)) || (detail && !read_text(detail, &text)))
+		return false;
+	if (detail && !same(lower_case(text), "full"))
+		return fail_at(detail, "'detail' can only be \"full\"");
+	rule->alerts = alert && json_is_true(alert->value);
+	rule->is_detailed = detail;
+	if (rule->verdict != KRSI_ALLOW || (!rule->alerts && !detail))
+		return true;
+	return fail_at(detail ?: alert, "an allow rule leaves no record; put an audit rule with '%s' before it",
+		       (detail ?: alert)->key);
+}
+
 static bool read_rule(const struct item *item, struct profile *profile)
 {
 	struct rule rule = {.origin = position_of(item), .error = EPERM};
-	strings known = words("allow deny audit id comment hint errno follow_links alert", " ");
+	strings known = words("allow deny audit id comment hint errno follow_links alert detail", " ");
 	const struct item *member;
 	items members = {0};
 	const char *text;
@@ -197,15 +214,8 @@ static bool read_rule(const struct item *item, struct profile *profile)
 		if (json_is_true(member->value) && !rule_follow_links(&rule))
 			return failed_at(member);
 	}
-	if ((member = member_named(members, "alert"))) {
-		if (!check_boolean(member))
-			return false;
-		rule.alerts = json_is_true(member->value);
-		if (rule.alerts && rule.verdict == KRSI_ALLOW)
-			return fail_at(
-				member,
-				"an allow rule leaves no record to alert on; put an audit rule with 'alert' before it");
-	}
+	if (!read_recording(members, &rule))
+		return false;
 	if ((member = member_named(members, "comment")) && !read_text(member, &text))
 		return false;
 	if (!read_prose(member_named(members, "hint"), &rule.hint))
@@ -308,6 +318,58 @@ static bool read_environment(const struct item *item, struct environment *enviro
 	return true;
 }
 
+static bool read_test(const struct item *item, struct profile *profile)
+{
+	strings needed = words("expect op target", " "), expectations = words("allow deny audit", " ");
+	json_t *keys = json_object();
+	items members = {0};
+	const char *text;
+
+	if (!read_members(item, words(TEST_KEYS " " TEST_OPTIONS " " TEST_FLAGS, " "), &members))
+		return false;
+	FOR_EACH(member, members) {
+		if (contains(words(TEST_FLAGS, " "), member->key)) {
+			if (!check_boolean(member))
+				return false;
+			set_flag(keys, member->key, json_is_true(member->value));
+			continue;
+		}
+		if (json_is_integer(member->value))
+			text = json_line(member->value);
+		else if (!read_text(member, &text))
+			return false;
+		if (same(member->key, "expect") && !contains(expectations, text = lower_case(text)))
+			return fail_at(member, "a test can't expect '%.80s'%s", text, suggestion(text, expectations));
+		if (same(member->key, "op") && find_operation(text) < 0)
+			return failed_at(member);
+		set_text(keys, member->key, text);
+	}
+	FOR_EACH(key, needed)
+		if (!get_text(keys, *key))
+			return fail_at(
+				item,
+				"this test has no '%s'; write {\"expect\": \"deny\", \"op\": \"read\", \"target\": \"/x\"}",
+				*key);
+	APPEND(profile->tests, {keys, position_of(item)});
+	return true;
+}
+
+static bool read_tests(const struct item *list, struct profile *profile)
+{
+	items tests = {0};
+
+	if (!read_list(list, &tests))
+		return false;
+	if (tests.count > MAX_TESTS)
+		return fail_at(list, "there are %zu tests, and the limit is %d", tests.count, MAX_TESTS);
+	FOR_EACH(test, tests) {
+		test->key = "a test";
+		if (!read_test(test, profile))
+			return false;
+	}
+	return true;
+}
+
 static bool read_member(const struct item *item, struct profile *profile)
 {
 	const char *ignored;
@@ -332,13 +394,15 @@ static bool read_member(const struct item *item, struct profile *profile)
 		return read_otherwise(item, profile);
 	if (same(item->key, "environment"))
 		return read_environment(item, &profile->environment);
+	if (same(item->key, "tests"))
+		return read_tests(item, profile);
 	return read_text(item, &ignored);
 }
 
 bool profile_parse(struct profile *profile, const char *file, const char *text, size_t size)
 {
 	strings known =
-		words("version description mode block include rules otherwise environment comment $schema", " ");
+		words("version description mode block include rules otherwise environment tests comment $schema", " ");
 	struct json_file json_file;
 	items members = {0};
 

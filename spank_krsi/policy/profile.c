@@ -153,6 +153,8 @@ json_t *rule_json(const struct rule *rule)
 		set_flag(object, "follow_links", true);
 	if (rule->alerts)
 		set_flag(object, "alert", true);
+	if (rule->is_detailed)
+		set_text(object, "detail", "full");
 	if (rule->error != EPERM)
 		set_text(object, "errno", errno_name(rule->error));
 	set_text(object, "hint", rule->hint);

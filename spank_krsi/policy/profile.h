@@ -12,7 +12,8 @@
 #define MAX_TEXT_LENGTH 1024
 #define MAX_RULES 512	 /* a profile, with its includes */
 #define MAX_VALUES 16384 /* paths, and again addresses, in the same */
-#define MAX_PROFILES 4	 /* a job, and a quarantine is one more */
+#define MAX_TESTS 1024
+#define MAX_PROFILES 4 /* a job, and a quarantine is one more */
 
 struct rule {
 	const char *id, *hint;
@@ -23,11 +24,22 @@ struct rule {
 	bool is_otherwise;
 	bool follows_links;
 	bool alerts;
+	bool is_detailed;
 	strings values[SELECTOR_COUNT]; /* empty where the rule has no such selector */
 };
 
 struct include {
 	const char *name, *origin;
+};
+
+/* An entry of "tests". Its keys but these are options of krsi explain. */
+#define TEST_KEYS "expect op target comment"
+#define TEST_OPTIONS "path from on protocol signal peer signed-by program user account workdir job nodes"
+#define TEST_FLAGS "fileless sticky symlink"
+
+struct profile_test {
+	json_t *keys;
+	const char *origin;
 };
 
 enum setting { UNSET, SET_OFF, SET_ON };
@@ -41,6 +53,7 @@ struct profile {
 	LIST(struct include) includes;
 	LIST(struct rule) rules;
 	enum setting otherwise_denies[KRSI_OP_COUNT];
+	LIST(struct profile_test) tests; /* its own, and not its includes' */
 };
 
 /* Profiles and manifests are named alike. */

@@ -215,8 +215,9 @@ static bool parse_without_privilege(const void *argument)
 			"%s: your own profile can't be a block; remove \"block\", and include the profile that it goes with",
 			parsing->file);
 	FOR_EACH(rule, profile.rules)
-		if (rule->alerts)
-			return fail("%s: only the site's profiles can have 'alert'; remove it", rule->origin);
+		if (rule->alerts || rule->is_detailed)
+			return fail("%s: only the site's profiles can have '%s'; remove it", rule->origin,
+				    rule->alerts ? "alert" : "detail");
 	text = users_profile_flatten(&profile, &size);
 	return fwrite(text, 1, size, stdout) == size;
 }

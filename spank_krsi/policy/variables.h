@@ -10,6 +10,7 @@ struct job_facts {
 	uint64_t id;
 	uid_t uid;
 	const char *user, *account, *partition; /* any may be NULL */
+	const char *qos, *reservation;		/* "" for none, and NULL until Slurm has said */
 	const char *node, *node_list, *het_id;
 	const char *workdir; /* the user's pick */
 	const char *spool, *scratch;
@@ -26,6 +27,9 @@ struct job_facts {
 	const char *home;
 	strings groups;	      /* gids and names */
 	strings unknown_gids; /* of Slurm's, those that the node knows nothing of */
+
+	const char *controller_error;
+	const char *doubt; /* why its required profiles may not be all */
 
 	/* What one profile has waited for, so that the next needn't. */
 	json_t *hosts;	   /* see site/nodes.h */

@@ -73,7 +73,9 @@ json_t *journal_add_overview(struct journal *journal, const char *type)
 	set_text(record, "alias", journal->job->alias);
 	set_text(record, "replaces", journal->job->replaces);
 	set_number(record, "nodes", journal->job->nodes);
+	set_text(record, "workdir", journal->job->workdir);
 	json_object_set_new(record, "profiles", selection_json(journal->job->profiles));
+	set_exempted(record, journal->job->exempted);
 	return record;
 }
 

@@ -9,11 +9,11 @@
 
 #define NOTE_PREFIX "note."
 
-enum field_type { TEXT, NUMBER, CHOICE, FLAG, STRINGS, PROFILES };
+enum field_type { TEXT, NUMBER, CHOICE, FLAG, TEXTS, PROFILES };
 
 /* clang-format off */
 #define TYPE_OF(member) _Generic(((struct job *)0)->member, \
-	const char *: TEXT, int64_t: NUMBER, unsigned: CHOICE, bool: FLAG, strings: STRINGS, selection: PROFILES)
+	const char *: TEXT, int64_t: NUMBER, unsigned: CHOICE, bool: FLAG, strings: TEXTS, selection: PROFILES)
 #define FIELD_AS(key, member) {key, offsetof(struct job, member), TYPE_OF(member)}
 #define FIELD(member) FIELD_AS(#member, member)
 
@@ -31,7 +31,7 @@ static const struct field {
 	FIELD(awaits_user), FIELD(goes_by_groups), FIELD(may_be_salloc), FIELD(groups), FIELD(node_list), FIELD(het_id),
 	FIELD(workdir), FIELD(typed_choice), FIELD(edits), FIELD(scratch), FIELD(slurm_gids), FIELD(last_order),
 	FIELD(is_quarantined), FIELD(is_adopted), FIELD(is_unvetted), FIELD(companions), FIELD(joins),
-	FIELD(has_alert_command),
+	FIELD(has_alert_command), FIELD(qos), FIELD(reservation), FIELD(exempted),
 };
 /* clang-format on */
 
@@ -57,6 +57,8 @@ struct job_facts job_facts_of(const struct job *job)
 				  .user = job->user,
 				  .account = job->account,
 				  .partition = job->partition,
+				  .qos = job->qos,
+				  .reservation = job->reservation,
 				  .node = job->node,
 				  .node_list = job->node_list,
 				  .het_id = job->het_id,
@@ -87,7 +89,7 @@ bool job_save(const struct job *job)
 			set_number(state, field->key, *(const unsigned *)value);
 		else if (field->type == FLAG)
 			set_number(state, field->key, *(const bool *)value);
-		else if (field->type == STRINGS)
+		else if (field->type == TEXTS)
 			set_strings(state, field->key, *(const strings *)value);
 		else
 			json_object_set_new(state, field->key, selection_json(*(const selection *)value));
@@ -113,7 +115,7 @@ bool job_load(struct job *job, const char *directory)
 			*(unsigned *)value = (unsigned)get_number(state, field->key);
 		else if (field->type == FLAG)
 			*(bool *)value = get_number(state, field->key);
-		else if (field->type == STRINGS)
+		else if (field->type == TEXTS)
 			*(strings *)value = get_strings(state, field->key);
 		else
 			*(selection *)value = selection_from_json(json_object_get(state, field->key));

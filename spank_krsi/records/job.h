@@ -51,6 +51,8 @@ struct job {
 	/* For choosing its profiles again: when a step brings what Slurm knows of its user, and at a refresh. */
 	bool awaits_user, goes_by_groups, may_be_salloc;
 	strings groups, slurm_gids;
+	const char *qos, *reservation; /* as in struct job_facts */
+	selection exempted;	       /* from these, so it has records even with no policy */
 	const char *node_list, *het_id, *workdir, *typed_choice;
 
 	int64_t last_order; /* when root gave it */

@@ -66,6 +66,7 @@ struct sums {
 
 static void add_overview(struct tally *tally, const json_t *record, json_t *restart)
 {
+	selection exempted = selection_from_json(json_object_get(record, "exempted"));
 	strings warnings = get_strings(record, "warnings");
 	const char *reason = get_text_or(record, "reason", "");
 
@@ -81,6 +82,8 @@ static void add_overview(struct tally *tally, const json_t *record, json_t *rest
 	/* A refresh may have reached only some nodes. */
 	if (!is_type(record, "refused") && !is_type(record, "gap") && !get_text(record, "joins"))
 		set_text(get_or_add(restart, "last_digests"), get_text_or(record, "node", ""), digests_of(record));
+	FOR_EACH(one, exempted)
+		add_once(&tally->exemptions, format("%s, by %s", one->name, one->reason ?: "?"));
 	FOR_EACH(warning, warnings)
 		add_once(&tally->warnings, *warning);
 }

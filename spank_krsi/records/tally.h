@@ -19,8 +19,9 @@ struct tally {
 	bool has_summary;
 	bool profiles_differ; /* between the nodes of one restart */
 	strings refusals, gaps, warnings;
-	json_t *changes; /* oldest first, one for each order, with the `nodes` that it changed */
-	json_t *rules;	 /* heaviest first; each has `events`, in the same order */
+	strings exemptions; /* "PROFILE, by ARGUMENT" */
+	json_t *changes;    /* oldest first, one for each order, with the `nodes` that it changed */
+	json_t *rules;	    /* heaviest first; each has `events`, in the same order */
 };
 
 typedef LIST(struct tally) tallies;

@@ -17,6 +17,8 @@ struct totals totals_read(void)
 				.lost_reports = get_number(state, "lost_reports"),
 				.refused_jobs = get_number(state, "refused_jobs"),
 				.jobs_with_gaps = get_number(state, "jobs_with_gaps"),
+				.line_fallbacks = get_number(state, "line_fallbacks"),
+				.profile_fallbacks = get_number(state, "profile_fallbacks"),
 				.alerts = json_object_get(read_state(ALERTS_FILE), "rules")};
 
 	FOR_EACH_OP(op, KRSI_ALL_OPS)
@@ -85,6 +87,10 @@ json_t *totals_json(const struct totals *totals)
 		set_number(object, "refused_jobs", totals->refused_jobs);
 	if (totals->jobs_with_gaps)
 		set_number(object, "jobs_with_gaps", totals->jobs_with_gaps);
+	if (totals->line_fallbacks)
+		set_number(object, "line_fallbacks", totals->line_fallbacks);
+	if (totals->profile_fallbacks)
+		set_number(object, "profile_fallbacks", totals->profile_fallbacks);
 	json_object_set(object, "alerts", totals->alerts);
 	return object;
 }

@@ -9,7 +9,8 @@ struct totals {
 	int64_t undetailed;
 	int64_t lost_reports; /* jobs whose records found no room to wait for log_dir or the spool */
 	int64_t refused_jobs, jobs_with_gaps;
-	json_t *alerts; /* by rule; NULL if there are none */
+	int64_t line_fallbacks, profile_fallbacks; /* jobs, as they landed */
+	json_t *alerts;				   /* by rule; NULL if there are none */
 };
 
 /* All zeros if there are none. Hold the node's lock from reading to saving. */

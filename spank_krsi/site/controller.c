@@ -74,12 +74,17 @@ bool ask_jobs(const char *id, int64_t timeout, slurm_jobs *found)
 	return output || last_error_code() == ERROR_NO_SUCH_JOB || fail_within("%s", "squeue");
 }
 
-const char *ask_job_field(const struct slurm_job *job, const char *field, int64_t timeout)
+const char *ask_job_field(int64_t id, const char *field, int64_t timeout)
 {
-	strings lines = words(run_squeue(format("-OJobID:|,%s:", field), job->label, timeout) ?: "", "\n");
-	const char *value = NULL;
+	const char *output = run_squeue(format("-OJobID:|,%s:", field), format("%" PRId64, id), timeout);
+	strings lines = words(output ?: "", "\n");
 
-	FOR_EACH(line, lines)
-		value = value ?: after_prefix(*line, format("%" PRId64 "|", job->id));
-	return value && *value && !same(value, "(null)") && !same(value, "N/A") ? value : NULL;
+	/* The id may stand for a whole array, or every component. */
+	FOR_EACH(line, lines) {
+		const char *value = after_prefix(*line, format("%" PRId64 "|", id));
+
+		if (value)
+			return same(value, "(null)") || same(value, "N/A") ? "" : value;
+	}
+	return output ? fail_null("squeue doesn't list job %" PRId64, id) : NULL;
 }

@@ -33,5 +33,5 @@ typedef LIST(struct slurm_job) slurm_jobs;
  * Slurm doesn't know stands for none.
  */
 bool ask_jobs(const char *id, int64_t timeout, slurm_jobs *found);
-/* One of squeue's --Format fields, or NULL. */
-const char *ask_job_field(const struct slurm_job *job, const char *field, int64_t timeout);
+/* One of squeue's --Format fields, or "" if the job has none. */
+const char *ask_job_field(int64_t id, const char *field, int64_t timeout);

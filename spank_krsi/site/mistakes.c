@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "site/mistakes.h"
 
-#include <strings.h>
-
 #define RETYPE "; retype it as a plain space"
 
 const char *hidden_character(const char *text)
@@ -39,16 +37,18 @@ bool looks_like_argument(const char *text)
 	size_t length = strcspn(text, ".=,");
 
 	return text[length] && text[length] != ',' && strchr(text, '=') &&
-	       contains(words(ARGUMENT_KEYS, " "), lower_case(copy_text(text, length)));
+	       contains(ARGUMENT_KEYS, lower_case(copy_text(text, length)));
 }
 
-const char *argument_mistake(const char *argument)
+static const char *find_mistake(const char *argument)
 {
 	const char *equals = strchrnul(argument, '='), *key = copy_text(argument, (size_t)(equals - argument));
 	strings values = words(*equals ? equals + 1 : "", ",");
 
 	if (hidden_character(argument))
 		return hidden_character(argument);
+	if (same(argument, "\\"))
+		return "a line needs no continuation in an included file, and can have none in plugstack.conf";
 	if (strchr(argument, ';'))
 		return "';' separates nothing here; put a space between arguments, and a comma between values";
 	for (const char *comma = equals; (comma = strchr(comma, ',')); comma++)
@@ -59,7 +59,14 @@ const char *argument_mistake(const char *argument)
 			return "':' separates nothing here; put a comma between paths";
 	if (has_suffix(argument, "\"") || has_suffix(argument, "'") || strstr(argument, "\xe2\x80"))
 		return "it has a quotation mark or a typographic dash, which is taken as written; retype it without";
-	if (strncasecmp(key, "require.", strlen("require.")) == 0 && strpbrk(key, "|("))
+	if ((after_prefix(lower_case(key), "require.") || after_prefix(lower_case(key), "exempt.")) &&
+	    strpbrk(key, "|("))
 		return "a pattern is a glob of one name; give one argument for each";
 	return NULL;
+}
+
+const char *argument_mistake(const char *argument)
+{
+	/* A site may have thousands. */
+	return argument[strspn(argument, "abcdefghijklmnopqrstuvwxyz0123456789._=-/*")] ? find_mistake(argument) : NULL;
 }

@@ -5,8 +5,8 @@
 #include "util/text.h"
 
 #define ARGUMENT_KEYS \
-	"policy_dir profile default require mode log_dir accounting keep_loaded protect user_profiles trusted_hosts " \
-	"alert_command"
+	STRINGS("require", "profile", "exempt", "include", "policy_dir", "default", "mode", "log_dir", "accounting", \
+		"keep_loaded", "protect", "user_profiles", "trusted_hosts", "alert_command")
 
 /* These return what is wrong and its fix, or NULL. */
 

@@ -117,7 +117,8 @@ static bool learn_hosts(struct job_facts *job, const struct slurm_conf *conf, st
 	FOR_EACH(line, conf->node_lines)
 		if (json_object_size(hosts))
 			take_node_line(hosts, *line, &is_cloud);
-	ask_for_addresses(hosts, warnings);
+	if (!job->is_sample)
+		ask_for_addresses(hosts, warnings);
 	job->hosts = hosts;
 	return true;
 }

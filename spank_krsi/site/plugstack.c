@@ -43,8 +43,8 @@ static bool take_line(const char *origin, const char *text, strings fields, stru
 		return fail("%s: Slurm takes one line for a plugin, and there is one at %s; merge them", origin,
 			    line->origin);
 	if (strlen(text) >= SLURM_LINE_LIMIT)
-		return fail("%s: Slurm cuts a line at %d bytes; move rules into a profile file", origin,
-			    SLURM_LINE_LIMIT);
+		return fail("%s: Slurm cuts a line at %d bytes; move arguments into a file, and name it with include=",
+			    origin, SLURM_LINE_LIMIT);
 	if (has_suffix(split(fields.items[fields.count - 1], '\r').items[0], "\\"))
 		return fail("%s: Slurm has no continuation lines here; put every argument on one line", origin);
 	if (comment && !strchr(" \t", comment[-1]))
@@ -70,7 +70,7 @@ static bool take_include(struct scan *scan, const char *origin, const char *path
 	glob_t found = {0};
 
 	if (scan->follows_includes)
-		glob(*name == '/' ? name : format("%s/%s", directory_of(path), name), 0, NULL, &found);
+		glob(*name == '/' ? config_path(name) : format("%s/%s", directory_of(path), name), 0, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++)
 		APPEND(matches, format("%s", found.gl_pathv[i]));
 	globfree(&found);

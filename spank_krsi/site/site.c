@@ -8,6 +8,8 @@
 #include "site/mistakes.h"
 #include "util/files.h"
 
+#define ACCOUNT_VALUE "${account}"
+
 static bool check_definable(const char *name)
 {
 	if (same(name, "none") || same(name, "list"))
@@ -22,13 +24,20 @@ bool check_reference(const char *name)
 	return check_definable(bare ? bare : name);
 }
 
-static struct profile *profile_named(struct site *site, const char *name)
+const char *name_for_account(const char *name, const char *account)
 {
-	FOR_EACH(profile, site->library.line_profiles)
-		if (same(profile->name, name))
-			return profile;
-	APPEND(site->library.line_profiles, {.name = name});
-	return &site->library.line_profiles.items[site->library.line_profiles.count - 1];
+	const char *at = strcasestr(name, ACCOUNT_VALUE);
+
+	return at ? format("%.*s%s%s", (int)(at - name), name, lower_case(account), at + strlen(ACCOUNT_VALUE)) : NULL;
+}
+
+static struct profile *profile_named(struct library *library, const char *name, const char *origin)
+{
+	if (!library_line_profile(library, name)) {
+		set_number(library->line_index, name, (json_int_t)library->line_profiles.count);
+		APPEND(library->line_profiles, {.name = name, .file = origin});
+	}
+	return library_line_profile(library, name);
 }
 
 static bool set_once(enum setting *setting, const char *value, const char *off, const char *on)
@@ -36,10 +45,9 @@ static bool set_once(enum setting *setting, const char *value, const char *off, 
 	return *setting ? fail("it is given twice; keep one") : parse_setting(value, off, on, setting);
 }
 
-static bool add_rule(const struct site *site, struct profile *profile, enum krsi_verdict verdict, int op,
-		     const char *list)
+static bool add_rule(const char *origin, struct profile *profile, enum krsi_verdict verdict, int op, const char *list)
 {
-	struct rule rule = {.verdict = verdict, .ops = 1U << op, .error = EPERM, .origin = site->origin};
+	struct rule rule = {.verdict = verdict, .ops = 1U << op, .error = EPERM, .origin = origin};
 	strings values = split(list, ',');
 
 	rule.id = format("plugstack-%s-%zu", profile->name, profile->rules.count + 1);
@@ -52,9 +60,9 @@ static bool add_rule(const struct site *site, struct profile *profile, enum krsi
 }
 
 /* `key` is split at its dots: profile, NAME, and what follows. */
-static bool parse_profile(struct site *site, strings key, const char *value)
+static bool parse_profile(struct site *site, strings key, const char *value, const char *origin)
 {
-	strings parts = words("allow deny audit otherwise mode", " "), names = split(value, ',');
+	strings parts = STRINGS("allow", "deny", "audit", "otherwise", "mode"), names = split(value, ',');
 	struct profile *profile;
 	const char *part;
 	int op;
@@ -63,14 +71,14 @@ static bool parse_profile(struct site *site, strings key, const char *value)
 		return fail("write profile.NAME=A,B or profile.NAME.allow.OPERATION=X,Y");
 	if (!check_definable(key.items[1]))
 		return false;
-	profile = profile_named(site, key.items[1]);
+	profile = profile_named(&site->library, key.items[1], origin);
 	if (key.count == 2) {
 		if (profile->includes.count)
 			return fail("it is given twice; list every include in one");
 		FOR_EACH(name, names) {
 			if (!check_reference(*name))
 				return false;
-			APPEND(profile->includes, {*name, site->origin});
+			APPEND(profile->includes, {*name, origin});
 		}
 		return true;
 	}
@@ -87,33 +95,46 @@ static bool parse_profile(struct site *site, strings key, const char *value)
 		return false;
 	FOR_EACH_WRITTEN_VERDICT(verdict)
 		if (same(part, verdicts[verdict].name))
-			return add_rule(site, profile, verdict, op, value);
+			return add_rule(origin, profile, verdict, op, value);
 	return set_once(&profile->otherwise_denies[op], value, "allow", "deny");
 }
 
-static bool parse_requirement(struct site *site, strings key, const char *value, const char *argument)
-{
-	strings kinds = words("user group account partition all other", " "), names = split(value, ',');
-	const char *kind = key.count > 1 ? lower_case(key.items[1]) : "";
-	struct requirement requirement = {.argument = argument};
+const strings require_kinds = STRINGS("user", "group", "account", "partition", "qos", "reservation", "all", "other");
 
-	if (!contains(kinds, kind))
-		return fail("unknown kind '%.80s'%s", kind, suggestion(kind, kinds));
-	while (!same(kinds.items[requirement.kind], kind))
+static bool check_required_name(const char *name)
+{
+	if (!strchr(name, '$'))
+		return check_reference(name);
+	if (!name_for_account(name, "a"))
+		return fail("the only value that a profile's name can have is ${account}");
+	return check_name("profile", name_for_account(name, "a"));
+}
+
+static bool parse_requirement(requirements *list, strings kinds, strings key, const char *value,
+			      const struct argument *argument)
+{
+	const char *word = key.items[0], *kind = key.count > 1 ? key.items[1] : "";
+	struct requirement requirement = {.argument = *argument};
+	strings names = strchr(value, ',') ? split(value, ',') : (strings){&value, 1};
+
+	while (requirement.kind < kinds.count && strcasecmp(kinds.items[requirement.kind], kind) != 0)
 		requirement.kind++;
-	requirement.pattern = join((strings){key.items + 2, key.count - 2}, ".");
+	if (requirement.kind == kinds.count)
+		return fail("unknown kind '%.80s'%s", kind, suggestion(kind, kinds));
+	requirement.pattern = key.count > 2 ? key.items[2] : "";
 	if (requirement.kind < REQUIRE_ALL && !*requirement.pattern)
-		return fail("say which %s, as in require.%s.PATTERN=PROFILE", kind, kind);
+		return fail("say which %s, as in %s.%s.PATTERN=PROFILE", kind, word, kind);
 	if (requirement.kind >= REQUIRE_ALL && key.count > 2)
 		return fail("require.%s takes no pattern; write require.%s=PROFILE", kind, kind);
+	requirement.is_plain = !strpbrk(requirement.pattern, "*?[\\,\"'{");
 	/* Such a pattern would match nobody, and so require nothing. */
-	if (strpbrk(requirement.pattern, ",\"'{"))
+	if (!requirement.is_plain && strpbrk(requirement.pattern, ",\"'{"))
 		return fail("a pattern has no commas, quotes or braces; give one argument for each %s", kind);
 	FOR_EACH(name, names) {
-		if (!check_reference(*name))
+		if (!check_required_name(*name))
 			return false;
 		requirement.profile = *name;
-		APPEND(site->requirements, requirement);
+		APPEND(*list, requirement);
 	}
 	return true;
 }
@@ -168,25 +189,51 @@ static bool set_path(const char **field, const char *value)
 	return *value == '/' ? set_text_once(field, value) : fail("give an absolute path, without quotes");
 }
 
-static bool parse_argument(struct site *site, const char *argument)
+/* At its first two dots. */
+static strings split_key(const char *text, size_t length, const char *parts[3])
 {
-	const char *equals = strchrnul(argument, '='), *value = *equals ? equals + 1 : "", *host, *port;
-	strings key = split(copy_text(argument, (size_t)(equals - argument)), '.');
-	strings known = words(ARGUMENT_KEYS, " ");
-	const char *word = lower_case(key.items[0]);
+	char *rest = copy_text(text, length);
+	size_t count = 0;
 
-	if (!contains(known, word))
-		return fail("unknown key '%.80s'%s", word, suggestion(word, known));
+	while (rest && count < 2)
+		parts[count++] = strsep(&rest, ".");
+	parts[2] = rest;
+	return (strings){parts, count + !!rest};
+}
+
+static const char *keyword_of(const char *text)
+{
+	strings known = ARGUMENT_KEYS;
+
+	FOR_EACH(word, known)
+		if (strcasecmp(*word, text) == 0)
+			return *word;
+	return fail_null("unknown key '%.80s'%s", lower_case(text), suggestion(text, known));
+}
+
+static bool parse_argument(struct site *site, const struct argument *argument)
+{
+	const char *equals = strchrnul(argument->text, '='), *value = *equals ? equals + 1 : "", *host, *port,
+		   *parts[3];
+	strings key = split_key(argument->text, (size_t)(equals - argument->text), parts);
+	const char *word = keyword_of(key.items[0]);
+
+	if (!word)
+		return same(argument->text, "required") &&
+		       fail("an included file has only arguments; remove 'required spank_krsi.so'");
 	if (!*value)
 		return fail("it has no value; write KEY=VALUE, with no spaces");
 	if (same(word, "profile"))
-		return parse_profile(site, key, value);
+		return parse_profile(site, split(join(key, "."), '.'), value, origin_of(argument));
 	if (same(word, "require"))
-		return parse_requirement(site, key, value, argument);
+		return parse_requirement(&site->requirements, require_kinds, key, value, argument);
+	if (same(word, "exempt"))
+		return parse_requirement(&site->exemptions, (strings){require_kinds.items, REQUIRE_ALL}, key, value,
+					 argument);
 	if (key.count > 1)
 		return fail("write %s=VALUE", word);
 	if (same(word, "policy_dir"))
-		return set_path(&site->library.policy_dir, value);
+		return set_path(&site->library.policy_dir, value) && (site->library.policy_dir = config_path(value));
 	if (same(word, "log_dir"))
 		return set_path(&site->log_dir, value);
 	if (same(word, "alert_command"))
@@ -204,28 +251,32 @@ static bool parse_argument(struct site *site, const char *argument)
 	return set_once(same(word, "protect") ? &site->protect : &site->keep_loaded, value, "no", "yes");
 }
 
-bool site_parse(struct site *site, strings arguments, const char *plugstack, const char *origin)
+static const char *about(const struct argument *argument, const char *text)
 {
-	const char *first_error = NULL;
+	return format("%s: argument '%.200s': %s", origin_of(argument), argument->text, text);
+}
 
-	*site = (struct site){.origin = origin,
-			      .arguments = arguments,
-			      .library = {.shipped_dir = PKGDATADIR, .line_origin = origin}};
+static bool parse_line(struct site *site, strings line, const char *plugstack, const char *origin, bool checks_owners)
+{
+	arguments all = {0};
+	const char *first_error =
+		arguments_expand(&all, line, origin, plugstack, checks_owners) ? NULL : save_error().message;
+
+	*site = (struct site){.origin = origin, .library = {.shipped_dir = PKGDATADIR, .line_index = json_object()}};
 	/* Reading on after an error leaves log_dir and the like right for whoever reports it. */
-	FOR_EACH(written, arguments) {
-		/* Slurm leaves the CR of a CRLF on the last. */
-		const char *argument =
-				   has_suffix(*written, "\r") ? copy_text(*written, strlen(*written) - 1) : *written,
-			   *mistake = argument_mistake(argument),
-			   *place = format("%s: argument '%.200s'", origin, argument);
+	FOR_EACH(argument, all) {
+		const char *mistake = argument_mistake(argument->text);
 
-		if (*argument && !parse_argument(site, argument))
-			first_error =
-				first_error
-					?: format("%s: %s", place,
-						  mistake ? format("%s (%s)", mistake, last_error()) : last_error());
+		APPEND(site->arguments, argument->text);
+		if (argument->is_cut)
+			APPEND(site->warnings,
+			       about(argument, "'#' begins a comment even inside an argument; the rest is ignored"));
+		if (!parse_argument(site, argument))
+			first_error = first_error
+					      ?: about(argument, mistake ? format("%s (%s)", mistake, last_error())
+									 : last_error());
 		else if (mistake)
-			APPEND(site->mistakes, format("%s: %s", place, mistake));
+			APPEND(site->mistakes, about(argument, mistake));
 	}
 	site->names_policy_dir = site->library.policy_dir;
 	if (!site->library.policy_dir)
@@ -235,4 +286,17 @@ bool site_parse(struct site *site, strings arguments, const char *plugstack, con
 	if (same(site->default_profile, "none"))
 		site->default_profile = NULL;
 	return !first_error || fail("%s", first_error);
+}
+
+bool site_parse(struct site *site, strings line, const char *plugstack, const char *origin)
+{
+	return parse_line(site, line, plugstack, origin, !is_copy_of_config());
+}
+
+bool site_parse_draft(struct site *site, strings line, const char *plugstack, const char *origin)
+{
+	bool is_parsed = parse_line(site, line, plugstack, origin, false);
+
+	site->library.skips_owner_checks = true;
+	return is_parsed;
 }

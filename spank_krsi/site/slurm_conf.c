@@ -2,6 +2,7 @@
 #include "site/slurm_conf.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -16,6 +17,36 @@
 #define CONFIGLESS_PATH "/run/slurm/conf/slurm.conf"
 #define CONTROLLER_TIMEOUT (10LL * SECOND)
 #define BLANKS " \t\r\v\f"
+
+static const char *copy_root, *copy_directory;
+
+bool use_copy_of_config(const char *directory)
+{
+	const char *root = realpath(directory, allocate(PATH_MAX)), *nested = format("%s/etc/slurm", root ?: "");
+
+	if (!root)
+		return fail("%s: %m", directory);
+	copy_root = root;
+	copy_directory = exists(nested) ? nested : root;
+	if (!exists(format("%s/slurm.conf", copy_directory)) && !exists(format("%s/plugstack.conf", copy_directory)))
+		return fail("%s has no slurm.conf or plugstack.conf; give a copy of /etc/slurm", directory);
+	return setenv("SLURM_CONF", format("%s/slurm.conf", copy_directory), 1) == 0;
+}
+
+bool is_copy_of_config(void)
+{
+	return copy_root;
+}
+
+const char *config_path(const char *path)
+{
+	const char *rest;
+
+	if (!copy_root || *path != '/')
+		return path;
+	rest = path_beneath(path, directory_of(SLURM_CONF_PATH)) ?: path_beneath(path, "/etc/slurm");
+	return format("%s%s", rest ? copy_directory : copy_root, rest ?: path);
+}
 
 static void add_settings(slurm_settings *settings, const char *line)
 {
@@ -82,7 +113,7 @@ static const char *included_path(const struct slurm_conf *conf, const char *name
 		APPEND(parts, copy_text(name, (size_t)(mark - name)));
 	APPEND(parts, name);
 	name = join(parts, lower_case(slurm_conf_get(conf, "ClusterName", "")));
-	return *name == '/' ? name : format("%s/%s", directory_of(conf->path), name);
+	return *name == '/' ? config_path(name) : format("%s/%s", directory_of(conf->path), name);
 }
 
 static bool read_conf(struct reading *work, const char *path);
@@ -95,7 +126,9 @@ static bool take_line(struct reading *work, const char *line) /* NOLINT(misc-no-
 		APPEND(work->conf->node_lines, line);
 	else if (fields.count == 2) /* Slurm skips a pattern */
 		return strchr(line, '*') || read_conf(work, included_path(work->conf, fields.items[1]));
-	else if (!begins_with(line, "PartitionName"))
+	else if (begins_with(line, "PartitionName"))
+		APPEND(work->conf->partition_lines, line);
+	else
 		add_settings(&work->conf->settings, line);
 	return work->conf->settings.count <= MAX_SETTINGS ||
 	       fail("there are more than the limit of %d settings", MAX_SETTINGS);
@@ -193,7 +226,7 @@ const char *slurm_conf_plugstack(const struct slurm_conf *conf)
 {
 	const char *path = slurm_conf_get(conf, "PlugStackConfig", "plugstack.conf");
 
-	return *path == '/' ? path : format("%s/%s", directory_of(conf->path), path);
+	return *path == '/' ? config_path(path) : format("%s/%s", directory_of(conf->path), path);
 }
 
 const char *slurm_conf_munge_socket(const struct slurm_conf *conf)

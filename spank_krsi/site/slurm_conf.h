@@ -15,8 +15,14 @@ struct slurm_conf {
 	bool found;
 	const char *problem; /* why only a part of it, or none, could be read; a missing file is no problem */
 	slurm_settings settings;
-	strings node_lines;
+	strings node_lines, partition_lines;
 };
+
+/* From now on, the configuration is the copy of /etc/slurm that is in this directory, or in its etc/slurm. */
+bool use_copy_of_config(const char *directory);
+bool is_copy_of_config(void);
+/* Where a file that the configuration names is to be read. */
+const char *config_path(const char *path);
 
 /* Reads $SLURM_CONF or the usual file. One that is missing or can't be read is empty, and not `found`. */
 void slurm_conf_read(struct slurm_conf *conf);

@@ -208,7 +208,7 @@ static size_t distance(const char *a, const char *b)
 {
 	size_t rows = strlen(a), columns = strlen(b), edits[LONGEST_SUGGESTED + 1][LONGEST_SUGGESTED + 1];
 
-	if (rows > LONGEST_SUGGESTED || columns > LONGEST_SUGGESTED)
+	if (rows > LONGEST_SUGGESTED || columns > LONGEST_SUGGESTED || rows > columns + 2 || columns > rows + 2)
 		return SIZE_MAX;
 	for (size_t i = 0; i <= rows; i++) {
 		for (size_t j = 0; j <= columns; j++) {
@@ -223,7 +223,7 @@ static size_t distance(const char *a, const char *b)
 	return edits[rows][columns];
 }
 
-const char *suggestion(const char *word, strings choices)
+const char *nearest_to(const char *word, strings choices)
 {
 	size_t best = strlen(word) > 4 ? 3 : 2;
 	const char *nearest = NULL;
@@ -237,6 +237,13 @@ const char *suggestion(const char *word, strings choices)
 			nearest = *choice;
 		}
 	}
+	return nearest;
+}
+
+const char *suggestion(const char *word, strings choices)
+{
+	const char *nearest = nearest_to(word, choices);
+
 	if (nearest)
 		return format("; did you mean '%s'?", nearest);
 	return choices.count ? format("; choose from: %s", join(choices, ", ")) : "";

@@ -9,6 +9,8 @@
 #include "util/pool.h"
 
 typedef LIST(const char *) strings;
+/* A list that can't be appended to, and costs no allocation. */
+#define STRINGS(...) ((strings){(const char *[]){__VA_ARGS__}, COUNT_OF(((const char *[]){__VA_ARGS__}))})
 
 char *format(const char *pattern, ...) PRINTF(1) __attribute__((returns_nonnull));
 char *copy_text(const char *text, size_t length) __attribute__((returns_nonnull));
@@ -37,5 +39,7 @@ size_t utf8_length(const char *text, size_t left);
 /* Escapes whatever could move a terminal's cursor or reorder its text. */
 char *printable(const char *text);
 
+/* The choice that a word is a near miss of, or NULL. */
+const char *nearest_to(const char *word, strings choices);
 /* "; did you mean 'x'?" for a near miss, and otherwise the choices. */
 const char *suggestion(const char *word, strings choices);

@@ -122,3 +122,14 @@ assert_comment() {
 	assert_output '\[7,true,0,\["n2"\]\]'
 	assert_equal "$(on n2 "systemctl stop krsid; ls /var/log/krsi | grep ^$id.n2")" "$id.n2.jsonl"
 }
+
+@test "a QOS is the controller's word, and a job is refused if the controller can't give it" {
+	root 'sacctmgr -i add qos export,free; plugstack require.qos.EXP*=restricted require.all=baseline exempt.qos.free=baseline require.qos.exprot=audit'
+	policy() { ada "$1 sh -c 'echo \${SLURM_KRSI_POLICY:-none}'"; }
+	assert_equal "$(policy 'SLURM_JOB_QOS=free srun --qos=export') $(policy 'srun --qos=free') $(policy 'SLURM_JOB_QOS=free srun')" 'restricted,baseline none baseline'
+	run -1 root 'krsi check --strict'
+	assert_output "no qos matches 'exprot'; did you mean 'export'?" 'users can claim any QOS'
+	run root 'export KRSI_JOB=999999 KRSI_UID=2001; /usr/libexec/krsi/krsi-prolog land require.all=baseline exempt.qos.*=baseline 2>&1
+		/usr/libexec/krsi/krsi-epilog leave keep_loaded=yes'
+	assert_output "is refused: can't tell whether exempt.qos"
+}

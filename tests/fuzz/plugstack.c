@@ -4,14 +4,22 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-	struct job_facts job = {.uid = 7, .user = "ada", .account = "lab", .partition = "main", .looked_up = true};
+	struct job_facts job = {.uid = 7,
+				.user = "ada",
+				.account = "lab",
+				.partition = "main",
+				.qos = "normal",
+				.reservation = "",
+				.looked_up = true};
 	struct plugstack_line line;
-	selection chosen;
+	selection chosen, exempted;
 	struct site site;
 	SCOPED_POOL;
+	const char *text = copy_text((const char *)bytes, size);
 
-	if (plugstack_scan("/p.conf", copy_text((const char *)bytes, size), &line) &&
+	/* It must not read this machine's files. */
+	if (!strcasestr(text, "include=") && plugstack_scan("/p.conf", text, &line) &&
 	    site_parse(&site, line.arguments, "/p.conf", line.origin))
-		site_select(&site, &job, NULL, &chosen);
+		site_select(&site, &job, NULL, &chosen, &exempted);
 	return 0;
 }

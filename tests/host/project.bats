@@ -8,16 +8,33 @@ load helpers
 	grep -hE '^[ #]*required spank_krsi.so' README.md docs/*.md docs/man/* etc/plugstack.conf.example | sed 's/^[ #]*//' >"$SITE/lines"
 	cd "$SITE"
 	run -0 krsi check example-*.json
-	assert_output '[5-9] profiles checked: 0 errors'
+	assert_output '1? profiles and ? tests checked: 0 errors'
 	validate example-*.json
 
 	mkdir krsi/trust && krsi sign --new-key krsi/trust/site
 	for name in os apps; do krsi sign --key krsi/trust/site.key -o krsi/trust/$name.manifest /bin/true; done
 	(($(wc -l <lines) > 10))
+	doc_block profiles "Open each account's data only to its own jobs" json >krsi/own-data.json
 	while read -r line; do
 		echo "$line" >plugstack.conf
 		krsi check
 	done <lines
+}
+
+@test "each recipe has a test, and the rollout page's files pass the check that it gives" {
+	local title
+	while read -r title; do
+		grep -qF "@test \"$title\"" "$PROJECT/tests/cluster/recipes.bats" || { echo "no test runs '$title'" && false; }
+	done < <(sed -n '/^## Recipes/,/^## Blocks/s/^### //p' "$PROJECT/docs/profiles.md")
+
+	mkdir -p slurm/krsi slurm/krsi.d
+	doc_block rollout 'Many projects' arguments >slurm/krsi.d/projects.conf
+	doc_block rollout 'Check in CI' json >slurm/krsi/lab7.json
+	echo 'required spank_krsi.so include=krsi.d/*.conf' >slurm/plugstack.conf
+	echo AccountingStorageEnforce=associations,qos >slurm/slurm.conf
+	chown -R nobody slurm
+	run -0 setpriv --reuid=nobody --regid=nogroup --clear-groups sh -c "$(doc_block rollout 'Check in CI' sh)"
+	assert_output '2 tests checked: 0 errors, 0 warnings' 'note: group names were not checked'
 }
 
 @test "the man pages name every command and operation" {

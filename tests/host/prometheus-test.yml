@@ -11,6 +11,8 @@ tests:
       - {series: 'krsi_refused_jobs_total{instance="quiet"}', values: "7x45"}
       - {series: 'krsi_jobs_with_gaps_total{instance="bad"}', values: "0x30 1x15"}
       - {series: 'krsi_spool_damaged_files{instance="bad"}', values: "1x45"}
+      - {series: 'krsi_required_profiles{instance="bad",state="fallback"}', values: "1x45"}
+      - {series: 'krsi_required_profiles{instance="quiet",state="good"}', values: "1x45"}
       - {series: 'krsi_builds_loaded{instance="bad"}', values: "1x45"}
       - {series: 'krsi_builds_enforcing{instance="bad"}', values: "0x45"}
       - {series: 'krsi_spool_files{instance="bad"}', values: "1+1x45"}
@@ -20,4 +22,4 @@ tests:
     promql_expr_test:
       - expr: count by (instance) (ALERTS{alertstate="firing"})
         eval_time: 40m
-        exp_samples: [{labels: '{instance="bad"}', value: 7}]
+        exp_samples: [{labels: '{instance="bad"}', value: 8}]

@@ -58,8 +58,8 @@ jobs_of() { krsi log --json "$@" | jq .job | uniq | xargs; }
 }
 
 @test "suggest makes the fewest rules, and a profile that passes check" {
-	krsi suggest 1 3 4 >krsi/p.json
-	assert_equal "$(jq -c '[.rules[] | del(.id)]' krsi/p.json)" \
+	krsi suggest 1 3 4 >krsi/restricted.json
+	assert_equal "$(jq -c '[.rules[] | del(.id, .comment)]' krsi/restricted.json)" \
 		'[{"allow":"set-mode","bits":["other-write"],"path":["/data/run-${job}","/data/x"]},{"allow":"connect","to":["192.0.2.1:80","192.0.2.1:443"],"protocol":["tcp"]}]'
 	krsi check
 	run -1 krsi suggest 2
