@@ -193,12 +193,11 @@ static bool set_path(const char **field, const char *value)
 static strings split_key(const char *text, size_t length, const char *parts[3])
 {
 	char *rest = copy_text(text, length);
-	size_t count = 0;
 
-	while (rest && count < 2)
-		parts[count++] = strsep(&rest, ".");
+	parts[0] = strsep(&rest, ".");
+	parts[1] = strsep(&rest, ".");
 	parts[2] = rest;
-	return (strings){parts, count + !!rest};
+	return (strings){parts, rest ? 3 : parts[1] ? 2 : 1};
 }
 
 static const char *keyword_of(const char *text)
