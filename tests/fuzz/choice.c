@@ -35,6 +35,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	if (size > MAX_USERS_SIZE || !profile_parse(&parsed, "fuzz", text, size))
 		return 0;
 	parsed.description = NULL;
+	/* A user's file that has these is refused, and root takes neither from the parser. */
+	FOR_EACH(rule, parsed.rules)
+		rule->alerts = rule->is_detailed = false;
 	text = users_profile_flatten(&parsed, &flat_size);
 	if (!users_profile_rebuild(&rebuilt, text, flat_size))
 		return 0;

@@ -125,7 +125,7 @@ static const char *selected(const char *arguments, const char *choice)
 	struct site site;
 
 	if (!site_of(format("required spank_krsi.so %s", arguments), &site) ||
-	    !site_select(&site, &job, choice, &chosen))
+	    !site_select(&site, &job, choice, &chosen, &(selection){0}))
 		return NULL;
 	FOR_EACH(profile, chosen)
 		APPEND(names, format("%s%s", profile->name, profile->forced_audit ? "?" : ""));
