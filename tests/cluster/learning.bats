@@ -15,7 +15,7 @@ learns() {
 		#!/bin/bash
 		for file in ~/.ssh/key /dev/tcp/192.0.2.1/2222; do (: <"$file") 2>/dev/null && echo opened || echo closed; done
 	SCRIPT
-	assert_equal "$(ada 'batch escape; batch --krsi-policy=./job.json escape | head -n3' | xargs)" 'opened opened closed closed'
+	assert_equal "$(ada 'batch escape; batch --krsi-policy=./job.json escape | sed -n 1,2p' | xargs)" 'opened opened closed closed'
 }
 
 @test "learn and suggest: a C build" {
