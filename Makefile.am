@@ -110,7 +110,14 @@ libkrsi_a_SOURCES = \
 	spank_krsi/accounting/client.c spank_krsi/accounting/client.h spank_krsi/accounting/comment.c \
 	spank_krsi/accounting/comment.h spank_krsi/accounting/message.c spank_krsi/accounting/message.h \
 	spank_krsi/accounting/serve.c spank_krsi/accounting/service.h spank_krsi/accounting/spool.c \
-	spank_krsi/accounting/spool.h spank_krsi/accounting/store.c spank_krsi/accounting/store.h
+	spank_krsi/accounting/spool.h spank_krsi/accounting/store.c spank_krsi/accounting/store.h \
+	spank_krsi/accounting/batch.c spank_krsi/accounting/batch.h spank_krsi/accounting/database.c spank_krsi/accounting/database.h \
+	spank_krsi/accounting/keys.c spank_krsi/accounting/keys.h spank_krsi/accounting/ledger.c spank_krsi/accounting/ledger.h \
+	spank_krsi/accounting/schema.c spank_krsi/accounting/schema.h spank_krsi/accounting/search.c spank_krsi/accounting/search.h \
+	spank_krsi/accounting/sums.c spank_krsi/accounting/sums.h spank_krsi/accounting/verify.c spank_krsi/accounting/verify.h \
+	spank_krsi/records/chain.c spank_krsi/records/chain.h spank_krsi/records/details.c spank_krsi/records/details.h \
+	spank_krsi/records/kept.c spank_krsi/records/kept.h spank_krsi/records/outline.c spank_krsi/records/outline.h \
+	spank_krsi/site/private_dirs.c spank_krsi/site/private_dirs.h
 
 bin_PROGRAMS = krsi
 krsi_SOURCES = \
@@ -125,6 +132,14 @@ krsi_SOURCES = \
 	spank_krsi/cli/check_names.c spank_krsi/cli/check_typos.c spank_krsi/cli/inquiry.c spank_krsi/cli/inquiry.h spank_krsi/cli/profile_tests.c \
 	spank_krsi/suggest/base.c spank_krsi/suggest/base.h spank_krsi/suggest/generalise.c spank_krsi/suggest/generalise.h \
 	spank_krsi/suggest/need.h spank_krsi/suggest/overlap.c spank_krsi/suggest/overlap.h spank_krsi/suggest/paths.c spank_krsi/suggest/paths.h \
+	spank_krsi/cli/evidence.c spank_krsi/cli/replay.c spank_krsi/cli/resend.c \
+	spank_krsi/cli/accesses.c spank_krsi/cli/accesses.h spank_krsi/cli/history.c spank_krsi/cli/history.h \
+	spank_krsi/cli/page.c spank_krsi/cli/page.h spank_krsi/cli/profile_text.c spank_krsi/cli/profile_text.h \
+	spank_krsi/cli/reconcile.c spank_krsi/cli/reconcile.h \
+	spank_krsi/evidence/folder.c spank_krsi/evidence/folder.h spank_krsi/evidence/index.c spank_krsi/evidence/index.h \
+	spank_krsi/replay/blind_spots.c spank_krsi/replay/blind_spots.h spank_krsi/replay/judge.c spank_krsi/replay/judge.h \
+	spank_krsi/replay/retrial.c spank_krsi/replay/retrial.h \
+	spank_krsi/site/sacct.c spank_krsi/site/sacct.h \
 	spank_krsi/cli/courier.c spank_krsi/cli/courier.h spank_krsi/cli/orders.c \
 	spank_krsi/cli/why.c spank_krsi/selftest/probes.c spank_krsi/selftest/probes.h spank_krsi/selftest/scratch.c \
 	spank_krsi/selftest/scratch.h spank_krsi/selftest/trial.c spank_krsi/selftest/trial.h \
@@ -133,7 +148,7 @@ krsi_SOURCES = \
 sbin_PROGRAMS = krsid krsi-acctd
 krsid_SOURCES = \
 	spank_krsi/krsid/alerting.c spank_krsi/krsid/alerting.h spank_krsi/krsid/main.c spank_krsi/krsid/progress.c \
-	spank_krsi/krsid/progress.h
+	spank_krsi/krsid/progress.h spank_krsi/krsid/watcher.c spank_krsi/krsid/watcher.h
 krsi_acctd_SOURCES = spank_krsi/accounting/acctd.c
 
 krsilibexec_PROGRAMS = krsi-prolog krsi-epilog krsi-send krsi-try
@@ -163,7 +178,7 @@ spank_krsi_so_LDADD =
 profilesdir = $(krsidatadir)/profiles
 dist_profiles_DATA = \
 	policies/profiles/agent.json policies/profiles/audit.json policies/profiles/baseline.json policies/profiles/enclave.json \
-	policies/profiles/isolated.json policies/profiles/learn.json policies/profiles/restricted.json policies/profiles/sandbox.json policies/profiles/signed.json
+	policies/profiles/controlled.json policies/profiles/isolated.json policies/profiles/learn.json policies/profiles/restricted.json policies/profiles/sandbox.json policies/profiles/signed.json
 blocksdir = $(krsidatadir)/blocks
 dist_blocks_DATA = \
 	policies/blocks/containers.json policies/blocks/cuda.json policies/blocks/debug.json \
@@ -173,7 +188,7 @@ dist_krsidata_DATA = etc/job_submit.lua etc/plugstack.conf.example etc/prometheu
 
 dist_krsidata_SCRIPTS = etc/before-removal etc/quarantine-on-alert
 dist_man_MANS = docs/man/krsi.1 docs/man/krsi-profile.5 docs/man/spank_krsi.8 docs/man/krsid.8 docs/man/krsi-acctd.8
-dist_doc_DATA = docs/accounting.md docs/architecture.md docs/heat-map.svg docs/incidents.md docs/rollout.md docs/troubleshooting.md docs/install.md docs/network.md docs/performance.md \
+dist_doc_DATA = docs/accounting.md docs/architecture.md docs/evidence.md docs/heat-map.svg docs/incidents.md docs/rollout.md docs/troubleshooting.md docs/install.md docs/network.md docs/performance.md \
 	docs/profiles.md docs/signing.md docs/threat-model.md docs/users.md
 
 unitdir = $(prefix)/lib/systemd/system

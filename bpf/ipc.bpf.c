@@ -33,7 +33,7 @@ __noinline __u32 ipc_maker(__u64 address)
 	return holder_of(&ipc_makers, address);
 }
 
-static __always_inline int on_use(const struct kern_ipc_perm *object)
+static __always_inline int on_use(const struct kern_ipc_perm *object, bool removes)
 {
 	__u64 peer;
 	__u32 slot = current_slot(), maker;
@@ -47,7 +47,8 @@ static __always_inline int on_use(const struct kern_ipc_perm *object)
 	if (maker == NO_HOLDER && binding->is_adopted && object->cuid.val == binding->head.uid)
 		maker = slot;
 	peer = peer_of(binding, maker == slot, object->cuid.val);
-	if (!(binding->filter.watched[KRSI_OP_IPC] & peer))
+	/* Making one is not judged, so a job that couldn't remove its own would fill the node with them. */
+	if (!(binding->filter.watched[KRSI_OP_IPC] & peer) || (removes && maker == slot))
 		return 0;
 
 	begin_check(&check, binding, slot, KRSI_OP_IPC, peer);
@@ -58,7 +59,7 @@ static __always_inline int on_use(const struct kern_ipc_perm *object)
 
 HOOK(krsi_ipc, ipc_permission, ("int(kern_ipc_perm*, int)", OP(IPC)), struct kern_ipc_perm *object)
 {
-	return on_use(object);
+	return on_use(object, false);
 }
 
 /* Removing an object or changing its owner passes no permission hook. Each kind has hooks of its own. */
@@ -76,7 +77,9 @@ HOOK(krsi_ipc, ipc_permission, ("int(kern_ipc_perm*, int)", OP(IPC)), struct ker
 	HOOK(krsi_##kind##_ctl, prefix##_##control, ("int(kern_ipc_perm*, int)", OP(IPC)), \
 	     struct kern_ipc_perm *object, int command) \
 	{ \
-		return !IS_NULL(object) && (command == IPC_RMID || command == IPC_SET) ? on_use(object) : 0; \
+		return !IS_NULL(object) && (command == IPC_RMID || command == IPC_SET) \
+			       ? on_use(object, command == IPC_RMID) \
+			       : 0; \
 	}
 
 IPC_HOOKS(shm, shm, shmctl)

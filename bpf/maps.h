@@ -99,7 +99,7 @@ MAP(HASH, __u32, __u32, 2 * KRSI_MAX_BINDINGS, 0) users SEC(".maps");
 MAP(HASH, __u64, struct mark, KRSI_MAX_TASKS, BPF_F_NO_PREALLOC) marks SEC(".maps");
 MAP_OF_MAPS(2 * KRSI_SLOTS, ARRAY, __u32, union krsi_page, MAPPED_ARRAY) policies SEC(".maps");
 MAP_OF_MAPS(2 * KRSI_SLOTS, ARRAY, __u32, struct krsi_counters, BPF_F_INNER_MAP) counters SEC(".maps");
-MAP_OF_MAPS(KRSI_SLOTS, HASH, __u64, struct krsi_event, BPF_F_NO_PREALLOC) events SEC(".maps");
+MAP_OF_MAPS(2 * KRSI_SLOTS, HASH, __u64, struct krsi_event, BPF_F_NO_PREALLOC) events SEC(".maps");
 MAP(ARRAY, __u32, struct krsi_event, 1, BPF_F_RDONLY_PROG) blank_event SEC(".maps");
 
 /*

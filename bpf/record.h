@@ -6,6 +6,7 @@
 
 /* The last events are kept for rules that have hardly fired, so that a flood can't hide another rule. */
 #define COMMON_EVENTS(budget) ((budget) * 3 / 4)
+#define DETAILED_EVENTS(budget) ((budget) / 4) /* after these, rules with detail use the second map */
 #define RARE_RULE_COUNT 8
 /* Anyone can scan a job, so after these its events for accept name no port, and then no caller. */
 #define EVENTS_WITH_PORTS 16
@@ -116,6 +117,35 @@ __noinline __u64 key_of_text(__u64 address, __u64 length)
 	return hash.key;
 }
 
+struct path_hash {
+	struct text_hash name;
+	__u64 dentry;
+};
+
+static long hash_path_word(__u32 index, struct path_hash *hash)
+{
+	__u64 dentry = hash->dentry;
+
+	if (!hash->name.left) {
+		if ((hash->dentry = PEEK(dentry, dentry, d_parent)) == dentry)
+			return 1;
+		hash->name.address = PEEK(dentry, dentry, d_name.name);
+		hash->name.left = PEEK(dentry, dentry, d_name.hash_len) >> 32;
+		hash->name.key = krsi_mix(hash->name.key, hash->name.left);
+	}
+	hash_word(index, &hash->name);
+	return 0;
+}
+
+/* Among 100,000 files, two would share a key_of_file(). That is the seed, since no user can work it out. */
+__noinline __u64 key_of_path(__u64 seed, __u64 dentry)
+{
+	struct path_hash hash = {{seed}, dentry};
+
+	bpf_loop(KRSI_NAMES_SPACE, hash_path_word, &hash, 0);
+	return hash.name.key;
+}
+
 /* 6.1 leaves what follows the name as it was, so `comm` must be zeros. */
 static __always_inline void read_comm(void *comm, __u64 task)
 {
@@ -216,6 +246,39 @@ __noinline __u64 blur_caller(struct check *check, __u32 rule)
 	return key_of_check(check, rule);
 }
 
+/* Returns 0 if it has added a blank event, and -EEXIST if another CPU just did. */
+static __always_inline int add_event(const struct check *check, struct krsi_binding *binding, void *folded, __u64 *key,
+				     __u64 total, const struct krsi_event *blank)
+{
+	bool is_users = check->clause_flags & KRSI_IS_USERS;
+	__u64 budget = is_users ? KRSI_MAX_USER_EVENTS : KRSI_MAX_EVENTS, limit,
+	      *used = is_users ? &binding->user_events : &binding->head.events;
+	int result = -ENOSPC;
+
+	if (total == 1 && (check->clause_flags & KRSI_ALERTS))
+		budget += KRSI_MAX_ALERT_EVENTS;
+	limit = check->clause_flags & KRSI_IS_DETAILED ? DETAILED_EVENTS(budget) : COMMON_EVENTS(budget);
+	if (*used >= (total > RARE_RULE_COUNT ? limit : budget))
+		return result;
+	if (__sync_fetch_and_add(used, 1) < budget)
+		result = bpf_map_update_elem(folded, key, blank, BPF_NOEXIST);
+	if (result)
+		__sync_fetch_and_add(used, -1);
+	return result;
+}
+
+static __always_inline int add_detail(struct krsi_binding *binding, void *details, __u64 *key,
+				      const struct krsi_event *blank)
+{
+	int result = bpf_map_update_elem(details, key, blank, BPF_NOEXIST);
+
+	if (!result)
+		__sync_fetch_and_add(&binding->waiting_details, 1);
+	else if (result != -EEXIST)
+		__sync_fetch_and_add(&binding->missing_details, 1);
+	return result;
+}
+
 __noinline int record(struct check *check, __u32 rule)
 {
 	struct krsi_binding *binding;
@@ -226,39 +289,34 @@ __noinline int record(struct check *check, __u32 rule)
 	if (!check)
 		return 0;
 	total = count(check, rule);
+	if ((check->clause_flags & KRSI_IS_DETAILED) && check->target_kind == TARGET_FILE)
+		check->target_key = key_of_path(check->target_key, check->file.dentry);
 	key = key_of_check(check, rule);
 	if (!(folded = entry_at(&events, check->slot)))
 		return 0;
 	event = bpf_map_lookup_elem(folded, &key);
-	if (!event && check->op == KRSI_OP_ACCEPT) {
+	if (!event && check->op == KRSI_OP_ACCEPT && !(check->clause_flags & KRSI_IS_DETAILED)) {
 		key = blur_caller(check, rule);
 		event = bpf_map_lookup_elem(folded, &key);
 	}
 	if (!event) {
-		bool is_users = check->clause_flags & KRSI_IS_USERS, is_ours;
-		__u64 budget = is_users ? KRSI_MAX_USER_EVENTS : KRSI_MAX_EVENTS, *used;
+		int result;
 
 		binding = entry_at(&bindings, check->slot);
 		event = entry_at(&blank_event, 0);
 		if (!binding || !event)
 			return 0;
-		used = is_users ? &binding->user_events : &binding->head.events;
-		if ((check->clause_flags & KRSI_IS_DETAILED) && binding->room_for_detail) {
-			used = &binding->detailed_events;
-			budget = binding->room_for_detail;
+		result = add_event(check, binding, folded, &key, total, event);
+		if (result && result != -EEXIST) {
+			if (!(check->clause_flags & KRSI_IS_DETAILED) ||
+			    !(folded = entry_at(&events, KRSI_DETAILS_INDEX(check->slot))))
+				return 0;
+			result = add_detail(binding, folded, &key, event);
 		}
-		if (total == 1 && (check->clause_flags & KRSI_ALERTS))
-			budget += KRSI_MAX_ALERT_EVENTS;
-		if (*used >= (total > RARE_RULE_COUNT ? COMMON_EVENTS(budget) : budget))
-			return 0;
-		is_ours = __sync_fetch_and_add(used, 1) < budget &&
-			  !bpf_map_update_elem(folded, &key, event, BPF_NOEXIST);
-		if (!is_ours)
-			__sync_fetch_and_add(used, -1);
 		event = bpf_map_lookup_elem(folded, &key);
 		if (!event)
 			return 0;
-		if (is_ours) {
+		if (!result) {
 			event->rule = rule;
 			if (check->op == KRSI_OP_ACCEPT)
 				__sync_fetch_and_add(caller_events(binding, check), 1);

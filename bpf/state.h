@@ -19,9 +19,11 @@
 #define KRSI_OBJECT_MAKERS_SHARE (1 << 14)
 #define KRSI_MAX_MANIFESTS 64
 #define KRSI_MAX_EVENTS 1024
-#define KRSI_MAX_USER_EVENTS 256      /* more, for the user's own profiles */
-#define KRSI_MAX_ALERT_EVENTS 256     /* and more again, for the first check that each alerting rule matches */
-#define KRSI_MAX_DETAILED_EVENTS 8192 /* in place of those, for rules with detail */
+#define KRSI_MAX_USER_EVENTS 256  /* more, for the user's own profiles */
+#define KRSI_MAX_ALERT_EVENTS 256 /* and more again, for the first check that each alerting rule matches */
+/* The events of rules with detail that found no room among those wait in a second map, which krsid empties. */
+#define KRSI_MAX_DETAILS 16384
+#define KRSI_DETAILS_INDEX(slot) (KRSI_SLOTS + (slot))
 #define KRSI_FIRST_HUMAN_UID 1000
 #define KRSI_NOBODY_UID 65534
 #define KRSI_NO_UID 0xffffffffU
@@ -119,8 +121,8 @@ struct krsi_binding {
 	__u32 next_syn;
 	__u32 caller_events[2];		      /* the site's and the user's; see record.h */
 	__u32 refused_syns[KRSI_RECENT_SYNS]; /* see packets.h */
-	__u64 detailed_events;
-	__u64 room_for_detail; /* 0 if its first policy needed none */
+	__s64 waiting_details;
+	__u64 missing_details; /* checks that found the second map full */
 };
 
 /* Where a generation's policy and counters are. A binding has room for two, so that a check can finish under the old.

@@ -13,7 +13,7 @@ _krsi() {
 		return
 	elif [[ $previous == --by ]]; then
 		choices='user account profile rule'
-	elif ((COMP_CWORD == 2)) && [[ $command == @(show|explain|run|confine) ]]; then
+	elif ((COMP_CWORD == 2)) && [[ $command == @(show|explain|replay|run|confine) ]]; then
 		choices=$(krsi list 2>/dev/null | awk 'NR > 1 { print $1 }')
 	elif ((COMP_CWORD == 3)) && [[ $command == explain ]]; then
 		choices=$(krsi explain --help | sed -n 's/^Operations: //p' | tr -d ,.)

@@ -116,9 +116,11 @@ class Service:
             return "dropped"
 
 
-def job_records(job: int, node: int = 1, nodes: int = 1, uid: int = 3001, denials: int = 1) -> list[Record]:
+def job_records(
+    job: int, node: int = 1, nodes: int = 1, uid: int = 3001, denials: int = 1, at: float | None = None
+) -> list[Record]:
     """What one node reports for a job."""
-    now = time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime())
+    now = time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime(at))
     common = {"v": 1, "time": now, "started": now, "cluster": "test", "node": f"n{node}", "job": job, "restart": 0}
     common |= {"uid": uid, "user": f"user{uid}", "account": "lab", "run": f"{job:08x}{node:08x}"}
     overview = {"nodes": nodes, "profiles": [{"name": "restricted", "sha256": "0" * 64, "mode": "enforce"}]}

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "accounting/schema.h"
+#include "accounting/search.h"
 #include "accounting/service.h"
 #include "util/clock.h"
 
@@ -96,7 +98,7 @@ static void run_query(struct answer *answer)
 	const json_t *head = json_loads(answer->head, 0, NULL);
 	struct query query = query_from_json(json_object_get(head, "query"));
 	OPEN_STORE struct store store;
-	bool done = store_open(&store, answer->service->database);
+	bool done = store_open_current(&store, answer->service->database) && store_run(&store, "BEGIN");
 
 	answer->nonce = get_number(head, "nonce");
 	answer->records = allocate(MAX_PAYLOAD_SIZE + 1);

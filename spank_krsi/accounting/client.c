@@ -138,7 +138,8 @@ bool service_query(const char *address, int socket, const struct query *query, r
 	struct progress progress = {.reader = reader, .context = context};
 	bool is_whole = ask_from(socket, *query, &progress);
 
-	while (!is_whole && progress.has_moved && !progress.reader_failed) {
+	/* Sums and texts have no place in that order. */
+	while (!is_whole && progress.has_moved && !progress.reader_failed && !query->sums_jobs && !query->text_of) {
 		CLOSED int again = service_connect(address);
 
 		is_whole = ask_from(again, *query, &progress);

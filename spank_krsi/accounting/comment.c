@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "accounting/comment.h"
 
+#include "accounting/search.h"
 #include "records/job.h"
 #include "records/journal.h"
 #include "site/controller.h"
 
-#define MARK "krsi:v="
 #define FIELD_END "\x1f"
 #define SLURM_TIMEOUT (60LL * SECOND)
 /* A requeued job's new row appears a few seconds late, and only the newest row counts. */
@@ -23,7 +23,7 @@ const char *comment_for(const struct tally *tally)
 			*letter = *letter == ',' ? '+' : '_';
 	if (!tally->nodes_reported && !tally->has_summary)
 		counts = "denied=unknown,audited=unknown";
-	return format(MARK "1,policy=%s,%s,nodes=%lld/%lld%s%s%s%s%s%s%s", *names ? names : "none", counts,
+	return format(COMMENT_MARK "1,policy=%s,%s,nodes=%lld/%lld%s%s%s%s%s%s%s", *names ? names : "none", counts,
 		      tally->nodes_reported, tally->nodes, tally->refusals.count ? ",refused=1" : "",
 		      tally->gaps.count ? ",gap=1" : "", tally->profiles_differ ? ",mismatch=1" : "",
 		      tally->routine ? format(",routine=%lld", tally->routine) : "",
@@ -36,34 +36,21 @@ const char *comment_for(const struct tally *tally)
 
 const char *comment_merge(const char *old, const char *ours)
 {
-	const char *start = strstr(old, MARK);
+	const char *start = strstr(old, COMMENT_MARK);
 
 	if (!start)
 		return *old ? format("%s %s", old, ours) : ours;
 	return format("%.*s%s%s", (int)(start - old), old, ours, start + strcspn(start, " \t\n;"));
 }
 
-struct gathering {
-	struct pool *pool;
-	json_t *records;
-};
-
-static bool keep_record(const json_t *record, void *context)
-{
-	const struct gathering *gathering = context;
-	USING_POOL(gathering->pool);
-
-	return json_array_append_new(gathering->records, json_deep_copy(record)) == 0;
-}
-
 static const char *wanted_comment(const struct store *store, const struct pending *pending)
 {
 	struct query query = {.cluster = pending->cluster, .no_events = true};
-	struct gathering gathering = {pool_current(), json_array()};
+	struct gathering gathering = NEW_GATHERING;
 	tallies all;
 
 	APPEND(query.jobs, pending->job);
-	if (!store_query(store, &query, ANY_OWNER, keep_record, &gathering))
+	if (!store_query(store, &query, ANY_OWNER, gather_record, &gathering))
 		return NULL;
 	all = tally_records(gathering.records);
 	return all.count ? comment_for(&all.items[all.count - 1]) : NULL;

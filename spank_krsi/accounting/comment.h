@@ -5,6 +5,8 @@
 #include "accounting/store.h"
 #include "records/tally.h"
 
+#define COMMENT_MARK "krsi:v="
+
 /* Only lower-case letters, digits and a few marks: Slurm puts the text into SQL as it is. */
 const char *comment_for(const struct tally *tally);
 /* Replaces our part of a comment, or adds it. */

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "accounting/client.h"
+#include "accounting/batch.h"
 #include "accounting/message.h"
 #include "accounting/spool.h"
 #include "records/journal.h"
@@ -27,10 +27,8 @@ struct finished_file {
 };
 
 /* All that the sender holds at once, whatever the backlog. */
-struct batch {
-	const char *address;
-	char *text;
-	size_t size;
+struct load {
+	struct batch batch;
 	struct pool pool;
 	LIST(struct finished_file) finished;
 };
@@ -53,58 +51,42 @@ static bool remove_sent(const char *path)
 	return unlink(path) == 0 || errno == ENOENT || fail("can't remove %s: %m", path);
 }
 
-static bool flush(struct batch *batch)
+static bool flush(struct load *load)
 {
 	SCOPED_POOL;
 
-	if (batch->size && !service_submit(batch->address, batch->text))
-		return fail_within("can't reach the accounting service at %s", batch->address);
-	FOR_EACH(file, batch->finished)
+	if (!batch_send(&load->batch))
+		return false;
+	FOR_EACH(file, load->finished)
 		if (!(file->is_damaged ? set_aside : remove_sent)(file->path))
 			return false;
-	pool_empty(&batch->pool);
-	*batch = (struct batch){.address = batch->address, .text = batch->text};
+	pool_empty(&load->pool);
+	*load = (struct load){.batch = load->batch};
 	return true;
 }
 
-/* Returns NULL for one that the service would refuse, and the rest of its batch with it. */
-static const char *line_to_send(json_t *record)
-{
-	const char *line = json_line(record);
-
-	/* The totals matter most, and only a summary of thousands of rules is this long. */
-	if (strlen(line) >= MAX_PAYLOAD_SIZE - BATCH_SIZE) {
-		json_object_del(record, "rules");
-		line = json_line(record);
-	}
-	return is_well_formed(record) && strlen(line) < MAX_PAYLOAD_SIZE - BATCH_SIZE ? line : NULL;
-}
-
-static bool add_records(struct batch *batch, struct record_file *file)
+static bool add_records(struct load *load, struct record_file *file)
 {
 	for (;;) {
 		SCOPED_POOL;
 		json_t *record = record_file_next(file);
-		const char *line = record ? line_to_send(record) : NULL;
 
 		if (!record)
 			return true;
-		file->is_damaged |= !line;
-		if (line)
-			batch->size = (size_t)(stpcpy(stpcpy(batch->text + batch->size, line), "\n") - batch->text);
-		if (batch->size >= BATCH_SIZE && !flush(batch))
+		file->is_damaged |= !batch_add(&load->batch, record);
+		if (batch_is_full(&load->batch) && !flush(load))
 			return false;
 	}
 }
 
-static void finish_file(struct batch *batch, const char *name, bool is_damaged)
+static void finish_file(struct load *load, const char *name, bool is_damaged)
 {
-	USING_POOL(&batch->pool);
+	USING_POOL(&load->pool);
 
-	APPEND(batch->finished, {format(SPOOL_DIR "/%s", name), is_damaged});
+	APPEND(load->finished, {format(SPOOL_DIR "/%s", name), is_damaged});
 }
 
-static bool add_file(struct batch *batch, const char *name)
+static bool add_file(struct load *load, const char *name)
 {
 	SCOPED_POOL;
 	CLOSED int descriptor = open(format(SPOOL_DIR "/%s", name), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
@@ -113,31 +95,30 @@ static bool add_file(struct batch *batch, const char *name)
 	struct stat status;
 
 	if (descriptor < 0 || fstat(descriptor, &status) < 0 || !S_ISREG(status.st_mode)) {
-		finish_file(batch, name, exists(format(SPOOL_DIR "/%s", name)));
+		finish_file(load, name, exists(format(SPOOL_DIR "/%s", name)));
 		return true;
 	}
 	file = record_file_begin(descriptor, LONGEST_RECORD);
-	if (!add_records(batch, &file))
+	if (!add_records(load, &file))
 		return false;
-	finish_file(batch, name,
+	finish_file(load, name,
 		    file.is_damaged || file.has_failed || !file.position ||
 			    (size < 0 ? record_file_is_cut_short(&file) : size != status.st_size));
-	return batch->finished.count < MAX_FILES_IN_BATCH || flush(batch);
+	return load->finished.count < MAX_FILES_IN_BATCH || flush(load);
 }
 
 static bool send_all(void)
 {
 	SCOPED_POOL;
-	struct batch batch = {.address = get_text(read_state(SPOOL_SERVICE), "address"),
-			      .text = allocate(MAX_PAYLOAD_SIZE + 1)};
+	struct load load = {.batch = batch_begin(get_text(read_state(SPOOL_SERVICE), "address"))};
 	OPEN_DIRECTORY DIR *directory = opendir(SPOOL_DIR);
-	bool is_sent =
-		batch.address || fail(SPOOL_SERVICE " is damaged, until the next job with a policy writes it again");
+	bool is_sent = load.batch.address ||
+		       fail(SPOOL_SERVICE " is damaged, until the next job with a policy writes it again");
 
 	for (const char *name; is_sent && (name = next_name(directory));)
-		is_sent = backlog_ignores(name) || add_file(&batch, name);
-	is_sent = is_sent && flush(&batch);
-	pool_empty(&batch.pool);
+		is_sent = backlog_ignores(name) || add_file(&load, name);
+	is_sent = is_sent && flush(&load);
+	pool_empty(&load.pool);
 	return is_sent;
 }
 

@@ -6,18 +6,24 @@
 #include <sys/epoll.h>
 #include <sys/queue.h>
 #include <sys/resource.h>
+#include <syslog.h>
 #include <unistd.h>
 
+#include "accounting/ledger.h"
 #include "accounting/service.h"
+#include "accounting/sums.h"
+#include "records/syslog.h"
 #include "util/clock.h"
 
 #define REQUEST_TIMEOUT (20LL * SECOND)
 #define MAX_CONNECTIONS 16384
 #define SPARE_DESCRIPTORS 256
-#define MAX_BUFFERED (64 << 20)
+#define MAX_BUFFERED (24 << 20)
 #define MAX_GROUP 256
 #define READ_SIZE 65536
 #define COMPLAINTS_A_MINUTE 60
+#define HEAD_INTERVAL (10LL * SECOND)
+#define SUMS_REST 10 /* so that the other thread can write too */
 
 struct connection {
 	TAILQ_ENTRY(connection) by_age;
@@ -36,6 +42,8 @@ struct server {
 	size_t count, limit, buffered;
 	int64_t next_minute;
 	int complaints;
+	int64_t next_sums, next_head;
+	json_int_t told_first, told_last; /* to syslog */
 };
 
 static void drop(struct server *server, struct connection *connection)
@@ -201,6 +209,29 @@ static void serve_group(struct server *server, const struct epoll_event *ready, 
 	shed_oldest(server);
 }
 
+static void tell_head(struct server *server)
+{
+	SCOPED_POOL;
+	struct ledger ledger;
+
+	if (time_left(server->next_head) || !ledger_read(server->store, &ledger) || !ledger.last ||
+	    (ledger.first == server->told_first && ledger.last == server->told_last))
+		return;
+	syslog_lines(LOG_INFO, STRINGS(ledger_head_line(&ledger)));
+	server->told_first = ledger.first;
+	server->told_last = ledger.last;
+	server->next_head = deadline_in(HEAD_INTERVAL);
+}
+
+/* Between groups, so that it never waits for them, or they for the database's lock. Returns how long to wait. */
+static int tend(struct server *server)
+{
+	tell_head(server);
+	if (!time_left(server->next_sums))
+		server->next_sums = deadline_in(sums_catch_up(server->store) ? SUMS_REST : SECOND);
+	return time_left(server->next_sums);
+}
+
 static size_t connection_limit(void)
 {
 	struct rlimit limit = {0};
@@ -222,7 +253,7 @@ void service_serve(const struct service *service, const struct store *store)
 
 	TAILQ_INIT(&server.connections);
 	if (epoll_ctl(server.events, EPOLL_CTL_ADD, service->listener, &(struct epoll_event){.events = EPOLLIN}) == 0)
-		while ((count = epoll_wait(server.events, ready, MAX_GROUP, SECOND)) >= 0 || errno == EINTR)
+		while ((count = epoll_wait(server.events, ready, MAX_GROUP, tend(&server))) >= 0 || errno == EINTR)
 			serve_group(&server, ready, count);
 	set_error("epoll: %m");
 }

@@ -2,14 +2,20 @@
 #include "cli/archive.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 #include "accounting/client.h"
 #include "accounting/message.h"
 #include "cli/cli.h"
+#include "compile/paths.h"
+#include "records/journal.h"
+#include "records/outline.h"
 #include "site/controller.h"
 #include "util/files.h"
 
 #define SLURM_TIMEOUT (10LL * SECOND)
+#define JOBS_A_QUERY 500
 #define EPILOG_TIME (15LL * SECOND)
 
 static bool note_job(const json_t *record, void *context)
@@ -89,6 +95,41 @@ static bool choose_cluster(struct archive *archive)
 	return true;
 }
 
+static void add_path(struct query *query, const char *path)
+{
+	json_t *record = json_object();
+
+	/* As a record would have it, if it is not UTF-8. */
+	set_text(record, "path", path);
+	add_once(&query->paths, get_text(record, "path"));
+}
+
+/* Records have real names. But this host's links needn't be those that the job's node had. */
+static bool standardise_path(struct query *query, const char *path)
+{
+	strings names, kept = {0};
+
+	if (!*path)
+		return fail("--path needs a file or a directory");
+	if (*path == '@') {
+		add_path(query, path);
+		return true;
+	}
+	if (*path != '/' && !current_directory())
+		return fail("can't tell the current directory: %m");
+	path = *path == '/' ? path : format("%s/%s", current_directory(), path);
+	names = words(path, "/");
+	FOR_EACH(name, names) {
+		if (same(*name, ".."))
+			kept.count -= kept.count > 0;
+		else if (!same(*name, "."))
+			APPEND(kept, *name);
+	}
+	add_path(query, format("/%s", join(kept, "/")));
+	add_path(query, follow_symlinks(path));
+	return true;
+}
+
 bool archive_prepare(struct archive *archive, strings more_jobs)
 {
 	struct query *query = &archive->query;
@@ -98,7 +139,7 @@ bool archive_prepare(struct archive *archive, strings more_jobs)
 	if (archive->jobs.count)
 		archive->jobs = split(join(archive->jobs, ","), ',');
 	if (!configure_read_only(&archive->node) || !standardise_time(&query->since) ||
-	    !standardise_time(&query->until))
+	    !standardise_time(&query->until) || (archive->path && !standardise_path(query, archive->path)))
 		return false;
 	if (archive->node.doubt && !archive->is_local && !has_only_local_jobs(archive)) {
 		archive->doubt = archive->node.doubt;
@@ -120,7 +161,7 @@ bool archive_prepare(struct archive *archive, strings more_jobs)
 }
 
 struct filtering {
-	const char *cluster;
+	const struct archive *archive;
 	record_reader *reader;
 	void *context;
 };
@@ -129,16 +170,30 @@ static bool read_if_of_cluster(const json_t *record, void *context)
 {
 	const struct filtering *filtering = context;
 
-	return !same(get_text(record, "cluster"), filtering->cluster) || filtering->reader(record, filtering->context);
+	return !same(get_text(record, "cluster"), filtering->archive->query.cluster) ||
+	       filtering->reader(record, filtering->context);
+}
+
+/* An older service knows only some of a query's fields, and keeps profiles among the records. */
+static bool read_if_asked_for(const json_t *record, void *context)
+{
+	const struct filtering *filtering = context;
+	const struct query *query = &filtering->archive->query;
+	bool is_asked_for =
+		query->text_of ? is_type(record, "profile")
+			       : is_type(record, "source") || is_type(record, "jobs") || query_matches(query, record);
+
+	return !is_asked_for || filtering->reader(record, filtering->context);
 }
 
 bool archive_read(struct archive *archive, record_reader *reader, void *context)
 {
 	const char *address = archive->is_local ? NULL : archive->node.site.accounting;
 	CLOSED int service = address ? service_connect(address) : -1;
+	struct filtering filtering = {archive, reader, context};
 
 	if (service >= 0)
-		return service_query(address, service, &archive->query, reader, context) ||
+		return service_query(address, service, &archive->query, read_if_asked_for, &filtering) ||
 		       fail_within("the accounting service at %s", address);
 	if (address && !archive->query.skips_warnings)
 		complain("warning: can't reach the accounting service at %s: %s; showing only this node's records",
@@ -147,14 +202,14 @@ bool archive_read(struct archive *archive, record_reader *reader, void *context)
 		archive->doubt = "the accounting service can't be reached";
 	archive->is_local = true;
 	if (archive->is_other_cluster)
-		return query_log_dir(archive->node.site.log_dir, &archive->query, NULL, read_if_of_cluster,
-				     &(struct filtering){archive->query.cluster, reader, context});
+		return query_log_dir(archive->node.site.log_dir, &archive->query, NULL, read_if_of_cluster, &filtering);
 	return query_log_dir(archive->node.site.log_dir, &archive->query, NULL, reader, context);
 }
 
 struct grouping {
 	struct pool pool;
 	json_t *records;
+	record_reader *each;
 	tally_reader *reader;
 	void *context;
 };
@@ -173,18 +228,29 @@ static void finish_job(struct grouping *grouping)
 static bool add_to_job(const json_t *record, void *context)
 {
 	struct grouping *grouping = context;
-	USING_POOL(&grouping->pool);
 
-	if (grouping->records && get_number(json_array_get(grouping->records, 0), "job") != get_number(record, "job"))
+	if (grouping->records && (is_type(record, "jobs") ||
+				  get_number(json_array_get(grouping->records, 0), "job") != get_number(record, "job")))
 		finish_job(grouping);
-	if (!grouping->records)
-		grouping->records = json_array();
-	return json_array_append_new(grouping->records, json_deep_copy(record)) == 0;
+	if (is_type(record, "jobs")) {
+		SCOPED_POOL;
+		struct tally tally = outline_tally(record);
+
+		grouping->reader(&tally, grouping->context);
+		return true;
+	}
+	if (!grouping->each || !is_type(record, "event") || !grouping->records) {
+		USING_POOL(&grouping->pool);
+
+		grouping->records = grouping->records ?: json_array();
+		json_array_append_new(grouping->records, json_deep_copy(record));
+	}
+	return !grouping->each || grouping->each(record, grouping->context);
 }
 
-bool archive_tally(struct archive *archive, tally_reader *reader, void *context)
+bool archive_scan(struct archive *archive, record_reader *each, tally_reader *reader, void *context)
 {
-	struct grouping grouping = {.reader = reader, .context = context};
+	struct grouping grouping = {.each = each, .reader = reader, .context = context};
 
 	if (!archive_read(archive, add_to_job, &grouping)) {
 		pool_empty(&grouping.pool);
@@ -192,6 +258,62 @@ bool archive_tally(struct archive *archive, tally_reader *reader, void *context)
 	}
 	finish_job(&grouping);
 	return true;
+}
+
+bool archive_tally(struct archive *archive, tally_reader *reader, void *context)
+{
+	return archive_scan(archive, NULL, reader, context);
+}
+
+bool archive_tally_jobs(const struct archive *archive, job_ids ids, tally_reader *reader, void *context)
+{
+	for (size_t done = 0; done < ids.count; done += JOBS_A_QUERY) {
+		struct archive part = *archive;
+
+		part.query.jobs = (job_ids){ids.items + done, MIN(ids.count - done, JOBS_A_QUERY)};
+		if (!archive_tally(&part, reader, context))
+			return false;
+	}
+	return true;
+}
+
+bool archive_describe(struct archive *archive)
+{
+	struct gathering gathering = NEW_GATHERING;
+	const struct query query = archive->query;
+	const json_t *source;
+	bool is_read;
+
+	archive->query =
+		(struct query){{&(json_int_t){0}, 1}, .with_source = true, .skips_warnings = query.skips_warnings};
+	is_read = archive_read(archive, gather_record, &gathering);
+	archive->query = query;
+	source = json_array_get(gathering.records, 0);
+	archive->reads_all = source ? get_flag(source, "reads_all") : geteuid() == 0;
+	archive->pruned = get_text(source, "pruned");
+	archive->head = json_object_get(source, "head");
+	return is_read;
+}
+
+void archive_label(const struct archive *archive, json_t *report)
+{
+	json_t *filter = get_or_add(report, "filter");
+
+	set_text(report, "cluster", archive->query.cluster);
+	set_text(report, "source",
+		 archive->is_local ? format("%s on %s", archive->node.site.log_dir, node_name())
+				   : "the accounting service");
+	set_text(report, "since", archive->query.since);
+	set_text(report, "until", archive->query.until);
+	set_text(report, "pruned", archive->pruned);
+	if (archive->jobs.count)
+		set_strings(filter, "jobs", archive->jobs);
+	set_text(filter, "user", archive->query.user);
+	set_text(filter, "account", archive->query.account);
+	if (archive->query.paths.count)
+		set_strings(filter, "path", archive->query.paths);
+	if (!archive->reads_all)
+		set_number(filter, "readable_by_uid", geteuid());
 }
 
 static void note_completeness(const struct tally *tally, void *context)
@@ -244,7 +366,8 @@ int archive_found_nothing(const struct archive *archive)
 
 	if (archive->doubt)
 		complain("can't tell: there are no such records %s, but %s", where, archive->doubt);
-	else if (!archive->jobs.count || archive->query.rule || archive->query.since || archive->query.until)
+	else if (!archive->jobs.count || archive->query.rule || archive->path || archive->query.since ||
+		 archive->query.until)
 		complain("no records %s match", where);
 	else
 		complain("no records of job %s %s: it had no policy, hasn't started, %s, or is another cluster's (-M)",

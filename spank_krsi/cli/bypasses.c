@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "cli/bypasses.h"
 
+#include <glob.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "cli/findings.h"
 #include "compile/mounts.h"
+#include "site/private_dirs.h"
 #include "util/files.h"
 #include "util/subprocess.h"
 
@@ -120,4 +123,39 @@ bool check_login_shell(const struct node *node)
 	return (slurm_conf_has(&node->conf, "JobSubmitPlugins", "lua") && (!script || strstr(script, "krsi"))) ||
 	       fail("--export=NONE and --get-user-env run the user's login shell outside the job; set JobSubmitPlugins=lua and use " PKGDATADIR
 		    "/job_submit.lua");
+}
+
+bool check_private_tmp(const struct node *node)
+{
+	strings directories = slurm_private_dirs(&node->conf, node_name());
+
+	return (contains(directories, "/tmp") && contains(directories, "/dev/shm")) ||
+	       fail("jobs share /tmp or /dev/shm, so controlled jobs can't write there, as MPI must; set "
+		    "JobContainerType=job_container/tmpfs in slurm.conf, and AutoBasePath=true and BasePath=/var/spool/slurm-tmp in job_container.conf");
+}
+
+static bool list_open_projects(const void *unused)
+{
+	glob_t found = {0};
+	struct stat status;
+
+	(void)unused;
+	glob("/proj{,ect,ects}/*", GLOB_BRACE, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		if (stat(found.gl_pathv[i], &status) == 0 && S_ISDIR(status.st_mode) && (status.st_mode & S_IXOTH))
+			puts(found.gl_pathv[i]);
+	return true;
+}
+
+bool check_projects(const struct node *node)
+{
+	const char *output = subprocess_run(list_open_projects, NULL, SERVER_TIMEOUT);
+	strings open = words(output ?: "", "\n");
+
+	(void)node;
+	if (!output)
+		return fail_within("%s", "can't list the projects");
+	return !open.count ||
+	       fail("any user can enter %s%s, and read what a controlled job leaves there; if it holds such data, run chmod o= on it",
+		    open.items[0], open.count > 1 ? format(" and %zu more", open.count - 1) : "");
 }

@@ -10,3 +10,5 @@ bool check_accounts(const struct node *node);
 bool check_core_dumps(const struct node *node);
 bool check_file_systems(const struct node *node);
 bool check_login_shell(const struct node *node);
+bool check_private_tmp(const struct node *node);
+bool check_projects(const struct node *node);

@@ -7,11 +7,13 @@
 
 #define COMMANDS(X) \
 	X(list, "List the profiles") \
-	X(show, "Show a profile's rules, or the profiles that a job would get") \
+	X(show, "Show a profile's rules, those that a job would get, or those that it ran under") \
 	X(explain, "Say whether a profile allows an operation, and by which rule") \
 	X(why, "Say what a job was denied, and what to do") \
 	X(log, "Print records") \
 	X(report, "Add up the records of many jobs") \
+	X(evidence, "Write a folder for an auditor: every job, its rules, accesses, denials and gaps") \
+	X(replay, "Say which past jobs a profile would treat differently") \
 	X(suggest, "Write a profile that would have let some jobs run") \
 	X(verify, "Say whether files are signed") \
 	X(check, "Check plugstack.conf and the profiles") \
@@ -19,6 +21,7 @@
 	X(selftest, "Try every operation on this kernel, and on some file systems") \
 	X(status, "Show what is confined on this node") \
 	X(metrics, "Print this node's metrics for Prometheus") \
+	X(resend, "Send this node's records to the accounting service again") \
 	X(quarantine, "Cut a running job's network, writes and new programs, and leave it alive") \
 	X(refresh, "Give running jobs the required profiles as they stand now") \
 	X(run, "Confine one command, without Slurm") \

@@ -311,6 +311,8 @@ static const struct check {
 	{"accounts", "Slurm enforces associations", check_accounts, ADVICE},
 	{"core-dumps", "they go to files", check_core_dumps, ADVICE},
 	{"file-systems", "none lets users reach files by number", check_file_systems, ADVICE},
+	{"private-tmp", "each job has its own /tmp and /dev/shm", check_private_tmp, ADVICE},
+	{"projects", "none is open to every user", check_projects, ADVICE},
 	{"login-shell", "job_submit.lua is in use", check_login_shell, ADVICE},
 };
 

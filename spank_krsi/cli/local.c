@@ -27,6 +27,7 @@ bool land_locally(struct landing *landing, const char *names, struct job *job)
 		return fail("a job has at most %d profiles", MAX_PROFILES);
 	mask = umask(077);
 	landing->facts.node = node_name();
+	landing->facts.knows_private_dirs = true;
 	*job = (struct job){0};
 	limit_waits(deadline_in(LOOK_UP_TIME));
 	landed = job_land(landing, job);

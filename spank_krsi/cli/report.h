@@ -10,7 +10,7 @@ struct section {
 	const char *label, *measure; /* the columns that its chart shows; NULL for no chart */
 };
 
-enum { BY_USER, BY_ACCOUNT, BY_PROFILE, BY_RULE, WOULD_DENY, GAPS, CHANGES, SECTION_COUNT };
+enum { BY_USER, BY_ACCOUNT, BY_PROFILE, BY_RULE, WOULD_DENY, GAPS, CHANGES, ACCESSES, SECTION_COUNT };
 
 extern const struct section sections[SECTION_COUNT];
 

@@ -88,21 +88,24 @@ static const char *csv_field(const json_t *value)
 	return strpbrk(text, "\",;") ? format("\"%s\"", join(split(text, '"'), "\"\"")) : text;
 }
 
+void write_csv_row(FILE *stream, const json_t *row, const char *columns)
+{
+	SCOPED_POOL;
+	strings fields = words(columns, " ");
+
+	FOR_EACH(field, fields)
+		*field = row ? csv_field(json_object_get(row, *field)) : *field;
+	fprintf(stream, "%s\n", join(fields, ","));
+}
+
 void print_csv(const json_t *rows, const char *columns)
 {
-	strings keys = words(columns, " ");
 	json_t *row;
 	size_t index;
 
-	printf("%s\n", join(keys, ","));
-	json_array_foreach(rows, index, row) {
-		strings fields = {0};
-		SCOPED_POOL;
-
-		FOR_EACH(key, keys)
-			APPEND(fields, csv_field(json_object_get(row, *key)));
-		printf("%s\n", join(fields, ","));
-	}
+	write_csv_row(stdout, NULL, columns);
+	json_array_foreach(rows, index, row)
+		write_csv_row(stdout, row, columns);
 }
 
 const char *html_text(const char *text)
@@ -112,20 +115,20 @@ const char *html_text(const char *text)
 	return text;
 }
 
-void print_html_table(const json_t *rows, const char *columns)
+void write_html_table(FILE *stream, const json_t *rows, const char *columns)
 {
 	strings keys = words(columns, " ");
 
-	puts("<table>");
+	fputs("<table>\n", stream);
 	for (size_t line = 0; line <= json_array_size(rows); line++) {
 		const char *tag = line ? "td" : "th";
 		SCOPED_POOL;
 
-		fputs("<tr>", stdout);
+		fputs("<tr>", stream);
 		FOR_EACH(key, keys)
-			printf("<%s%s>%s</%s>", tag, is_numeric(rows, *key) ? " class=\"number\"" : "",
-			       html_text(cell_at(rows, line, *key)), tag);
-		puts("</tr>");
+			fprintf(stream, "<%s%s>%s</%s>", tag, is_numeric(rows, *key) ? " class=\"number\"" : "",
+				html_text(cell_at(rows, line, *key)), tag);
+		fputs("</tr>\n", stream);
 	}
-	puts("</table>");
+	fputs("</table>\n", stream);
 }

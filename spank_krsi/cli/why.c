@@ -27,6 +27,8 @@ static void keep_tally(const struct tally *tally, void *context)
 	set_number(object, "audited", tally->audited);
 	set_number(object, "routine", tally->routine);
 	set_number(object, "undetailed", tally->undetailed);
+	set_number(object, "details", tally->details);
+	set_number(object, "missing", tally->missing);
 	set_number(object, "nodes", tally->nodes);
 	set_number(object, "nodes_reported", tally->nodes_reported);
 	set_number(object, "nodes_live", tally->nodes_live);
@@ -176,6 +178,7 @@ int command_why(const char *about, int count, char **arguments)
 					      {0}};
 	strings operands = parse_options(&(struct usage){"krsi why", "JOB", about, 1, 1}, options, count, arguments);
 
+	archive.query.no_details = !all;
 	if (!archive_prepare(&archive, operands) ||
 	    !(archive.query.jobs.count == 1 || fail("give one job; krsi report adds up many")) ||
 	    !archive_tally(&archive, keep_tally, &answering))

@@ -4,13 +4,16 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "compile/hosts.h"
 #include "compile/paths.h"
 #include "plugin/choice_file.h"
 #include "plugin/edits.h"
+#include "site/private_dirs.h"
 #include "util/digest.h"
+#include "util/files.h"
 
 static int manifest_bit(strings manifests, const char *name)
 {
@@ -88,6 +91,7 @@ struct requests {
 	path_requests paths;
 	host_requests hosts;
 	strings links;
+	strings private_dirs; /* that the rules rely on */
 	bool is_users;
 };
 
@@ -103,6 +107,28 @@ static bool is_moot(const struct rule *rule, const char *value, const struct job
 static bool look_up_for(const char *value, struct job_facts *job)
 {
 	return !(uses_variable(value, "home") || uses_variable(value, "user")) || look_up_user(job);
+}
+
+static bool is_private(const char *path, const struct job_facts *job, struct requests *requests)
+{
+	FOR_EACH(directory, job->private_dirs) {
+		if (path_beneath(path, *directory)) {
+			add_once(&requests->private_dirs, *directory);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* slurmd may not have read its configuration since that changed. We may be in the job's namespace, but init is not. */
+static void require_private(struct resolved_profile *result, strings directories)
+{
+	struct stat shared;
+
+	FOR_EACH(path, directories)
+		if (result->profile.audit_mode != SET_ON && stat(format("/proc/1/root%s", *path), &shared) == 0)
+			APPEND(result->edits, format("%c%ju:%ju=%s", EDIT_PRIVATE, (uintmax_t)shared.st_dev,
+						     (uintmax_t)shared.st_ino, *path));
 }
 
 static bool add_requests(struct resolved_rule *resolved, struct job_facts *job, struct requests *requests)
@@ -124,6 +150,8 @@ static bool add_requests(struct resolved_rule *resolved, struct job_facts *job, 
 				continue;
 			if (!look_up_for(value, job) || !substitute(&value, job))
 				return false;
+			if (id == SELECTOR_PATH && rule->is_only_private && !is_private(value, job, requests))
+				continue;
 			if (kind == TAKES_ENDPOINTS) {
 				if (!endpoint_parse(value, &endpoint))
 					return false;
@@ -251,7 +279,7 @@ bool profile_resolve(struct resolved_profile *result, const struct profile *prof
 	struct requests requests = {.is_users = profile->is_users};
 
 	*result = (struct resolved_profile){.profile = *profile};
-	job->spool = spool_directory(job, conf);
+	job->spool = job->spool ?: spool_directory(job, conf);
 	job->scratch = job->scratch ?: format(SCRATCH_PREFIX "%016" PRIx64, random_id());
 	if (profile_uses(profile, "workdir", true) && !resolve_workdir(profile, job))
 		return false;
@@ -268,6 +296,10 @@ bool profile_resolve(struct resolved_profile *result, const struct profile *prof
 		resolved->is_enforced = profile->audit_mode != SET_ON && rule->verdict != KRSI_AUDIT;
 		resolved->verdict =
 			rule->verdict == KRSI_DENY && !resolved->is_enforced ? KRSI_WOULD_DENY : rule->verdict;
+		if (rule->is_only_private && !job->knows_private_dirs) {
+			job->private_dirs = slurm_private_dirs(conf, job->node);
+			job->knows_private_dirs = true;
+		}
 		FOR_EACH(name, rule->values[SELECTOR_SIGNED_BY])
 			add_once(&result->manifests, *name);
 		if (!add_requests(resolved, job, &requests))
@@ -278,6 +310,7 @@ bool profile_resolve(struct resolved_profile *result, const struct profile *prof
 	    !resolve_paths(requests.paths, job, &result->warnings))
 		return false;
 	allow_named_links(&result->rules, requests.links);
+	require_private(result, requests.private_dirs);
 	return check_users_size(result);
 }
 

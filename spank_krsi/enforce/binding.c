@@ -231,6 +231,8 @@ void binding_free(const struct pinned *pinned, uint32_t slot)
 		pinned_delete_map(pinned, "policies", KRSI_POLICY_INDEX(slot, parity));
 		pinned_delete_map(pinned, "counters", KRSI_POLICY_INDEX(slot, parity));
 	}
+	if (pinned->abi != FIRST_ABI)
+		pinned_delete_map(pinned, "events", KRSI_DETAILS_INDEX(slot));
 	pinned_delete_map(pinned, "events", slot);
 	head->id = 0;
 	count_user_bindings(pinned);

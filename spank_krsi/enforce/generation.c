@@ -36,16 +36,20 @@ static uint64_t manifests_of(const struct krsi_policy *policy)
 	return slots;
 }
 
-static bool put_events(const struct pinned *pinned, uint32_t slot, bool is_detailed)
+static bool put_events(const struct pinned *pinned, uint32_t index, uint32_t capacity)
 {
-	uint32_t more = is_detailed ? KRSI_MAX_DETAILED_EVENTS + KRSI_MAX_ALERT_EVENTS : 0;
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_NO_PREALLOC);
-	CLOSED int map =
-		bpf_map_create(BPF_MAP_TYPE_HASH, "krsi_events", sizeof(uint64_t), sizeof(struct krsi_event),
-			       KRSI_MAX_EVENTS + KRSI_MAX_USER_EVENTS + 2 * KRSI_MAX_ALERT_EVENTS + more, &options);
+	CLOSED int map = bpf_map_create(BPF_MAP_TYPE_HASH, "krsi_events", sizeof(uint64_t), sizeof(struct krsi_event),
+					capacity, &options);
 
-	pinned_binding(pinned, slot)->room_for_detail = is_detailed ? KRSI_MAX_DETAILED_EVENTS : 0;
-	return pinned_put_map(pinned, "events", slot, map);
+	return pinned_put_map(pinned, "events", index, map);
+}
+
+static bool put_details(const struct pinned *pinned, uint32_t slot)
+{
+	CLOSED int earlier = pinned_inner_map(pinned, "events", KRSI_DETAILS_INDEX(slot));
+
+	return earlier >= 0 || put_events(pinned, KRSI_DETAILS_INDEX(slot), KRSI_MAX_DETAILS);
 }
 
 static bool put_counters(const struct pinned *pinned, uint32_t slot, uint32_t generation, size_t rule_count)
@@ -81,7 +85,9 @@ bool generation_begin(const struct pinned *pinned, uint32_t slot, const struct t
 		pinned->node->vouching[slot / 64] |= KRSI_BIT(slot % 64);
 	if (generation > 1)
 		set_known_hosts(binding, KRSI_NO_HOST);
-	else if (!put_events(pinned, slot, table->policy.filter.needs & KRSI_NEEDS_DETAIL))
+	else if (!put_events(pinned, slot, KRSI_MAX_EVENTS + KRSI_MAX_USER_EVENTS + 2 * KRSI_MAX_ALERT_EVENTS))
+		return false;
+	if ((table->policy.filter.needs & KRSI_NEEDS_DETAIL) && !put_details(pinned, slot))
 		return false;
 	/* These also wait out every check that saw the narrower filter. */
 	if (!put_counters(pinned, slot, generation, table->rule_count) || !put_policy(pinned, slot, generation, table))

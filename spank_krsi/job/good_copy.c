@@ -48,6 +48,7 @@ bool load_or_fall_back(const struct library *library, struct chosen *chosen, uid
 			  chosen->is_required ? chosen->name : "it");
 	}
 	chosen->sha256 = profile_digest(profile);
+	chosen->profile = duplicate(profile, sizeof(*profile));
 	return true;
 }
 

@@ -96,7 +96,7 @@ static void describe_doubts(const struct landing *landing, struct job *job)
 	const struct job_facts *facts = &landing->facts;
 	const struct slurm_conf *conf = &landing->node->conf;
 
-	job->workdir = facts->workdir;
+	job_note_variables(job, facts);
 	if (landing->kind != JOB_SLURM || facts->slurm_gids.count || !facts->uid)
 		return;
 	job->awaits_user = facts->look_up_error && (slurm_conf_has(conf, "PrologFlags", "Contain") ||
@@ -370,7 +370,7 @@ bool job_land(struct landing *landing, struct job *job)
 		hooks_unload_later(job->keep_loaded);
 	if (job->directory)
 		APPEND(sweep.ended, *job);
-	jobs_deliver(sweep.ended);
+	jobs_deliver(sweep.ended, IN_PASSING);
 	/* A job that was only to be audited runs even on a faulty node. */
 	return (outcome == LANDED && !(job->reason && error.code == ERROR_NODE_FAULT)) || fail_again(error);
 }
@@ -387,6 +387,6 @@ bool job_land_planned(const struct landing *landing, struct job *job, struct pla
 	sweep.directory = job_directory(job->id, job->node);
 	has_landed = land(landing, job, plan, &sweep) == LANDED;
 	error = save_error();
-	jobs_deliver(sweep.ended);
+	jobs_deliver(sweep.ended, IN_PASSING);
 	return has_landed || fail_again(error);
 }

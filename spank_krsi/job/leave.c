@@ -7,6 +7,7 @@
 #include "enforce/locks.h"
 #include "job/deliver.h"
 #include "job/sweep.h"
+#include "records/details.h"
 #include "records/journal.h"
 #include "records/syslog.h"
 #include "util/clock.h"
@@ -65,7 +66,7 @@ static bool end_and_deliver(const char *directory)
 	do {
 		if (!end_under_lock(&sweep))
 			return false;
-		jobs_deliver(ended = sweep.ended);
+		jobs_deliver(ended = sweep.ended, IN_EARNEST);
 	} while (sweep.met_busy_journal && await_journal(ended, job.run, deadline, &sweep));
 	return true;
 }
@@ -77,8 +78,10 @@ bool job_leave(const char *directory)
 
 	if (directory && !end_and_deliver(directory))
 		return false;
+	if (!directory)
+		details_remove_orphans();
 	is_swept = sweep_others(&others, directory ? SWEEP_SOME : SWEEP_ALL);
 	if (others.ended.count || !directory)
-		jobs_deliver(others.ended);
+		jobs_deliver(others.ended, directory ? IN_PASSING : IN_EARNEST);
 	return is_swept || directory;
 }

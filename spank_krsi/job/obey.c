@@ -79,7 +79,7 @@ static bool put_in_force(struct obeying *work, struct job *run, prepared_profile
 	work->has_changed |= changes && is_done;
 	if (run->phase == JOB_CONFINED) {
 		record_change(run);
-		jobs_deliver((jobs){run, 1});
+		jobs_deliver((jobs){run, 1}, IN_PASSING);
 	}
 	return is_done || fail_again(error);
 }
@@ -161,6 +161,7 @@ static bool refresh(struct obeying *work)
 	is_ready = refresh_prepare(&new, work->node, &facts, run.joins ? work->job.profiles : (selection){0},
 				   &work->exempted);
 	limit_waits(0);
+	job_note_variables(&run, &facts);
 	return is_ready && put_in_force(work, &run, old, new, facts.scratch);
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "job/plan.h"
 
+#include "compile/explain.h"
 #include "job/good_copy.h"
 #include "plugin/edits.h"
 
@@ -172,11 +173,19 @@ bool plan_uses_scratch(const struct plan *plan)
 	return false;
 }
 
+/* Or every task would begin with a denial. */
+static bool may_write(const struct plan *plan, const char *path)
+{
+	struct question question = {KRSI_OP_WRITE, {KRSI_NO_VALUE, KRSI_NO_VALUE}, .path = path};
+
+	return !plan->table.cells.count || !explain(&plan->table, &question).error;
+}
+
 const char *plan_edits(const struct plan *plan, const char *scratch)
 {
 	strings edits = {0};
 
-	if (plan_uses_scratch(plan))
+	if (plan_uses_scratch(plan) && may_write(plan, scratch))
 		APPEND(edits, format("%c%s", EDIT_SCRATCH, scratch));
 	for (int is_required = false; is_required <= true; is_required++)
 		FOR_EACH(prepared, plan->prepared)

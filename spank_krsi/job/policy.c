@@ -12,6 +12,7 @@
 #include "enforce/probe.h"
 #include "job/plan_file.h"
 #include "records/collect.h"
+#include "records/kept.h"
 #include "records/totals.h"
 #include "util/files.h"
 
@@ -85,6 +86,9 @@ bool policy_put_in_force(const struct job *job, const struct pinned *pinned, uin
 	    !plan_file_save(job, number, plan->prepared) || !share_manifests(pinned, plan) ||
 	    !generation_begin(pinned, slot, &plan->table))
 		return false;
+	FOR_EACH(prepared, plan->prepared)
+		if (job_is_recorded(job))
+			kept_add(job, &prepared->chosen);
 	pinned->node->keeps_digests |= (*needs & KRSI_NEEDS_DIGESTS) && job->kind != JOB_SELFTEST;
 	/* If this fails, the counts stay in the kernel, where they are still read. */
 	retire_previous(job, pinned, slot);
@@ -97,7 +101,7 @@ uint32_t policy_create_binding(struct job *job, const struct pinned *pinned, str
 	if (!prove_enforcement(pinned))
 		return fail_as(ERROR_NODE_FAULT, "%s", last_error());
 	job->build_id = this_build_id;
-	job->binding = (int64_t)(head.id = random_id());
+	job->binding = job->details = (int64_t)(head.id = random_id());
 	return job_save(job) ? binding_create(pinned, &head) : 0;
 }
 

@@ -38,8 +38,9 @@ bool quarantine_prepare(struct prepared_profile *prepared, const struct node *no
 
 	if (!read_profile(&profile))
 		return false;
-	*prepared = (struct prepared_profile){
-		.chosen = {profile.name, "krsi quarantine", profile_digest(&profile), .is_quarantine = true}};
+	*prepared = (struct prepared_profile){.chosen = {profile.name, "krsi quarantine", profile_digest(&profile),
+							 .is_quarantine = true,
+							 .profile = duplicate(&profile, sizeof(profile))}};
 	facts.has_batch_script = facts.may_be_salloc = false;
 	limit_waits(deadline_in(LOOK_UP_LIMIT));
 	is_ready = plan_prepare(prepared, &profile, node, &facts);

@@ -153,7 +153,7 @@ static bool make_companion(struct job *companion, const struct job *job, const c
 	companion->profiles = companion->exempted = (selection){0};
 	companion->companions = companion->warnings = (strings){0};
 	companion->build_id = companion->replaces = companion->scratch = companion->edits = NULL;
-	companion->binding = 0;
+	companion->binding = companion->details = 0;
 	companion->is_quarantined = false;
 	mkdir(directory, 0700);
 	return job_save(&now) && job_save(companion);

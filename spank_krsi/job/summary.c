@@ -39,7 +39,7 @@ strings summary_lines(const struct job *job, const char *step, struct counts bef
 		lines = limit_warnings(reading.limit_hits);
 	FOR_EACH(item, reading.events) {
 		event = json_object();
-		reading_fill_event(&reading, item, event);
+		fill_event(reading_rule_of(&reading, &item->event), item, event);
 		set_number(event, "count", (json_int_t)item->event.count);
 		set_text(event, "hint", reading_rule_of(&reading, &item->event)->hint);
 		if (get_flag(event, "routine"))

@@ -73,6 +73,15 @@ static void count_ending(const struct job *job)
 	totals_save(&totals);
 }
 
+/* Those that can't be moved count as missing. */
+static void drain_details(const struct job *job, const struct pinned *pinned)
+{
+	uint32_t slot = job->binding ? binding_find(pinned, (uint64_t)job->binding) : 0;
+
+	if (slot && evidence_waiting_details(pinned, slot) && !details_drain(pinned, slot, NULL, SECOND))
+		alert("job %" PRId64 ": can't keep its last events: %s", job->id, last_error());
+}
+
 static bool summarise(const struct job *job, const struct pinned *pinned, uint64_t lingering)
 {
 	OPEN_JOURNAL struct journal journal;
@@ -81,6 +90,7 @@ static bool summarise(const struct job *job, const struct pinned *pinned, uint64
 
 	if (!journal_open(&journal, job, 0))
 		return false;
+	drain_details(job, pinned);
 	is_read = !job->binding || reading_take(&reading, job, pinned);
 	has_counts = is_read && reading.counts.denied + reading.counts.audited;
 	/* A refused job has counts only if its output files were denied. */

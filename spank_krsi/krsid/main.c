@@ -10,8 +10,10 @@
 #include "accounting/spool.h"
 #include "enforce/binding.h"
 #include "enforce/locks.h"
+#include "job/deliver.h"
 #include "krsid/alerting.h"
 #include "krsid/progress.h"
+#include "krsid/watcher.h"
 #include "records/alerts.h"
 #include "records/collect.h"
 #include "records/log_file.h"
@@ -21,16 +23,13 @@
 #include "util/files.h"
 
 #define REST 100		  /* between passes, so that a flood costs little */
-#define POLL_TIME (SECOND / 2)	  /* before looking for new and removed builds */
+#define POLL_TIME (SECOND / 2)	  /* before looking at the alerts again */
 #define FULL_PASS (20LL * SECOND) /* for progress, and in case wake-ups were lost */
+#define MANY_DETAILS 1000	  /* fewer wait for a full pass */
 
-struct wakeups {
-	struct ring_buffer *rings;
-	int maps[16];
-	size_t map_count;
-	char watched[1024];  /* the rings' pins, by inode */
-	bool log_dir_failed; /* in this pass */
-	bool any, is_full_pass, slots[KRSI_MAX_BINDINGS + 1];
+struct pass {
+	struct wakeups wakeups;
+	bool is_full, log_dir_failed;
 };
 
 static volatile sig_atomic_t stopping;
@@ -38,46 +37,6 @@ static volatile sig_atomic_t stopping;
 static void stop(int signal)
 {
 	stopping = signal;
-}
-
-static int note_wakeup(void *context, void *data, size_t size)
-{
-	struct wakeups *wakeups = context;
-	uint64_t slot = size == sizeof(slot) ? *(const uint64_t *)data : 0;
-
-	wakeups->any = wakeups->slots[slot <= KRSI_MAX_BINDINGS ? slot : 0] = true;
-	return 0;
-}
-
-/* Returns true if the rings changed. Holding a removed build's ring would keep it in the kernel. */
-static bool watch_builds(struct wakeups *wakeups, strings builds)
-{
-	const char *now = "";
-	struct stat status;
-
-	FOR_EACH(id, builds)
-		if (stat(pin_path(*id, "wakeups"), &status) == 0)
-			now = format("%s %ju", now, (uintmax_t)status.st_ino);
-	if (same(now, wakeups->watched))
-		return false;
-	ring_buffer__free(wakeups->rings);
-	while (wakeups->map_count)
-		close(wakeups->maps[--wakeups->map_count]);
-	wakeups->rings = NULL;
-	snprintf(wakeups->watched, sizeof(wakeups->watched), "%s", now);
-
-	FOR_EACH(id, builds) {
-		int map = wakeups->map_count < COUNT_OF(wakeups->maps) ? bpf_obj_get(pin_path(*id, "wakeups")) : -1;
-
-		if (map < 0)
-			continue;
-		wakeups->maps[wakeups->map_count++] = map;
-		if (wakeups->rings)
-			ring_buffer__add(wakeups->rings, map, note_wakeup, wakeups);
-		else
-			wakeups->rings = ring_buffer__new(map, note_wakeup, wakeups, NULL);
-	}
-	return true;
 }
 
 /* Returns true if it added records. */
@@ -99,7 +58,7 @@ static bool add_events(const struct job *job, const struct pinned *pinned, struc
 	return journal.saved > before;
 }
 
-static void log_build(const char *id, jobs running, struct wakeups *wakeups)
+static void log_build(const char *id, jobs running, struct pass *pass)
 {
 	PINNED struct pinned pinned;
 
@@ -116,46 +75,65 @@ static void log_build(const char *id, jobs running, struct wakeups *wakeups)
 		struct progress progress = {0};
 		SCOPED_POOL;
 
-		if (slot && wakeups->slots[slot] &&
-		    add_events(job, &pinned, wakeups->is_full_pass ? &progress : NULL) &&
+		if (slot && (pass->is_full || pass->wakeups.slots[slot]) &&
+		    add_events(job, &pinned, pass->is_full ? &progress : NULL) &&
 		    !log_file_update(job->log_dir, journal_path(job)))
 			alert("job %lld: %s", (long long)job->id, last_error());
 		if (progress.record)
-			progress_publish(job, &progress, &wakeups->log_dir_failed);
+			progress_publish(job, &progress, &pass->log_dir_failed);
 	}
+}
+
+/* Each job gets a turn. Returns true if some have more. After a failure, none does until a full pass. */
+static bool log_details(jobs all, const struct pass *pass)
+{
+	static bool has_failed;
+	bool has_more = false;
+
+	has_failed &= !pass->is_full;
+	FOR_EACH(job, all) {
+		SCOPED_POOL;
+		bool has_ended = job->phase == JOB_ENDED;
+
+		if (!details_remain(job) ||
+		    (!pass->is_full && (has_failed || (!has_ended && details_waiting(job) < MANY_DETAILS))))
+			continue;
+		if (!deliver_details(job, deadline_in(SECOND)))
+			has_failed = true;
+		else if (details_waiting(job) >= (has_ended ? 1 : MANY_DETAILS))
+			has_more = true;
+		else if (has_ended && !details_remain(job))
+			jobs_deliver((jobs){job, 1}, IN_PASSING);
+	}
+	return has_more && !has_failed;
 }
 
 static void run(void)
 {
 	struct alerting alerting = {0};
-	struct wakeups wakeups = {0};
 	int64_t next_full_pass = 0;
+	bool has_more = false;
 
 	while (!stopping) {
 		SCOPED_POOL;
-		strings builds = pinned_build_ids();
+		struct pass pass = {0};
+		bool is_woken = watcher_await(&pass.wakeups, has_more ? 0 : POLL_TIME);
 
-		if (watch_builds(&wakeups, builds) || !time_left(next_full_pass)) {
-			memset(wakeups.slots, wakeups.any = true, sizeof(wakeups.slots));
-			wakeups.is_full_pass = true;
+		pass.is_full = pass.wakeups.builds_changed || !time_left(next_full_pass);
+		if (pass.is_full)
 			next_full_pass = deadline_in(FULL_PASS);
-		}
-		if (wakeups.any) {
+		if (is_woken || pass.is_full || has_more) {
+			strings builds = pinned_build_ids();
 			jobs running = jobs_load();
 
 			FOR_EACH(id, builds)
-				log_build(*id, running, &wakeups);
-			if (wakeups.is_full_pass)
+				log_build(*id, running, &pass);
+			has_more = log_details(running, &pass);
+			if (pass.is_full)
 				spool_flush();
-			memset(wakeups.slots, wakeups.any = false, sizeof(wakeups.slots));
-			wakeups.is_full_pass = wakeups.log_dir_failed = false;
-			pause_for(REST);
+			pause_for(has_more ? 0 : REST);
 		}
 		alerting_tend(&alerting);
-		if (wakeups.rings)
-			ring_buffer__poll(wakeups.rings, POLL_TIME);
-		else
-			pause_for(POLL_TIME);
 	}
 	alerting_stop(&alerting);
 }
@@ -180,6 +158,12 @@ int main(int count, char **arguments)
 	mkdir(ALERTS_DIR, 0700);
 	sigaction(SIGTERM, &(struct sigaction){.sa_handler = stop}, NULL);
 	sigaction(SIGINT, &(struct sigaction){.sa_handler = stop}, NULL);
+	if (!watcher_start()) {
+		complain("%s", last_error());
+		return 2;
+	}
+	details_remove_orphans();
 	run();
+	watcher_stop();
 	return 0;
 }

@@ -49,7 +49,7 @@ void progress_publish(const struct job *job, const struct progress *progress, bo
 	if (job->accounting && is_due(service, digest) && spool_news(job, progress, service))
 		note_told(service, digest);
 	if (!*log_dir_failed && is_due(log, digest) &&
-	    !(*log_dir_failed = !log_file_put_progress(job->log_dir, progress->record)))
+	    !(*log_dir_failed = !log_file_add(job->log_dir, format("%s\n", json_line(progress->record)))))
 		note_told(log, digest);
 	if (!json_equal(state, before))
 		write_state(job_file(job, "told.json"), state, 0600);

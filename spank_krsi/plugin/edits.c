@@ -3,6 +3,8 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -46,6 +48,21 @@ static bool make_scratch(const char *path)
 	       (lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid());
 }
 
+static bool check_private(const char *path, const char *shared)
+{
+	struct stat status = {0};
+	char seen[64];
+
+	stat(path, &status);
+	snprintf(seen, sizeof(seen), "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+	if (strcmp(seen, shared) != 0)
+		return true;
+	fprintf(stderr,
+		"krsi: the job shares %s with the node, though Slurm's configuration says not; ask your administrators to restart slurmd here\n",
+		path);
+	return false;
+}
+
 static bool apply(char *edit, const struct task_variables *variables)
 {
 	char *name = edit + 1, *equals = strchr(edit, '=');
@@ -57,6 +74,8 @@ static bool apply(char *edit, const struct task_variables *variables)
 	if (!equals)
 		return false;
 	*equals = 0;
+	if (*edit == EDIT_PRIVATE)
+		return check_private(equals + 1, name);
 	/* A name may be there twice, and programs differ in which they read. */
 	return (*edit == EDIT_DEFAULT && is_users_own(name, variables)) ||
 	       (variables->put(variables->context, name, NULL) && variables->put(variables->context, name, equals + 1));

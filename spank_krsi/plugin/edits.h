@@ -10,6 +10,7 @@
 #define EDIT_SET 'S'	 /* NAME=VALUE */
 #define EDIT_SCRATCH 'M' /* the directory to make */
 
+#define EDIT_PRIVATE 'P' /* DEVICE:INODE=PATH, which the task must not see there */
 #define SCRATCH_PREFIX "/tmp/krsi-"
 #define MAX_EDITS_SIZE (32 << 10) /* a job's */
 

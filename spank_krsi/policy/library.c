@@ -2,6 +2,7 @@
 #include "policy/library.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "util/digest.h"
@@ -46,6 +47,13 @@ strings library_names(const struct library *library)
 	return distinct;
 }
 
+static bool others_may(const char *path, mode_t bit)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && (status.st_mode & bit);
+}
+
 static bool parse_file(const char *path, struct profile *profile, json_t *sources)
 {
 	size_t size;
@@ -54,6 +62,7 @@ static bool parse_file(const char *path, struct profile *profile, json_t *source
 	if (!text)
 		return errno != EFBIG && errno != EINVAL && errno != ENOENT &&
 		       fail_as(ERROR_UNREADABLE, "%s", last_error());
+	profile->is_private = !others_may(path, S_IROTH) || !others_may(directory_of(path), S_IXOTH);
 	if (sources)
 		set_text(sources, profile->name, to_base64(text, size));
 	return profile_parse(profile, path, text, size);
@@ -64,6 +73,7 @@ static bool parse_copy(const struct library *library, const char *copy, struct p
 	size_t size;
 	const char *text = from_base64(copy, &size);
 
+	profile->is_private = true;
 	return text &&
 	       profile_parse(profile, format("%s/%s" EXTENSION, library->policy_dir, profile->name), text, size);
 }
@@ -118,7 +128,7 @@ static void overlay(struct profile *profile, const struct profile *line)
 
 bool library_is_newer_name(const char *name)
 {
-	return contains(words("agent caches workdir-only isolated private-ports learn", " "), name);
+	return contains(words("agent caches workdir-only isolated private-ports learn controlled", " "), name);
 }
 
 struct profile *library_line_profile(const struct library *library, const char *name)
@@ -176,6 +186,7 @@ struct flattening {
 
 static bool add_part(struct profile *whole, const struct profile *part)
 {
+	whole->is_private |= part->is_private || part->is_users;
 	FOR_EACH(rule, part->rules)
 		APPEND(whole->rules, *rule);
 	FOR_EACH_OP(op, KRSI_ALL_OPS)

@@ -182,10 +182,17 @@ static bool read_recording(items members, struct rule *rule)
 		       (detail ?: alert)->key);
 }
 
+/* `member` may be NULL. */
+static bool read_switch(const struct item *member, struct rule *rule, bool (*turn_on)(struct rule *))
+{
+	return !member ||
+	       (check_boolean(member) && (!json_is_true(member->value) || turn_on(rule) || failed_at(member)));
+}
+
 static bool read_rule(const struct item *item, struct profile *profile)
 {
 	struct rule rule = {.origin = position_of(item), .error = EPERM};
-	strings known = words("allow deny audit id comment hint errno follow_links alert detail", " ");
+	strings known = words("allow deny audit id comment hint errno follow_links only_private alert detail", " ");
 	const struct item *member;
 	items members = {0};
 	const char *text;
@@ -208,13 +215,9 @@ static bool read_rule(const struct item *item, struct profile *profile)
 		if ((rule.error = find_errno(text)) < 0)
 			return failed_at(member);
 	}
-	if ((member = member_named(members, "follow_links"))) {
-		if (!check_boolean(member))
-			return false;
-		if (json_is_true(member->value) && !rule_follow_links(&rule))
-			return failed_at(member);
-	}
-	if (!read_recording(members, &rule))
+	if (!read_switch(member_named(members, "follow_links"), &rule, rule_follow_links) ||
+	    !read_switch(member_named(members, "only_private"), &rule, rule_keep_to_private) ||
+	    !read_recording(members, &rule))
 		return false;
 	if ((member = member_named(members, "comment")) && !read_text(member, &text))
 		return false;

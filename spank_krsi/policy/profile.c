@@ -41,6 +41,13 @@ bool rule_follow_links(struct rule *rule)
 	       fail("'follow_links' is only for a deny or audit rule with a 'path'; remove it");
 }
 
+bool rule_keep_to_private(struct rule *rule)
+{
+	rule->is_only_private = true;
+	return (rule->verdict == KRSI_ALLOW && rule->values[SELECTOR_PATH].count) ||
+	       fail("'only_private' is only for an allow rule with a 'path'; remove it");
+}
+
 bool parse_setting(const char *text, const char *off, const char *on, enum setting *setting)
 {
 	if (strcasecmp(text, off) != 0 && strcasecmp(text, on) != 0)
@@ -151,6 +158,8 @@ json_t *rule_json(const struct rule *rule)
 	}
 	if (rule->follows_links)
 		set_flag(object, "follow_links", true);
+	if (rule->is_only_private)
+		set_flag(object, "only_private", true);
 	if (rule->alerts)
 		set_flag(object, "alert", true);
 	if (rule->is_detailed)
@@ -179,13 +188,18 @@ json_t *profile_json(const struct profile *profile)
 	return object;
 }
 
-const char *profile_digest(const struct profile *profile)
+const char *profile_json_digest(json_t *object)
 {
-	json_t *object = profile_json(profile), *rule;
+	json_t *rule;
 	size_t index;
 
 	json_object_del(object, "description");
 	json_array_foreach(json_object_get(object, "rules"), index, rule)
 		json_object_del(rule, "hint");
 	return digest_text(json_line(object));
+}
+
+const char *profile_digest(const struct profile *profile)
+{
+	return profile_json_digest(profile_json(profile));
 }

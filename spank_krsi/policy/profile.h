@@ -23,6 +23,7 @@ struct rule {
 	int error;
 	bool is_otherwise;
 	bool follows_links;
+	bool is_only_private;
 	bool alerts;
 	bool is_detailed;
 	strings values[SELECTOR_COUNT]; /* empty where the rule has no such selector */
@@ -49,6 +50,7 @@ struct profile {
 	enum setting audit_mode;
 	bool is_block;
 	bool is_users;
+	bool is_private; /* not every user could read all its files */
 	struct environment environment;
 	LIST(struct include) includes;
 	LIST(struct rule) rules;
@@ -67,6 +69,7 @@ bool check_rule_id(const char *id);
 bool check_include(const char *name);
 /* Once the rule has its verdict and selectors. */
 bool rule_follow_links(struct rule *rule);
+bool rule_keep_to_private(struct rule *rule);
 /* Reads one of two keywords: the first is SET_OFF. */
 bool parse_setting(const char *text, const char *off, const char *on, enum setting *setting);
 
@@ -84,3 +87,5 @@ json_t *rule_json(const struct rule *rule);
 json_t *profile_json(const struct profile *profile);
 /* Of what it decides, so a reworded hint or description doesn't change it. */
 const char *profile_digest(const struct profile *profile);
+/* The same from what profile_json() gave, which it changes. */
+const char *profile_json_digest(json_t *object);

@@ -41,6 +41,7 @@ static void put_rule(FILE *stream, const struct rule *rule)
 		FOR_EACH(value, rule->values[id])
 			put(stream, selectors[id].key, *value);
 	put(stream, "follow_links", rule->follows_links ? "" : NULL);
+	put(stream, "only_private", rule->is_only_private ? "" : NULL);
 }
 
 char *users_profile_flatten(const struct profile *profile, size_t *size)
@@ -117,6 +118,8 @@ static bool add_to_rule(struct rebuilding *work, struct rule *rule, const char *
 		return (rule->error = find_errno(value)) > 0;
 	if (same(key, "follow_links"))
 		return rule_follow_links(rule);
+	if (same(key, "only_private"))
+		return rule_keep_to_private(rule);
 	for (int id = 0; id < SELECTOR_COUNT; id++)
 		if (same(key, selectors[id].key))
 			return add_value(work, rule, id, value);

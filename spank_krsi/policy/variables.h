@@ -15,6 +15,8 @@ struct job_facts {
 	const char *workdir; /* the user's pick */
 	const char *spool, *scratch;
 	strings trusted_hosts;
+	strings private_dirs; /* those of which Slurm gives the job its own */
+	bool knows_private_dirs;
 	bool has_batch_script;
 	bool may_be_salloc;
 	bool is_sample;	    /* nothing is looked up for it */

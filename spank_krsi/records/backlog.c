@@ -65,11 +65,14 @@ static const char *without_events(const char *text, const char *directory)
 		gap = gap ?: json_deep_copy(overview ?: record);
 		json_object_set(gap, "seq", json_object_get(record, "seq"));
 		json_object_set(gap, "time", json_object_get(record, "time"));
+		json_object_set(gap, "chain", json_object_get(record, "chain"));
 		place = lines.count;
 	}
 	if (!gap)
 		return join(lines, "");
 	json_object_del(gap, "warnings");
+	json_object_del(gap, "variables");
+	set_flag(gap, "left_out", true);
 	set_text(gap, "type", "gap");
 	set_text(gap, "reason", format("its events were left out, because %s was too full", directory));
 	return format("%s%s\n%s", join((strings){lines.items, place}, ""), json_line(gap),
@@ -89,8 +92,8 @@ static const char *add_lines(const struct backlog *backlog, const char *text, co
 	if (strlen(text) >= room || (*part && used + strlen(text) > backlog->capacity / 2))
 		return fail_null("%s holds its limit of %zu MiB", backlog->directory, backlog->capacity >> 20);
 	/* With the size in its name, a sender can't remove a longer copy than it sent. */
-	path = format("%s/%lld.%s%s.%zu", backlog->directory, get_number(first, "job"), get_text_or(first, "run", ""),
-		      part, strlen(text));
+	path = format("%s/%lld.%s%s%s.%zu", backlog->directory, get_number(first, "job"), get_text_or(first, "run", ""),
+		      part, is_type(first, "profile") ? "-profiles" : "", strlen(text));
 	if (!make_trusted_directory(backlog->directory, 0700) || !replace_file(path, text, strlen(text), 0600))
 		return NULL;
 	if (!same(text, whole))

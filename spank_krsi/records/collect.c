@@ -2,18 +2,19 @@
 #include "records/collect.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "records/event.h"
 #include "records/limits.h"
 #include "util/clock.h"
 
-void reading_fill_event(const struct reading *reading, const struct folded_event *folded, json_t *record)
+void fill_event(const struct counted_rule *rule, const struct folded_event *folded, json_t *record)
 {
-	rule_fill(record, reading_rule_of(reading, &folded->event));
+	rule_fill(record, rule);
 	event_fill(record, &folded->event);
 	set_text(record, "id", format("%016" PRIx64, folded->key));
 	set_number(record, "generation", folded->event.generation);
-	set_text(record, "profile_sha256", reading_rule_of(reading, &folded->event)->sha256);
+	set_text(record, "profile_sha256", rule->sha256);
 }
 
 /* Event id -> the count that the journal has for it. The sum is under "". */
@@ -60,22 +61,43 @@ void journal_add_events(struct journal *journal, const struct reading *reading, 
 			continue;
 		record = journal_add(journal, "event",
 				     before ? wall_time() : wall_time_of_boot_time(folded->event.boot_time));
-		reading_fill_event(reading, folded, record);
+		fill_event(reading_rule_of(reading, &folded->event), folded, record);
 		set_number(record, "count", count - before);
 	}
 }
 
+json_t *fill_overview(json_t *record, const struct job *job)
+{
+	set_text(record, "partition", job->partition);
+	set_text(record, "alias", job->alias);
+	set_text(record, "replaces", job->replaces);
+	set_number(record, "nodes", job->nodes);
+	set_text(record, "workdir", job->workdir);
+	json_object_set_new(record, "profiles", selection_json(job->profiles));
+	set_exempted(record, job->exempted);
+	return record;
+}
+
+/* The rest are fields of the record already. */
+static void set_variables(json_t *record, const struct job *job)
+{
+	json_t *variables = json_object();
+
+	set_text(variables, "home", job->home);
+	set_text(variables, "scratch", job->scratch);
+	set_text(variables, "spool", job->spool);
+	if (job->private_dirs.count)
+		set_strings(variables, "private", job->private_dirs);
+	if (json_object_size(variables))
+		json_object_set_new(record, "variables", variables);
+}
+
 json_t *journal_add_overview(struct journal *journal, const char *type)
 {
-	json_t *record = journal_add(journal, type, wall_time());
+	json_t *record = fill_overview(journal_add(journal, type, wall_time()), journal->job);
 
-	set_text(record, "partition", journal->job->partition);
-	set_text(record, "alias", journal->job->alias);
-	set_text(record, "replaces", journal->job->replaces);
-	set_number(record, "nodes", journal->job->nodes);
-	set_text(record, "workdir", journal->job->workdir);
-	json_object_set_new(record, "profiles", selection_json(journal->job->profiles));
-	set_exempted(record, journal->job->exempted);
+	if (same(type, "start") || same(type, "change"))
+		set_variables(record, journal->job);
 	return record;
 }
 
@@ -100,7 +122,9 @@ json_t *journal_progress(const struct journal *journal, const struct reading *re
 	const json_t *reported = reported_counts(journal);
 
 	set_number(record, "seq", PROGRESS_SEQ);
-	set_number(record, "undetailed", reading->counts.denied + reading->counts.audited - reading->detailed);
+	set_number(record, "undetailed", reading_undetailed(reading));
+	if (reading->missing_details)
+		set_number(record, "missing", reading->missing_details);
 	FOR_EACH(folded, reading->events) {
 		const char *id = format("%016" PRIx64, folded->key);
 
@@ -114,13 +138,26 @@ bool journal_add_summary(struct journal *journal, const struct reading *reading,
 {
 	json_t *summary = journal_last(journal, "summary");
 	struct counts counts = reading->counts;
+	int64_t missing = reading->missing_details + reading->waiting_details;
 
 	if (summary && !get_number(summary, "lingering") == !lingering &&
 	    get_number(summary, "denied") == counts.denied && get_number(summary, "audited") == counts.audited)
 		return false;
 	journal_add_events(journal, reading, true);
+	if (missing > get_number(summary, "missing"))
+		set_text(journal_add_overview(journal, "gap"), "reason",
+			 format("up to %" PRId64
+				" name%s missing from its records: krsid was not running, or could not keep up",
+				missing, missing == 1 ? " is" : "s are"));
 	summary = add_totals(journal, "summary", reading);
-	set_number(summary, "undetailed", counts.denied + counts.audited - get_number(reported_counts(journal), ""));
+	/* A krsid that was killed may have kept some events twice. */
+	set_number(summary, "undetailed",
+		   MAX(0, counts.denied + counts.audited - get_number(reported_counts(journal), "") -
+				  reading->details.checks));
+	if (reading->details.count)
+		set_number(summary, "details", reading->details.count);
+	if (missing)
+		set_number(summary, "missing", missing);
 	if (lingering)
 		set_number(summary, "lingering", (json_int_t)lingering);
 	return true;

@@ -31,7 +31,8 @@ static const struct field {
 	FIELD(awaits_user), FIELD(goes_by_groups), FIELD(may_be_salloc), FIELD(groups), FIELD(node_list), FIELD(het_id),
 	FIELD(workdir), FIELD(typed_choice), FIELD(edits), FIELD(scratch), FIELD(slurm_gids), FIELD(last_order),
 	FIELD(is_quarantined), FIELD(is_adopted), FIELD(is_unvetted), FIELD(companions), FIELD(joins),
-	FIELD(has_alert_command), FIELD(qos), FIELD(reservation), FIELD(exempted),
+	FIELD(has_alert_command), FIELD(qos), FIELD(reservation), FIELD(exempted), FIELD(details), FIELD(home),
+	FIELD(spool), FIELD(private_dirs),
 };
 /* clang-format on */
 
@@ -64,9 +65,19 @@ struct job_facts job_facts_of(const struct job *job)
 				  .het_id = job->het_id,
 				  .workdir = job->workdir,
 				  .scratch = job->scratch,
+				  .private_dirs = job->private_dirs,
+				  .knows_private_dirs = job->private_dirs.count || job->kind != JOB_SLURM,
 				  .has_batch_script = job->kind == JOB_SLURM,
 				  .may_be_salloc = job->may_be_salloc,
 				  .slurm_gids = job->slurm_gids};
+}
+
+void job_note_variables(struct job *job, const struct job_facts *facts)
+{
+	job->workdir = facts->workdir;
+	job->home = facts->home ?: job->home;
+	job->spool = facts->spool ?: job->spool;
+	job->private_dirs = facts->private_dirs;
 }
 
 const char *job_file(const struct job *job, const char *name)

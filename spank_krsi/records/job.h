@@ -42,7 +42,9 @@ struct job {
 	const char *alias;	     /* "41_3" or "41+1" */
 	const char *choice;	     /* the user's option, as in site/choice.h */
 	const char *edits, *scratch; /* see plugin/edits.h */
-	const char *reason;	     /* for a refusal */
+	const char *home, *spool;
+	strings private_dirs; /* as in struct job_facts */
+	const char *reason;   /* for a refusal */
 	selection profiles;
 	strings warnings;
 	strings step_choices; /* what a step may ask for */
@@ -65,6 +67,7 @@ struct job {
 
 	const char *build_id, *cgroup;
 	int64_t binding, cgroup_id;
+	int64_t details; /* the binding that it has, or had; see records/details.h */
 	int64_t last_seen;
 	bool has_extern, has_batch;
 
@@ -82,6 +85,8 @@ bool job_is_recorded(const struct job *job);
 bool job_needs_policy(const struct job *job);
 /* What is known of it, for choosing and resolving its profiles again. */
 struct job_facts job_facts_of(const struct job *job);
+/* Notes what its variables stood for, once its profiles have been resolved. */
+void job_note_variables(struct job *job, const struct job_facts *facts);
 const char *job_file(const struct job *job, const char *name);
 /* Needs the node's lock. */
 bool job_save(const struct job *job);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "records/alerts.h"
+#include "records/chain.h"
 #include "records/syslog.h"
 #include "util/clock.h"
 #include "util/files.h"
@@ -75,9 +76,8 @@ void journal_close(const struct journal *journal)
 	close_descriptor(&journal->file);
 }
 
-json_t *journal_add(struct journal *journal, const char *type, int64_t time)
+json_t *record_outside_journal(const struct job *job, const char *type, int64_t time, json_int_t seq)
 {
-	const struct job *job = journal->job;
 	json_t *record = json_pack("{si ss ss}", "v", RECORD_VERSION, "type", type, "time", time_text(time));
 
 	set_text(record, "cluster", job->cluster ? job->cluster : "");
@@ -90,7 +90,15 @@ json_t *journal_add(struct journal *journal, const char *type, int64_t time)
 	set_text(record, "started", time_text(job->started));
 	set_text(record, "run", job->run);
 	set_text(record, "joins", job->joins);
-	set_number(record, "seq", (json_int_t)json_array_size(journal->records) + 1);
+	set_number(record, "seq", seq);
+	return record;
+}
+
+json_t *journal_add(struct journal *journal, const char *type, int64_t time)
+{
+	json_t *record =
+		record_outside_journal(journal->job, type, time, (json_int_t)json_array_size(journal->records) + 1);
+
 	json_array_append_new(journal->records, record);
 	return record;
 }
@@ -103,7 +111,8 @@ bool journal_save(struct journal *journal)
 	const char *text;
 
 	for (; journal->saved < json_array_size(journal->records); journal->saved++)
-		APPEND(lines, json_line(json_array_get(journal->records, journal->saved)));
+		APPEND(lines, chain_seal(json_array_get(journal->records, journal->saved),
+					 get_text(json_array_get(journal->records, journal->saved - 1), "chain")));
 	if (!lines.count)
 		return true;
 	for (size_t i = 0; i < lines.count; i++) {

@@ -9,6 +9,10 @@
 #include "util/clock.h"
 
 #define RECORD_VERSION 1
+/* A journal's records are numbered from 1. A run's other records are not in it, and have numbers of their own. */
+#define DETAILS_SEQ (1LL << 32) /* the events that krsid took from the second map follow this one */
+#define DETAILS_END_SEQ (1LL << 52)
+#define PROFILES_SEQ (DETAILS_END_SEQ + 1) /* see records/kept.h */
 /* A run has one record of progress at a time, beside its journal. It comes last, and its summary ends it. */
 #define PROGRESS_SEQ ((1LL << 53) - 1)
 #define PROGRESS_RENEWAL (600LL * SECOND) /* with no news, to show that krsid is still there */
@@ -33,7 +37,9 @@ void journal_close(const struct journal *journal);
 
 /* Adds a record with the fields that all have, for the caller to fill in. */
 json_t *journal_add(struct journal *journal, const char *type, int64_t time);
-/* Writes the added records, and then sends them to syslog. Those that alert are queued for krsid. */
+/* The same for a record that no journal holds. */
+json_t *record_outside_journal(const struct job *job, const char *type, int64_t time, json_int_t seq);
+/* Chains and writes the added records, and then sends them to syslog. Those that alert are queued for krsid. */
 bool journal_save(struct journal *journal);
 /* The newest record of a type, or NULL. */
 json_t *journal_last(const struct journal *journal, const char *type);

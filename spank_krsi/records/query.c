@@ -12,13 +12,15 @@
 #include "records/record_file.h"
 #include "util/files.h"
 
-#define TEXT_FIELD(name) {#name, offsetof(struct query, name)}
+#define FIELD(name) {#name, offsetof(struct query, name)}
 
-static const struct {
+static const struct field {
 	const char *key;
 	size_t offset;
-} text_fields[] = {TEXT_FIELD(alias), TEXT_FIELD(cluster), TEXT_FIELD(user), TEXT_FIELD(account),
-		   TEXT_FIELD(rule),  TEXT_FIELD(since),   TEXT_FIELD(until)};
+} text_fields[] = {FIELD(alias), FIELD(cluster), FIELD(user),	 FIELD(account), FIELD(rule),
+		   FIELD(since), FIELD(until),	 FIELD(profile), FIELD(text_of)},
+  flag_fields[] = {FIELD(by_start),    FIELD(no_events), FIELD(no_details), FIELD(with_progress),
+		   FIELD(with_source), FIELD(sums_jobs), FIELD(lists_jobs), FIELD(lacks_names)};
 
 static bool has_job(const struct query *query, json_int_t id)
 {
@@ -33,6 +35,37 @@ static bool has_user(const char *user, const json_t *record)
 	return same(user, get_text(record, "user")) || same(user, format("%lld", get_number(record, "uid")));
 }
 
+static bool has_path(strings paths, const json_t *record)
+{
+	FOR_EACH(path, paths)
+		if (get_text(record, "path") && path_beneath(get_text(record, "path"), *path))
+			return true;
+	return false;
+}
+
+const json_t *profile_with_hash(const json_t *record, const char *start)
+{
+	json_t *profile;
+	size_t index;
+
+	json_array_foreach(json_object_get(record, "profiles"), index, profile)
+		if (after_prefix(get_text_or(profile, "sha256", ""), start))
+			return profile;
+	return NULL;
+}
+
+bool begins_policy(const json_t *record)
+{
+	return is_type(record, "start") || is_type(record, "change");
+}
+
+static bool has_type(const struct query *query, const json_t *record)
+{
+	if (is_type(record, "event"))
+		return !query->no_events && !(query->no_details && get_number(record, "seq") > DETAILS_SEQ);
+	return is_type(record, "progress") ? query->with_progress : !is_type(record, "profile");
+}
+
 bool query_matches(const struct query *query, const json_t *record)
 {
 	const char *time = get_text_or(record, query->by_start ? "started" : "time", "");
@@ -42,38 +75,39 @@ bool query_matches(const struct query *query, const json_t *record)
 	       (!query->user || has_user(query->user, record)) &&
 	       (!query->account || strcasecmp(query->account, get_text_or(record, "account", "")) == 0) &&
 	       (!query->rule || same(query->rule, get_text(record, "rule"))) &&
+	       (!query->paths.count || has_path(query->paths, record)) &&
+	       (!query->profile || (begins_policy(record) && profile_with_hash(record, query->profile))) &&
+	       (!query->lacks_names || get_number(record, "missing")) &&
 	       (!query->since || strcmp(time, query->since) >= 0) &&
-	       (!query->until || strcmp(time, query->until) <= 0) && !(query->no_events && is_type(record, "event")) &&
-	       (query->with_progress || !is_type(record, "progress"));
+	       (!query->until || strcmp(time, query->until) <= 0) && has_type(query, record);
 }
 
 json_t *query_json(const struct query *query)
 {
-	json_t *object = json_pack("{s[] sb sb}", "jobs", "by_start", query->by_start, "no_events", query->no_events);
+	json_t *object = json_pack("{s[] sI}", "jobs", "from_job", query->from_job);
 
-	set_number(object, "from_job", query->from_job);
-	set_flag(object, "with_progress", query->with_progress);
 	FOR_EACH(job, query->jobs)
 		json_array_append_new(json_object_get(object, "jobs"), json_integer(*job));
-	for (size_t i = 0; i < COUNT_OF(text_fields); i++)
-		set_text(object, text_fields[i].key,
-			 *(const char *const *)((const char *)query + text_fields[i].offset));
+	set_strings(object, "paths", query->paths);
+	for (const struct field *field = text_fields; field < text_fields + COUNT_OF(text_fields); field++)
+		set_text(object, field->key, *(const char *const *)((const char *)query + field->offset));
+	for (const struct field *field = flag_fields; field < flag_fields + COUNT_OF(flag_fields); field++)
+		set_flag(object, field->key, *(const bool *)((const char *)query + field->offset));
 	return object;
 }
 
 struct query query_from_json(const json_t *object)
 {
-	struct query query = {.by_start = get_flag(object, "by_start"),
-			      .no_events = get_flag(object, "no_events"),
-			      .with_progress = get_flag(object, "with_progress"),
-			      .from_job = get_number(object, "from_job")};
+	struct query query = {.paths = get_strings(object, "paths"), .from_job = get_number(object, "from_job")};
 	json_t *job;
 	size_t index;
 
 	json_array_foreach(json_object_get(object, "jobs"), index, job)
 		APPEND(query.jobs, json_integer_value(job));
-	for (size_t i = 0; i < COUNT_OF(text_fields); i++)
-		*(const char **)((char *)&query + text_fields[i].offset) = get_text(object, text_fields[i].key);
+	for (const struct field *field = text_fields; field < text_fields + COUNT_OF(text_fields); field++)
+		*(const char **)((char *)&query + field->offset) = get_text(object, field->key);
+	for (const struct field *field = flag_fields; field < flag_fields + COUNT_OF(flag_fields); field++)
+		*(bool *)((char *)&query + field->offset) = get_flag(object, field->key);
 	return query;
 }
 
@@ -103,8 +137,15 @@ static bool read_log_file(const char *path, const struct query *query, json_int_
 		return errno == EACCES || errno == ENOENT || fail("%s: %m", path);
 	if (lseek(file, *position, SEEK_SET) < 0)
 		return fail("%s: %m", path);
+	if ((query->no_events || query->no_details) && strstr(basename(path), DETAILS_INFIX))
+		record_file_skip_to_last(file);
 	records = record_file_begin(file, MAX_JOURNAL_SIZE);
-	for (const json_t *record; (record = record_file_next(&records));) {
+	for (;;) {
+		SCOPED_POOL;
+		const json_t *record = record_file_next(&records);
+
+		if (!record)
+			break;
 		if (get_number(record, "v") > RECORD_VERSION)
 			return fail("%s has records from a newer release; upgrade krsi here", path);
 		if (query_matches(query, record) && !reader(record, context))

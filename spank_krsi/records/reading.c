@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "records/reading.h"
 
+#include <sys/param.h>
+
 #include "enforce/binding.h"
 
 bool read_generation(const struct job *job, const struct pinned *pinned, uint32_t slot, uint32_t number,
@@ -33,6 +35,10 @@ bool reading_take(struct reading *reading, const struct job *job, const struct p
 		return fail("the job's binding is no longer in the kernel");
 	if (!evidence_events(pinned, slot, &events))
 		return false;
+	reading->details = details_totals(job);
+	reading->waiting_details = MAX(0, evidence_waiting_details(pinned, slot));
+	reading->missing_details =
+		pinned_binding(pinned, slot) ? (int64_t)pinned_binding(pinned, slot)->missing_details : 0;
 	if (!(newest = evidence_generation(pinned, slot)))
 		return fail("the job's binding has no policy");
 	for (int table = 0; pinned_binding(pinned, slot) && table < KRSI_SHARED_TABLES; table++)
@@ -65,6 +71,11 @@ bool reading_take_now(struct reading *reading, const struct job *job)
 	PINNED struct pinned pinned;
 
 	return pinned_open(&pinned, job->build_id) && reading_take(reading, job, &pinned);
+}
+
+int64_t reading_undetailed(const struct reading *reading)
+{
+	return MAX(0, reading->counts.denied + reading->counts.audited - reading->detailed - reading->details.checks);
 }
 
 const json_t *reading_last_change(const struct reading *reading)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "enforce/evidence.h"
+#include "records/details.h"
 #include "records/rules.h"
 
 struct counts {
@@ -15,6 +16,8 @@ struct reading {
 	struct counts counts;		     /* never behind the events */
 	struct counts routine, notable;	     /* the same, in two parts */
 	int64_t detailed;		     /* how many of those the events stand for */
+	struct details_totals details;	     /* of the events that krsid has taken */
+	int64_t waiting_details, missing_details;
 	uint64_t limit_hits[KRSI_SHARED_TABLES];
 };
 
@@ -26,6 +29,8 @@ bool reading_take_now(struct reading *reading, const struct job *job);
 bool read_generation(const struct job *job, const struct pinned *pinned, uint32_t slot, uint32_t number,
 		     struct generation *generation);
 
+/* How many checks no event stands for. */
+int64_t reading_undetailed(const struct reading *reading);
 /* The last change, or NULL. */
 const json_t *reading_last_change(const struct reading *reading);
 /* The rules that matched. One that several generations had is there once, with the sum. */

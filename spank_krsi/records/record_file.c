@@ -5,6 +5,18 @@
 #include <unistd.h>
 
 #define FIRST_CAPACITY (1 << 14)
+#define TAIL_SIZE (1 << 17)
+
+void record_file_skip_to_last(int descriptor)
+{
+	SCOPED_POOL;
+	off_t from = lseek(descriptor, 0, SEEK_END) - TAIL_SIZE;
+	char *tail = allocate(TAIL_SIZE);
+	ssize_t got = from > 0 ? pread(descriptor, tail, TAIL_SIZE, from) : 0;
+	const char *newline = got > 0 ? memchr(tail, '\n', (size_t)got) : NULL;
+
+	lseek(descriptor, newline ? from + (newline + 1 - tail) : 0, SEEK_SET);
+}
 
 struct record_file record_file_begin(int descriptor, size_t longest)
 {

@@ -16,6 +16,8 @@ struct record_file {
 
 /* Goes on from the descriptor's offset. Its buffer is in the current pool. */
 struct record_file record_file_begin(int descriptor, size_t longest);
+/* Before that: moves the offset to the start of one of the last few lines, in a file of short records. */
+void record_file_skip_to_last(int descriptor);
 /* The record is in the current pool. NULL at the end, or on a failure. */
 json_t *record_file_next(struct record_file *file);
 /* At the end: whether a last line has no newline, as while it is being written. */

@@ -159,9 +159,10 @@ static void add_run(struct tally *tally, const json_t *run, const struct sums *s
 	const json_t *first = json_array_get(run, 0), *totals = totals_of(run);
 	json_t *restart = get_or_add(sums->restarts, format("%lld", get_number(first, "restart"))), *record,
 	       *counted = json_array();
-	bool refused = false;
+	bool refused = false, details_ended = false;
 	size_t index;
 
+	json_array_append(tally->runs, (json_t *)run);
 	tally->about = tally->about ? tally->about : first;
 	tally->started = tally->started ?: get_text(first, "started");
 	if (!json_object_get(restart, "first"))
@@ -171,6 +172,8 @@ static void add_run(struct tally *tally, const json_t *run, const struct sums *s
 		if (is_type(record, "event")) {
 			fold_event(sums->events, record);
 			json_array_append(counted, record);
+		} else if (is_type(record, "details")) {
+			details_ended = true;
 		} else if (!is_type(record, "progress")) {
 			add_overview(tally, record, restart);
 		}
@@ -185,7 +188,11 @@ static void add_run(struct tally *tally, const json_t *run, const struct sums *s
 		add_to(&tally->denied, get_number(totals, "denied"));
 		add_to(&tally->audited, get_number(totals, "audited"));
 		add_to(&tally->undetailed, get_number(totals, "undetailed"));
+		add_to(&tally->details, get_number(totals, "details"));
+		add_to(&tally->missing, get_number(totals, "missing"));
 	}
+	if (get_number(totals, "details") && !details_ended)
+		add_once(&tally->gaps, "some of its events are still on their way from a node, or were lost there");
 	if (is_type(totals, "summary")) {
 		tally->has_summary = true;
 		set_text(restart, "ended", get_text(totals, "time"));
@@ -318,7 +325,7 @@ tallies tally_records(const json_t *records)
 	runs = sorted_values(by_run, compare_starts);
 	for (index = 0; index < json_array_size(runs);) {
 		struct sums sums = {json_object(), json_object(), json_object(), json_object()};
-		struct tally tally = {.earlier_jobs = all.count};
+		struct tally tally = {.jobs = 1, .earlier_jobs = all.count, .runs = json_array()};
 
 		do
 			add_run(&tally, json_array_get(runs, index++), &sums);
@@ -344,4 +351,12 @@ size_t tally_changes(const struct tally *tally, const char *kind)
 	json_array_foreach(tally->changes, index, change)
 		count += same(get_text(change, "change"), kind);
 	return count;
+}
+
+bool gather_record(const json_t *record, void *gathering)
+{
+	const struct gathering *into = gathering;
+	USING_POOL(into->pool);
+
+	return json_array_append_new(into->records, json_deep_copy(record)) == 0;
 }

@@ -64,7 +64,7 @@ void totals_add(struct totals *totals, const struct reading *reading)
 			if (rule->alerts)
 				add_number(totals->alerts = totals->alerts ?: json_object(), rule->id,
 					   (json_int_t)rule->count);
-	totals->undetailed += reading->counts.denied + reading->counts.audited - reading->detailed;
+	totals->undetailed += reading_undetailed(reading);
 }
 
 json_t *totals_json(const struct totals *totals)

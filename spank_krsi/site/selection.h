@@ -12,9 +12,10 @@ struct chosen {
 	bool is_required;
 	bool is_also_chosen; /* or the default, and so outlasts its requirement */
 	bool is_quarantine;
-	bool must_be_sites; /* an account named it */
-	bool is_fallback;   /* it is the last good copy */
-	const char *text;   /* of a user's own, in base64 */
+	bool must_be_sites;	       /* an account named it */
+	bool is_fallback;	       /* it is the last good copy */
+	const struct profile *profile; /* as it was hashed, if this process loaded it */
+	const char *text;	       /* of a user's own, in base64 */
 };
 
 typedef LIST(struct chosen) selection;

@@ -172,6 +172,12 @@ void slurm_conf_read(struct slurm_conf *conf)
 		conf->problem = save_error().message;
 }
 
+void slurm_conf_read_beside(struct slurm_conf *file, const struct slurm_conf *conf, const char *name)
+{
+	*file = (struct slurm_conf){.path = format("%s/%s", directory_of(conf->path ?: SLURM_CONF_PATH), name)};
+	read_conf(&(struct reading){.conf = file}, file->path);
+}
+
 bool slurm_conf_fetch(struct slurm_conf *conf)
 {
 	const char *output;

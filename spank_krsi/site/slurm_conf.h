@@ -26,6 +26,8 @@ const char *config_path(const char *path);
 
 /* Reads $SLURM_CONF or the usual file. One that is missing or can't be read is empty, and not `found`. */
 void slurm_conf_read(struct slurm_conf *conf);
+/* Another of Slurm's files in that syntax, from the same directory. */
+void slurm_conf_read_beside(struct slurm_conf *file, const struct slurm_conf *conf, const char *name);
 /* For one that was not found: asks the controller for the settings, as a configless host's commands do. */
 bool slurm_conf_fetch(struct slurm_conf *conf);
 

@@ -65,6 +65,45 @@ bool rules_overlap(const struct rule *allow, const struct rule *deny, const stru
 	return overlaps;
 }
 
+static bool value_covers(enum selector_id id, const char *outer, const char *inner)
+{
+	struct endpoint_text one, other;
+
+	if (same(outer, inner))
+		return true;
+	if (selectors[id].kind == TAKES_PATHS)
+		return *inner == '/' && path_beneath(inner, outer);
+	return selectors[id].kind == TAKES_ENDPOINTS && endpoint_parse(outer, &one) && endpoint_parse(inner, &other) &&
+	       one.ports.first <= other.ports.first && one.ports.last >= other.ports.last &&
+	       (one.kind == NAMES_ANY || (one.kind == NAMES_NETWORK && other.kind == NAMES_NETWORK &&
+					  network_contains(&one.network, &other.network)));
+}
+
+static bool list_covers(enum selector_id id, strings outer, strings inner, const struct job_facts *job)
+{
+	for (size_t i = 0; outer.count && i < inner.count; i++) {
+		SCOPED_POOL;
+		const char *value = for_job(inner.items[i], job);
+		bool is_covered = i < outer.count && same(outer.items[i], inner.items[i]);
+
+		for (size_t j = 0; j < outer.count && !is_covered; j++)
+			is_covered = value_covers(id, for_job(outer.items[j], job), value);
+		if (!is_covered)
+			return false;
+	}
+	return !outer.count || inner.count;
+}
+
+bool rule_covers(const struct rule *outer, const struct rule *inner, const struct job_facts *job)
+{
+	bool covers =
+		(outer->follows_links || !inner->follows_links) && (!outer->is_only_private || inner->is_only_private);
+
+	for (int id = 0; covers && id < SELECTOR_COUNT; id++)
+		covers = list_covers(id, outer->values[id], inner->values[id], job);
+	return covers;
+}
+
 bool uncovers_more(denies all, const char *directory, const struct need *need)
 {
 	SCOPED_POOL;

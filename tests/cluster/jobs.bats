@@ -89,7 +89,7 @@ OPERATIONS='rm -f f; touch f; try chmod f 666; try exec /usr/bin/su; try tcp 192
 	local command
 	for command in 'sbatch --krsi-policy=restrictd --wrap true' 'salloc --krsi-policy=mpi true' 'srun --krsi-policy= true'; do
 		run -255 ada "$command"
-		assert_output 'choose from: agent, audit, baseline, enclave, isolated, learn, restricted, sandbox, signed'
+		assert_output 'choose from: agent, audit, baseline, controlled, enclave, isolated, learn, restricted, sandbox, signed'
 	done
 	run -0 ada 'sbatch --krsi-policy=list'
 	assert_output 'restricted   No setuid' none

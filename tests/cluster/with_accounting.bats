@@ -123,6 +123,37 @@ assert_comment() {
 	assert_equal "$(on n2 "systemctl stop krsid; ls /var/log/krsi | grep ^$id.n2")" "$id.n2.jsonl"
 }
 
+@test "a job that ran with the plugin missing from a node is a gap, in the report and in the evidence" {
+	local both alone
+	root 'plugstack accounting=n1 require.account.lab=restricted; date +%FT%T >since'
+	on n2 ': >/etc/slurm/plugstack.conf'
+	ada 'batch -A lab -p pair -w n1 --wrap true; batch -p pair -w n1 --wrap true'
+	both=$(ada 'submit -A lab -p pair -N2 --wrap "srun true; scontrol update job \$SLURM_JOB_ID NumNodes=1; sleep 2"')
+	alone=$(ada "await $both; submit -A lab -p pair -w n2 --wrap true")
+	run root "await $alone; eventually 'sacct -XnP -o State -j $alone | grep COMPLETED'; eventually 'krsi log $both | grep summary'
+		krsi report --gaps -S \$(<since) --json | jq -c '[.sacct.jobs, .totals.jobs, [.gaps[].job]]'; as ada krsi report --gaps -S \$(<since)
+		krsi evidence -A lab -S \$(<since) -o folder; cut -d, -f1,5- folder/gaps.csv; as bob krsi report --gaps --json | jq -c .gaps"
+	on n2 'plugstack accounting=n1'
+	assert_output "\[3,3,\[$both,$alone\]\]" "$alone*restricted*no records from n2" '3 jobs, with 2 gaps' "$both,*n2*$alone,*n2" $'\n\[\]'
+	run -0 root 'SLURM_CONF=$(sed "\$a AccountingStoragePort=1" /etc/slurm/slurm.conf >slurm.conf; cp /etc/slurm/plugstack.conf .; echo /work/slurm.conf) krsi report --gaps'
+	assert_output "A job that sent no records would not show here, since sacct can't be asked"
+}
+
+@test "after a restore, resend brings back a job and its rules, and syslog shows both" {
+	local verify='journalctl -t krsi-acctd -t krsi -o cat --since "$(<since)" | krsi-acctd --verify --heads -'
+	root 'date "+%F %T" >since; profile p "\"include\": \"restricted\", \"rules\": [{\"id\": \"as-it-was\", \"deny\": \"keyring\"}]"; systemctl stop krsi-acctd; cp -a /var/lib/krsi backup; systemctl start krsi-acctd
+		as ada batch --krsi-policy=p --wrap "try chmod f 666"; rm /etc/slurm/krsi/p.json'
+	root 'eventually "krsi log $(<last-job) | grep summary"; eventually "journalctl -n 50 -o cat | grep -F \"\$(krsi-acctd --verify | tail -n 1)\""'
+	root "$verify"
+	run -0 on n2 "as ada krsi show --job $(root 'cat last-job')"
+	assert_output as-it-was
+	run -1 root "systemctl stop krsi-acctd; rm /var/lib/krsi/accounting.db*; cp -a backup/accounting.db* /var/lib/krsi; $verify"
+	assert_output 'a backup was restored'
+	root 'systemctl start krsi-acctd; eventually krsi resend -S "$(tr " " T <since)"'
+	run -0 on n2 "as ada krsi show --job $(root 'cat last-job'); as ada krsi why $(root 'cat last-job')"
+	assert_output as-it-was 'denied 1 operation'
+}
+
 @test "a QOS is the controller's word, and a job is refused if the controller can't give it" {
 	root 'sacctmgr -i add qos export,free; plugstack require.qos.EXP*=restricted require.all=baseline exempt.qos.free=baseline require.qos.exprot=audit'
 	policy() { ada "$1 sh -c 'echo \${SLURM_KRSI_POLICY:-none}'"; }
@@ -132,4 +163,15 @@ assert_comment() {
 	run root 'export KRSI_JOB=999999 KRSI_UID=2001; /usr/libexec/krsi/krsi-prolog land require.all=baseline exempt.qos.*=baseline 2>&1
 		/usr/libexec/krsi/krsi-epilog leave keep_loaded=yes'
 	assert_output "is refused: can't tell whether exempt.qos"
+}
+
+@test "a job gets the policy of the account and QOS that it starts with, whatever scontrol update does" {
+	root 'sacctmgr -i add qos strict,loose; sacctmgr -i add account lab,other; sacctmgr -i add user ada account=lab,other
+		eventually "scontrol show assoc_mgr users=ada flags=assoc | grep Account=lab"; plugstack require.qos.strict=restricted require.account.lab=baseline'
+	policy() { ada "id=\$(submit -H -o out $1 --wrap 'echo \${SLURM_KRSI_POLICY:-none}'); eventually scontrol update job \$id $2; scontrol release \$id; await \$id; cat out"; }
+	assert_equal "$(policy '-A other -q loose' 'Account=lab QOS=strict') $(policy '-A lab -q strict' 'Account=other QOS=loose')" 'restricted,baseline none'
+	# Root may do what Slurm refuses a user.
+	run root 'start_held -A lab -q strict; for change in Account=other QOS=loose; do as ada scontrol update job $(<id) $change || scontrol update job $(<id) $change || true; done
+		as ada srun --jobid=$(<id) --overlap try chmod f 666; end_held'
+	assert_output EPERM
 }

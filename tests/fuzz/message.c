@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 #include "accounting/comment.h"
+#include "accounting/schema.h"
+#include "accounting/search.h"
 #include "records/journal.h"
 
 static bool count_record(const json_t *record, void *context)

@@ -69,7 +69,7 @@ load helpers
 
 @test "bash completes commands, options, profiles and operations" {
 	completions() { bash -c 'source "$0"; COMP_WORDS=(krsi "$@") COMP_CWORD=$#; _krsi; echo "${COMPREPLY[*]}"' "$PROJECT/etc/krsi.bash" "$@"; }
-	assert_equal "$(completions re)|$(completions log --fo)|$(completions show re)|$(completions explain audit un)" 'report refresh release|--follow|restricted|unix-connect'
+	assert_equal "$(completions re)|$(completions log --fo)|$(completions show re)|$(completions explain audit un)" 'report replay resend refresh release|--follow|restricted|unix-connect'
 }
 
 @test "version 1 of each stored format opens whole" {

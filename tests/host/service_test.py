@@ -2,7 +2,6 @@
 """krsi-acctd with a real munged of its own, on loopback."""
 
 import contextlib
-import grp
 import itertools
 import json
 import os
@@ -10,35 +9,15 @@ import re
 import sqlite3
 import struct
 import subprocess
-import tempfile
 import threading
 import unittest
 from pathlib import Path
 
-from harness.service import Service, frame, job_records, wait_until
+from harness.service import frame, job_records, wait_until
+from served import READERS, Served
 
-READERS = grp.getgrnam("adm")
 
-
-class ServiceTest(unittest.TestCase):
-    def setUp(self):
-        directory = tempfile.TemporaryDirectory(dir=os.environ["CACHE"])
-        self.addCleanup(directory.cleanup)
-        self.site = Path(directory.name)
-        self.site.chmod(0o755)
-        self.service = Service(self.site, f"--readers={READERS.gr_name}", "--retention-days=30")
-        self.addCleanup(self.service.close)
-
-    def submit(self, records):
-        return self.service.send(self.service.submission(records))
-
-    def krsi(self, *words, uid=0, gid=0):
-        command = ["setpriv", f"--reuid={uid}", f"--regid={gid}", "--clear-groups", "krsi", *words]
-        return subprocess.run(command, env=self.service.environment, capture_output=True, text=True, check=False).stdout
-
-    def stored(self, *words, **who):
-        return [json.loads(line) for line in self.krsi("log", "--json", *words, **who).splitlines()]
-
+class ServiceTest(Served):
     def test_records_come_back_whole_and_are_never_doubled(self):
         records = list(map(json.loads, subprocess.check_output(Path(__file__).with_name("records.py")).splitlines()))
         self.service.kill()
@@ -76,9 +55,9 @@ class ServiceTest(unittest.TestCase):
     def test_users_read_only_their_own_jobs(self):
         self.submit(job_records(1, uid=3001) + job_records(2, uid=3002))
         for words in ([], ["1", "2"], ["-A", "lab"]):
-            self.assertEqual({record["job"] for record in self.stored(*words, uid=3001, gid=3001)}, {1})
-        self.assertEqual(self.stored("-u", "3002", uid=3001, gid=3001), [])
-        self.assertEqual(self.krsi("why", "2", uid=3001, gid=3001) + self.krsi("suggest", "2", uid=3001, gid=3001), "")
+            self.assertEqual({record["job"] for record in self.stored(*words, uid=3001)}, {1})
+        self.assertEqual(self.stored("-u", "3002", uid=3001), [])
+        self.assertEqual(self.krsi("why", "2", uid=3001) + self.krsi("suggest", "2", uid=3001), "")
         self.assertEqual({record["job"] for record in self.stored(uid=3003, gid=READERS.gr_gid)}, {1, 2})
         self.assertEqual({path.stat().st_mode & 0o77 for path in self.site.glob("records.db*")}, {0})
 
@@ -133,8 +112,7 @@ class ServiceTest(unittest.TestCase):
             thread.start()
         for threshold in range(10, 200, 30):
             wait_until(lambda threshold=threshold: len(acknowledged) >= threshold)
-            self.service.kill()
-            self.service.start()
+            self.restart()
         for thread in nodes:
             thread.join()
         totals = json.loads(self.krsi("report", "--json"))["totals"]
@@ -151,8 +129,7 @@ class ServiceTest(unittest.TestCase):
             if os.environ.get("KRSI_ALL"):
                 wait_until(lambda: len(os.listdir(f"/proc/{self.service.process.pid}/task")) == 2, seconds=120)
             else:
-                self.service.kill()
-                self.service.start()
+                self.restart()
             lines += pager.stdout
         self.assertEqual(pager.returncode, 0)
         self.assertTrue(list(map(json.loads, lines)) == records)
@@ -179,8 +156,7 @@ class ServiceTest(unittest.TestCase):
 
     def test_old_records_expire(self):
         self.submit([{**record, "time": "2020-01-01T00:00:00.000Z"} for record in job_records(1)] + job_records(2))
-        self.service.kill()
-        self.service.start()
+        self.restart()
         wait_until(lambda: {record["job"] for record in self.stored()} == {2})
 
     def test_a_newer_database_is_left_alone(self):
