@@ -103,11 +103,9 @@ static bool allows_by_workdir(const struct site *site, const char *name)
 
 static void check_requirement(const struct site *site, const struct requirement *requirement, struct findings *findings)
 {
-	strings names = {(const char **)&requirement->profile, 1};
+	strings names = required_profiles(&site->library, requirement);
 
-	if (name_for_account(requirement->profile, ""))
-		names = account_profiles(&site->library, requirement);
-	else
+	if (!name_for_account(requirement->profile, ""))
 		check_named_profile(site, requirement, findings);
 	FOR_EACH(name, names)
 		if (allows_by_workdir(site, *name))

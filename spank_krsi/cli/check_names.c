@@ -155,7 +155,7 @@ static bool is_exempt(const struct site *site, const struct requirement *require
 static void check_account_profiles(const struct site *site, const struct requirement *requirement, strings accounts,
 				   struct findings *findings)
 {
-	strings profiles = account_profiles(&site->library, requirement);
+	strings profiles = required_profiles(&site->library, requirement);
 	size_t missing = 0;
 
 	FOR_EACH(account, accounts) {
@@ -256,9 +256,7 @@ static void check_exempted_names(const struct site *site, struct findings *findi
 	strings required = {0};
 
 	FOR_EACH(requirement, site->requirements) {
-		strings names = site->exemptions.count && name_for_account(requirement->profile, "")
-					? account_profiles(&site->library, requirement)
-					: (strings){0};
+		strings names = site->exemptions.count ? required_profiles(&site->library, requirement) : (strings){0};
 
 		APPEND(required, requirement->profile);
 		FOR_EACH(name, names)

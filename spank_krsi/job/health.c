@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "job/health.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 
 #include "compile/resolve.h"
@@ -28,12 +29,14 @@ static bool may_be_accounts(const struct library *library, const char *name)
 	return !library_read(library, name, &profile) || (library_is_sites(library, &profile) && !profile.is_block);
 }
 
-strings account_profiles(const struct library *library, const struct requirement *requirement)
+strings required_profiles(const struct library *library, const struct requirement *requirement)
 {
 	const char *pattern = name_for_account(requirement->profile,
 					       requirement->kind == REQUIRE_ACCOUNT ? requirement->pattern : "?*");
-	strings all = library_names(library), names = {0};
+	strings all = pattern ? library_names(library) : (strings){0}, names = {0};
 
+	if (!pattern)
+		APPEND(names, requirement->profile);
 	FOR_EACH(one, all)
 		if (fnmatch(pattern, *one, 0) == 0 && may_be_accounts(library, *one))
 			APPEND(names, *one);
@@ -60,17 +63,17 @@ static bool check_denied_hosts(const struct profile *profile, const struct slurm
 	return !requests.count || resolve_hosts(requests, &(struct job_facts){0}, conf, &(strings){0});
 }
 
-static bool check_manifests_exist(const struct library *library, const struct profile *profile)
+const char *missing_manifest(const struct library *library, const struct profile *profile)
 {
 	FOR_EACH(rule, profile->rules) {
 		FOR_EACH(name, rule->values[SELECTOR_SIGNED_BY]) {
 			const char *path = format("%s/%s.manifest", trust_directory(library->policy_dir), *name);
 
-			if (!exists(path))
-				return fail("%s: %m; make it with krsi sign", path);
+			if (!exists(path) && errno == ENOENT)
+				return path;
 		}
 	}
-	return true;
+	return NULL;
 }
 
 /* Returns the list that the last error belongs in, or NULL. */
@@ -79,13 +82,16 @@ static strings *examine(const struct node *node, struct chosen chosen, bool keep
 {
 	const struct library *library = &node->site.library;
 	struct profile profile;
+	const char *missing;
 	SCOPED_POOL;
 	bool is_loaded = load_or_fall_back(library, &chosen, 0, &profile, json_object());
 
 	chosen_set_mode(&chosen, &profile);
 	if (is_loaded && chosen.is_fallback)
 		return &health->fallbacks;
-	if (!is_loaded || !check_manifests_exist(library, &profile) ||
+	if (!is_loaded ||
+	    ((missing = missing_manifest(library, &profile)) &&
+	     !fail("%s is missing; make it with krsi sign", missing)) ||
 	    (asks_dns && !check_denied_hosts(&profile, &node->conf)) ||
 	    !(good_copy_is_current(library, &chosen) || check_compiles(&profile, &node->conf)))
 		return chosen.is_audit ? &health->gaps : &health->refusals;
@@ -101,9 +107,7 @@ static selection all_imposed(const struct site *site)
 	selection all = {0};
 
 	FOR_EACH(requirement, site->requirements) {
-		strings names = name_for_account(requirement->profile, "")
-					? account_profiles(&site->library, requirement)
-					: (strings){&requirement->profile, 1};
+		strings names = required_profiles(&site->library, requirement);
 
 		FOR_EACH(name, names)
 			APPEND(all, {*name, .forced_audit = audits, .is_required = true});

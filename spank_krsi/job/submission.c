@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "compile/paths.h"
+#include "job/health.h"
 #include "site/choice.h"
 #include "trust/manifest.h"
 #include "util/clock.h"
@@ -38,17 +39,11 @@ static bool runs_slurmd(const struct node *node)
 /* A login node need not have the manifests. */
 static bool check_manifests(const struct node *node, const struct profile *profile)
 {
-	const char *directory = trust_directory(node->site.library.policy_dir);
+	const struct library *library = &node->site.library;
+	const char *missing = missing_manifest(library, profile);
 
-	if (!manifest_names(directory).count && !runs_slurmd(node))
-		return true;
-	FOR_EACH(rule, profile->rules)
-		FOR_EACH(name, rule->values[SELECTOR_SIGNED_BY])
-			if (!exists(format("%s/%s.manifest", directory, *name)) && errno == ENOENT)
-				return fail(
-					"%s/%s.manifest is missing; ask your administrators to make it with krsi sign",
-					directory, *name);
-	return true;
+	return !missing || (!manifest_names(trust_directory(library->policy_dir)).count && !runs_slurmd(node)) ||
+	       fail("%s is missing; ask your administrators to make it with krsi sign", missing);
 }
 
 static bool check_chosen(const struct node *node, const struct submission *submission, const struct chosen *chosen)

@@ -160,17 +160,16 @@ bool chosen_load(const struct library *library, const struct chosen *chosen, uid
 {
 	strings blocks = split(chosen->name, *IN_FRONT_OF);
 	const char *name = blocks.items[--blocks.count];
+	bool is_read = chosen->text ? users_profile_read(profile, name, name, chosen->text, owner)
+				    : library_read_choice(library, name, profile);
 
 	if (chosen->must_be_sites &&
-	    (library_read_choice(library, name, profile) ? !library_is_sites(library, profile)
-							 : last_error_code() == ERROR_NO_SUCH_POLICY)) {
+	    (is_read ? !library_is_sites(library, profile) : last_error_code() == ERROR_NO_SUCH_POLICY)) {
 		*profile = (struct profile){0};
 		return fail_as(
 			ERROR_NO_SUCH_POLICY,
 			"%s: the site has no profile '%s' for this job's account; ask your administrators to make %s/%s.json",
 			chosen->reason, name, library->policy_dir, name);
 	}
-	return (chosen->text ? users_profile_read(profile, name, name, chosen->text, owner)
-			     : library_read_choice(library, name, profile)) &&
-	       library_flatten(library, blocks, profile);
+	return is_read && library_flatten(library, blocks, profile);
 }

@@ -108,6 +108,7 @@ static const char *profile_of(const struct requirement *requirement, const struc
 }
 
 /* An account that is named like a profile must not lift it. */
+/* The last clause is for ${ACCOUNT}, which may be in any case. */
 static bool lifts(const struct requirement *exemption, const struct requirement *requirement, const char *name)
 {
 	return same(exemption->profile, requirement->profile) || same(exemption->profile, name) ||
