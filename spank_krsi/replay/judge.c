@@ -80,7 +80,7 @@ bool judge_event(const struct judge *judge, const json_t *event, struct judgemen
 			return fail("some records of %s don't say what a rule's '%s' asks", operations[op].name,
 				    selectors[id].key);
 	answer = explain(&judge->table, &question);
-	*judgement = (struct judgement){KRSI_ALLOW};
+	*judgement = (struct judgement){.verdict = KRSI_ALLOW};
 	FOR_EACH(index, answer.rules) {
 		const struct resolved_rule *matched = &judge->policy.rules.items[*index];
 
