@@ -235,7 +235,7 @@ static bool check_room(const struct node *node)
 
 static bool check_backlog(const struct backlog *backlog, const char *destination)
 {
-	size_t waiting = backlog_usage(backlog).files;
+	size_t waiting = backlog_usage(backlog).journals;
 
 	return !waiting || fail("the records of %zu job%s wait in %s; make %s writable, with room", waiting,
 				plural((long long)waiting), backlog->directory, destination);

@@ -96,8 +96,8 @@ json_t *node_snapshot(void)
 	set_number(snapshot, "spooled", (json_int_t)spooled.files);
 	set_number(snapshot, "spool_bytes", (json_int_t)spooled.bytes);
 	set_number(snapshot, "spool_damaged", (json_int_t)spool_damage());
-	set_number(snapshot, "unlogged", (json_int_t)backlog_usage(&unlogged).files);
-	set_number(snapshot, "unspooled", (json_int_t)backlog_usage(&unspooled).files);
+	set_number(snapshot, "unlogged", (json_int_t)backlog_usage(&unlogged).journals);
+	set_number(snapshot, "unspooled", (json_int_t)backlog_usage(&unspooled).journals);
 	set_number(snapshot, "alerts_waiting", (json_int_t)list_directory(ALERTS_DIR).count);
 	json_object_set(snapshot, "alert_commands", read_state(ALERT_RESULTS));
 	json_object_del(json_object_get(snapshot, "alert_commands"), "v");

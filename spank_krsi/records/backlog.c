@@ -10,6 +10,7 @@
 #include "records/syslog.h"
 #include "util/files.h"
 
+#define PROFILES_TAG "-profiles"
 #define BLOCK_SIZE 4096
 #define RETRY_TIME (5LL * SECOND)
 
@@ -43,6 +44,7 @@ struct backlog_usage backlog_usage(const struct backlog *backlog)
 		if (size < 0)
 			size = fstatat(dirfd(directory), name, &status, 0) == 0 ? status.st_size : 0;
 		usage.files++;
+		usage.journals += !strstr(name, PROFILES_TAG ".");
 		usage.bytes += ((size_t)size / BLOCK_SIZE + 1) * BLOCK_SIZE;
 	}
 	return usage;
@@ -93,7 +95,7 @@ static const char *add_lines(const struct backlog *backlog, const char *text, co
 		return fail_null("%s holds its limit of %zu MiB", backlog->directory, backlog->capacity >> 20);
 	/* With the size in its name, a sender can't remove a longer copy than it sent. */
 	path = format("%s/%lld.%s%s%s.%zu", backlog->directory, get_number(first, "job"), get_text_or(first, "run", ""),
-		      part, is_type(first, "profile") ? "-profiles" : "", strlen(text));
+		      part, is_type(first, "profile") ? PROFILES_TAG : "", strlen(text));
 	if (!make_trusted_directory(backlog->directory, 0700) || !replace_file(path, text, strlen(text), 0600))
 		return NULL;
 	if (!same(text, whole))

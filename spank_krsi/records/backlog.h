@@ -14,6 +14,7 @@ extern const struct backlog unlogged, unspooled, spool;
 
 struct backlog_usage {
 	size_t files, bytes;
+	size_t journals; /* the files but those of profiles */
 };
 
 struct backlog_usage backlog_usage(const struct backlog *backlog);
