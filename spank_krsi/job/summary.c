@@ -37,6 +37,8 @@ strings summary_lines(const struct job *job, const char *step, struct counts bef
 		return lines;
 	if (with_details)
 		lines = limit_warnings(reading.limit_hits);
+	if (with_details && reading.missing_details)
+		APPEND(lines, missing_names_warning(reading.missing_details));
 	FOR_EACH(item, reading.events) {
 		event = json_object();
 		fill_event(reading_rule_of(&reading, &item->event), item, event);

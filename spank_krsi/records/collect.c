@@ -145,10 +145,7 @@ bool journal_add_summary(struct journal *journal, const struct reading *reading,
 		return false;
 	journal_add_events(journal, reading, true);
 	if (missing > get_number(summary, "missing"))
-		set_text(journal_add_overview(journal, "gap"), "reason",
-			 format("up to %" PRId64
-				" name%s missing from its records: krsid was not running, or could not keep up",
-				missing, missing == 1 ? " is" : "s are"));
+		set_text(journal_add_overview(journal, "gap"), "reason", missing_names_warning(missing));
 	summary = add_totals(journal, "summary", reading);
 	/* A krsid that was killed may have kept some events twice. */
 	set_number(summary, "undetailed",

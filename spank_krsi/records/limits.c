@@ -22,3 +22,9 @@ strings limit_warnings(const uint64_t *hits)
 						(uintmax_t)hits[table], plural((long long)hits[table])));
 	return warnings;
 }
+
+const char *missing_names_warning(long long count)
+{
+	return format("up to %lld name%s missing from its records: krsid was not running, or could not keep up", count,
+		      count == 1 ? " is" : "s are");
+}

@@ -10,3 +10,4 @@ extern const char *const shared_table_names[KRSI_SHARED_TABLES];
 
 /* Takes how often it met each limit. */
 strings limit_warnings(const uint64_t *hits);
+const char *missing_names_warning(long long count);
