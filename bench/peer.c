@@ -44,6 +44,18 @@ static int attach_nothing(const char *hook)
 	return link < 0 || fcntl(link, F_SETFD, 0) < 0;
 }
 
+/* The same for packets, on the root cgroup. */
+static int attach_pass(enum bpf_attach_type type)
+{
+	const struct bpf_insn program[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K, .imm = 1},
+					   {.code = BPF_JMP | BPF_EXIT}};
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = type);
+	int link = bpf_link_create(bpf_prog_load(BPF_PROG_TYPE_CGROUP_SKB, "floor", "GPL", program, 2, &options),
+				   open("/sys/fs/cgroup", O_RDONLY | O_CLOEXEC), type, NULL);
+
+	return link < 0 || fcntl(link, F_SETFD, 0) < 0;
+}
+
 int main(int count, char **words)
 {
 	int failed = count < 3;
@@ -52,7 +64,9 @@ int main(int count, char **words)
 		failed = enter_landlock();
 	} else if (!failed) {
 		for (char *hook = strtok(words[2], ","); hook; hook = strtok(NULL, ","))
-			failed |= attach_nothing(hook);
+			failed |= strcmp(hook, "packets") == 0
+					  ? attach_pass(BPF_CGROUP_INET_INGRESS) | attach_pass(BPF_CGROUP_INET_EGRESS)
+					  : attach_nothing(hook);
 		words++;
 	}
 	if (!failed && words[2])

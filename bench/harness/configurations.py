@@ -97,6 +97,12 @@ CONFIGURATIONS = [
     Configuration("restricted", ours("restricted"), OTHER_WRITE),
     Configuration("enclave", ours("enclave"), WRITE_OUTSIDE, in_short_run=True),
     Configuration("signed", ours("signed"), RUN_UNSIGNED, setup=SIGN),
+    Configuration(
+        "packet floor",
+        f"krsi-peer floor packets {AS_USER}",
+        proof="krsi-peer floor packets bpftool cgroup show /sys/fs/cgroup | grep -q floor",
+        workloads=PORTS,
+    ),
     Configuration("isolated", ours("isolated"), proof=ONLY_ITS_USER, workloads=PORTS, guest_only=True),
     Configuration(
         "vouching",  # what every connection pays for it, without the option itself
