@@ -47,8 +47,8 @@ install_packages() {
 	((${#missing[@]})) || return 0
 	step "Installing ${missing[*]}"
 	# One unreachable third-party source must not stop an install from Debian's.
-	apt-get update >"$CACHE/apt.log" 2>&1 || true
-	logged "$CACHE/apt.log" env DEBIAN_FRONTEND=noninteractive \
+	flock "$CACHE/apt.lock" apt-get update >"$CACHE/apt.log" 2>&1 || true
+	logged "$CACHE/apt.log" flock "$CACHE/apt.lock" env DEBIAN_FRONTEND=noninteractive \
 		apt-get install -y --no-install-recommends "${missing[@]}"
 }
 

@@ -185,23 +185,26 @@ static json_t *summarise(const struct assembly *work, const struct archive *arch
 	return summary;
 }
 
+/* A read falls back to log_dir, which would make a folder that looks whole. */
+static bool has_source(const struct archive *archive, bool wants_local)
+{
+	return !archive->doubt || !archive->is_local || wants_local ||
+	       fail("%s; give --local for this node's records alone", archive->doubt);
+}
+
 static bool write_evidence(struct assembly *work, struct archive *archive, struct folder *folder)
 {
 	bool is_local = archive->is_local;
 	json_t *summary;
 
-	if (!archive_describe(archive))
-		return false;
-	if (archive->doubt && archive->is_local && !is_local)
-		return fail("%s; give --local for this node's records alone", archive->doubt);
-	if (!reconcile(archive, &work->reconciliation))
+	if (!archive_describe(archive) || !has_source(archive, is_local) || !reconcile(archive, &work->reconciliation))
 		return false;
 	for (int i = 0; i < SHEET_COUNT; i++)
 		sheet_begin(&work->sheets[i], folder);
 	work->records = folder_add(folder, "records.jsonl");
 	chain_check_begin(&work->chains);
 	work->chains.pruned = archive->pruned;
-	if (!archive_scan(archive, add_record, add_tally, work))
+	if (!archive_scan(archive, add_record, add_tally, work) || !has_source(archive, is_local))
 		return false;
 	reconciled_rest(&work->reconciliation, add_job, work);
 	for (int i = 0; i < SHEET_COUNT; i++)

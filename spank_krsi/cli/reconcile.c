@@ -352,6 +352,8 @@ static bool compare(struct comparing *work)
 		true;
 	if (!archive_tally(&records, count_recorded, work))
 		return false;
+	if (records.is_local != work->archive->is_local)
+		return fail("the accounting service went away; try again");
 	/* By id alone, since a job's first record is a little later than its start. */
 	suspects = find_suspects(work);
 	records.query = (struct query){.cluster = records.query.cluster, .no_events = true, .skips_warnings = true};
