@@ -12,8 +12,8 @@ make_reader() {
 }
 
 READ='cd /projects/lab; PATIENCE=1200 batch -A lab --krsi-policy=controlled /work/reader; cp last-job /work'
-# Once its last detail has become a record.
-NAMES='PATIENCE=900 eventually "tail -qn 1 /var/log/krsi/$(<last-job).n1.more.* | grep type.:.details"
+# Once its last detail has become a record. Without krsid, sweeps do what the epilog had no time for.
+NAMES='PATIENCE=900 eventually "pgrep krsid || krsi status --sweep; tail -qn 1 /var/log/krsi/$(<last-job).n1.more.* | grep type.:.details"
 	grep -ho "path.:./projects/lab/many/[0-9]*" /var/log/krsi/$(<last-job).n1.* | sort -u | wc -l'
 
 @test "controlled: like enclave, with no other project, and no files left outside its own" {
