@@ -135,7 +135,7 @@ krsi_SOURCES = \
 	spank_krsi/cli/evidence.c spank_krsi/cli/replay.c spank_krsi/cli/resend.c \
 	spank_krsi/cli/accesses.c spank_krsi/cli/accesses.h spank_krsi/cli/history.c spank_krsi/cli/history.h \
 	spank_krsi/cli/page.c spank_krsi/cli/page.h spank_krsi/cli/profile_text.c spank_krsi/cli/profile_text.h \
-	spank_krsi/cli/reconcile.c spank_krsi/cli/reconcile.h \
+	spank_krsi/cli/expectation.c spank_krsi/cli/expectation.h spank_krsi/cli/reconcile.c spank_krsi/cli/reconcile.h \
 	spank_krsi/evidence/folder.c spank_krsi/evidence/folder.h spank_krsi/evidence/index.c spank_krsi/evidence/index.h \
 	spank_krsi/replay/blind_spots.c spank_krsi/replay/blind_spots.h spank_krsi/replay/judge.c spank_krsi/replay/judge.h \
 	spank_krsi/replay/retrial.c spank_krsi/replay/retrial.h \

@@ -5,14 +5,6 @@
 #include "accounting/sums.h"
 #include "records/journal.h"
 
-struct search {
-	const struct store *store;
-	const struct query *query;
-	json_int_t owner;
-	record_reader *reader;
-	void *context;
-};
-
 /* The columns spare most records from being parsed; query_matches() has the last word. */
 static bool read_job(const struct search *search, const struct candidates *at)
 {
@@ -41,8 +33,7 @@ static bool read_job(const struct search *search, const struct candidates *at)
 static bool read_jobs(const struct search *search)
 {
 	struct candidates candidates = candidates_of(search->store, search->query, search->owner);
-	SUMMING struct summing summing = {search->store, search->query, search->owner, search->reader,
-					  .context = search->context};
+	SUMMING struct summing summing = {.search = search};
 
 	while (candidates_next(&candidates)) {
 		enum summed summed = search->query->sums_jobs ? summing_add(&summing, candidates.job) : NOT_SUMMED;

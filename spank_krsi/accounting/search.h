@@ -10,3 +10,12 @@
  */
 bool store_query(const struct store *store, const struct query *query, json_int_t owner, record_reader *reader,
 		 void *context);
+
+/* Those arguments, as they are passed on. */
+struct search {
+	const struct store *store;
+	const struct query *query;
+	json_int_t owner;
+	record_reader *reader;
+	void *context;
+};

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "accounting/search.h"
 #include "records/outline.h"
 #include "util/clock.h"
 #include "util/digest.h"
@@ -175,12 +174,12 @@ struct group {
 static bool is_wanted(const struct summing *summing, const char *text)
 {
 	SCOPED_POOL;
-	const struct query *query = summing->query;
+	const struct query *query = summing->search->query;
 	const json_t *outline =
-		query->user || query->account || summing->owner != ANY_OWNER ? json_loads(text, 0, NULL) : NULL;
+		query->user || query->account || summing->search->owner != ANY_OWNER ? json_loads(text, 0, NULL) : NULL;
 
 	return query_matches(&(struct query){.user = query->user, .account = query->account}, outline) &&
-	       (summing->owner == ANY_OWNER || summing->owner == get_number(outline, "uid"));
+	       (summing->search->owner == ANY_OWNER || summing->search->owner == get_number(outline, "uid"));
 }
 
 static struct group *add_group(struct summing *summing, json_int_t id, bool is_wanted)
@@ -202,7 +201,7 @@ static struct group *group_for(struct summing *summing, json_int_t id)
 	     group = group->next)
 		if (group->id == id)
 			return group;
-	outline = read_outline(summing->store, id);
+	outline = read_outline(summing->search->store, id);
 	return outline ? add_group(summing, id, is_wanted(summing, outline)) : NULL;
 }
 
@@ -224,13 +223,13 @@ static void add_counts(struct group *group, const char *text)
 static bool send_group(const struct summing *summing, const struct group *group)
 {
 	SCOPED_POOL;
-	json_t *record = json_loads(read_outline(summing->store, group->id) ?: "", 0, NULL);
+	json_t *record = json_loads(read_outline(summing->search->store, group->id) ?: "", 0, NULL);
 
 	if (!record)
 		return fail("a job's outline has gone from the database");
 	outline_add_sums(record, group->jobs, group->last, group->counts,
 			 group->members.count ? join(group->members, " ") : NULL);
-	return summing->reader(record, summing->context);
+	return summing->search->reader(record, summing->search->context);
 }
 
 bool summing_flush(struct summing *summing)
@@ -264,7 +263,7 @@ static void add_member(struct summing *summing, json_int_t job, const struct mem
 	group->jobs++;
 	group->last = job;
 	add_counts(group, member->counts);
-	if (!summing->query->lists_jobs)
+	if (!summing->search->query->lists_jobs)
 		return;
 	APPEND(group->members, format("%lld:%lld", job, member->nodes));
 	summing->size += group->members.count < MAX_MEMBERS ? 64 : MAX_SIZE;
@@ -273,8 +272,8 @@ static void add_member(struct summing *summing, json_int_t job, const struct mem
 enum summed summing_add(struct summing *summing, json_int_t job)
 {
 	SCOPED_POOL;
-	const struct query *query = summing->query;
-	OPEN_ROWS struct rows rows = select_sums(summing->store, job, query->cluster);
+	const struct query *query = summing->search->query;
+	OPEN_ROWS struct rows rows = select_sums(summing->search->store, job, query->cluster);
 	LIST(struct member) members = {0};
 	bool has_any = false;
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "accounting/database.h"
+#include "accounting/search.h"
 #include "records/query.h"
 
 /* Call it when a job gains or loses a record that is not an event. */
@@ -16,13 +17,9 @@ bool sums_expire(const struct store *store, int64_t time);
 /* Whether a job's, if it has any, are what its records give. */
 bool sums_are_right(const struct store *store, json_int_t job, const char *cluster);
 
-/* The jobs of one answer, by outline. The caller sets the first five. */
+/* The jobs of one answer, by outline. The caller sets the first. */
 struct summing {
-	const struct store *store;
-	const struct query *query;
-	json_int_t owner;
-	record_reader *reader;
-	void *context;
+	const struct search *search;
 
 	struct pool pool;
 	struct group **groups;

@@ -25,12 +25,7 @@ struct assembly {
 
 static json_t *row_about(const json_t *record, const char *more_keys)
 {
-	strings keys = words(format("job alias uid user account %s", more_keys), " ");
-	json_t *row = json_object();
-
-	FOR_EACH(key, keys)
-		json_object_set(row, *key, json_object_get(record, *key));
-	return row;
+	return pick_members(record, words(format("job alias uid user account %s", more_keys), " "));
 }
 
 static void add_event(struct assembly *work, const json_t *event)

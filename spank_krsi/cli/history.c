@@ -101,11 +101,8 @@ const struct profile *history_profile(struct history *history, const struct chos
 
 json_t *variables_of(const json_t *record)
 {
-	strings keys = STRINGS("user", "uid", "account", "job", "workdir");
-	json_t *variables = json_object();
+	json_t *variables = pick_members(record, STRINGS("user", "uid", "account", "job", "workdir"));
 
-	FOR_EACH(key, keys)
-		json_object_set(variables, *key, json_object_get(record, *key));
 	json_object_update(variables, json_object_get(record, "variables"));
 	return variables;
 }

@@ -6,17 +6,14 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "accounting/comment.h"
+#include "cli/expectation.h"
 #include "records/journal.h"
 #include "site/hostlist.h"
-#include "site/sacct.h"
-#include "site/selection.h"
 
 #define USUAL_RANGE (30 * DAY)
 #define LANDING_TIME (120LL * SECOND) /* for a start record to arrive */
 #define CLOCK_SKEW (300LL * SECOND)
 #define MAX_NODES_NAMED 8
-#define OPTION "--krsi-policy"
 
 struct run {
 	json_int_t job, started, nodes;
@@ -31,85 +28,10 @@ struct comparing {
 	const struct archive *archive;
 	struct reconciliation *result;
 	int64_t since;
-	json_t *kinds;
-	LIST(struct job_facts) users; /* in the order of `user_places` */
-	json_t *user_places;
+	struct expectations expectations;
 	LIST(struct run) runs;
 	json_int_t unlisted;
 };
-
-/* The name service is asked once for each. */
-static void take_user(struct comparing *work, struct job_facts *facts)
-{
-	const char *key = format("%u", facts->uid);
-	USING_POOL(work->pool);
-	const struct job_facts *user;
-
-	if (!json_object_get(work->user_places, key)) {
-		struct job_facts found = {.uid = facts->uid};
-
-		look_up_user(&found);
-		set_number(work->user_places, key, (json_int_t)work->users.count);
-		APPEND(work->users, found);
-	}
-	user = &work->users.items[get_number(work->user_places, key)];
-	facts->looked_up = user->looked_up;
-	facts->look_up_error = user->look_up_error;
-	facts->unknown_gids = user->unknown_gids;
-	facts->user = user->user ?: facts->user;
-	facts->groups = user->groups;
-}
-
-/* What follows the option on a command line, or NULL. */
-static const char *choice_in(const char *line)
-{
-	const char *rest = strstr(line, " " OPTION);
-
-	rest = rest ? rest + strlen(" " OPTION) : "";
-	return *rest == '=' || *rest == ' ' ? copy_text(rest + 1, MIN(strcspn(rest + 1, " "), MAX_NAME_LENGTH)) : NULL;
-}
-
-static json_t *describe_kind(struct comparing *work, struct job_facts facts, const char *choice, bool has_comment)
-{
-	const struct site *site = &work->archive->node.site;
-	json_t *about = json_object();
-	selection profiles, exempted;
-	bool is_decided;
-
-	if (site_goes_by(site, REQUIRE_GROUP))
-		take_user(work, &facts);
-	else
-		facts.looked_up = true;
-	is_decided = site_select(site, &facts, choice ? "none" : NULL, &profiles, &exempted);
-	if (choice && !same(choice, "none"))
-		selection_add(&profiles, (struct chosen){choice, .reason = OPTION});
-	if (!facts.uid || (is_decided && !profiles.count && !has_comment))
-		return json_null();
-	set_number(about, "uid", facts.uid);
-	set_text(about, "user", facts.user);
-	set_text(about, "account", facts.account);
-	set_text(about, "partition", facts.partition);
-	json_object_set_new(about, "profiles", selection_json(profiles));
-	return about;
-}
-
-/* Most jobs are like one before. */
-static const json_t *kind_of(struct comparing *work, const struct slurm_run *run)
-{
-	const struct job_facts *facts = &run->facts;
-	const char *choice = choice_in(run->submit_line);
-	bool has_comment = strstr(run->system_comment, COMMENT_MARK);
-	const char *key = format("%u\n%s\n%s\n%s\n%s\n%d\n%s", facts->uid, facts->account ?: "", facts->partition,
-				 facts->qos, facts->reservation, has_comment, choice ?: "");
-	json_t *about = json_object_get(work->kinds, key);
-
-	if (!about) {
-		USING_POOL(work->pool);
-
-		json_object_set_new_nocheck(work->kinds, key, about = describe_kind(work, *facts, choice, has_comment));
-	}
-	return json_is_object(about) ? about : NULL;
-}
 
 static bool is_wanted(const struct comparing *work, const struct slurm_run *run)
 {
@@ -127,7 +49,7 @@ static bool is_wanted(const struct comparing *work, const struct slurm_run *run)
 static void add_run(const struct slurm_run *run, void *context)
 {
 	struct comparing *work = context;
-	const json_t *about = is_wanted(work, run) ? kind_of(work, run) : NULL;
+	const json_t *about = is_wanted(work, run) ? expectation_for(&work->expectations, run) : NULL;
 	bool is_local = work->archive->is_local;
 	USING_POOL(work->pool);
 
@@ -440,8 +362,7 @@ bool reconcile(struct archive *archive, struct reconciliation *result)
 		SCOPED_POOL;
 
 		work.pool = pool_current();
-		work.kinds = json_object();
-		work.user_places = json_object();
+		work.expectations = expectations_begin(&archive->node.site);
 		if ((is_listed = list_runs(&work, until)) && !compare(&work))
 			return false;
 		describe_outcome(&work, until, is_listed ? NULL : last_error());

@@ -6,6 +6,7 @@
 
 #include "records/event.h"
 #include "records/limits.h"
+#include "records/query.h"
 #include "util/clock.h"
 
 void fill_event(const struct counted_rule *rule, const struct folded_event *folded, json_t *record)
@@ -96,7 +97,7 @@ json_t *journal_add_overview(struct journal *journal, const char *type)
 {
 	json_t *record = fill_overview(journal_add(journal, type, wall_time()), journal->job);
 
-	if (same(type, "start") || same(type, "change"))
+	if (begins_policy(record))
 		set_variables(record, journal->job);
 	return record;
 }

@@ -5,18 +5,9 @@
 
 #include "records/rules.h"
 
-static json_t *copy_of(const json_t *object, strings keys)
-{
-	json_t *copy = json_object();
-
-	FOR_EACH(key, keys)
-		json_object_set(copy, *key, json_object_get(object, *key));
-	return copy;
-}
-
 static json_t *name_of(const json_t *rule)
 {
-	return copy_of(rule, STRINGS("profile", "rule", "op", "action", "would_deny"));
+	return pick_members(rule, STRINGS("profile", "rule", "op", "action", "would_deny"));
 }
 
 static int by_name(const json_t *a, const json_t *b)
@@ -26,14 +17,14 @@ static int by_name(const json_t *a, const json_t *b)
 
 json_t *outline_of(const struct tally *tally, outline_counts *counts)
 {
-	json_t *outline = copy_of(tally->about, STRINGS("uid", "user", "account")), *profiles = json_array(),
+	json_t *outline = pick_members(tally->about, STRINGS("uid", "user", "account")), *profiles = json_array(),
 	       *rules = json_array(), *unsorted = json_object(), *sorted, *item;
 	size_t index;
 
 	if (!tally_is_complete(tally) || tally->profiles_differ || tally->restarts || json_array_size(tally->changes))
 		return NULL;
 	json_array_foreach(json_object_get(tally->about, "profiles"), index, item)
-		json_array_append_new(profiles, copy_of(item, STRINGS("name")));
+		json_array_append_new(profiles, pick_members(item, STRINGS("name")));
 	json_array_foreach(tally->rules, index, item)
 		json_object_set(unsorted, format("%zu", index), item);
 	*counts = (outline_counts){0};

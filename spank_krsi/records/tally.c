@@ -201,11 +201,8 @@ static void add_run(struct tally *tally, const json_t *run, const struct sums *s
 		add_unwritten(run, totals, sums);
 	}
 	json_array_foreach(counted, index, record) {
-		json_t *rule = json_object();
-		strings keys = words("action would_deny op profile rule hint alert count", " ");
+		json_t *rule = pick_members(record, words("action would_deny op profile rule hint alert count", " "));
 
-		FOR_EACH(key, keys)
-			json_object_set(rule, *key, json_object_get(record, *key));
 		fold_under(sums->rules, rule_key(rule), rule);
 		if (routine_part(record))
 			add_number(json_object_get(sums->rules, rule_key(rule)), "routine", routine_part(record));

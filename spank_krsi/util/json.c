@@ -175,3 +175,12 @@ bool write_state(const char *path, json_t *object, mode_t mode)
 	text = format("%s\n", json_line(object));
 	return replace_file(path, text, strlen(text), mode);
 }
+
+json_t *pick_members(const json_t *object, strings keys)
+{
+	json_t *picked = json_object();
+
+	FOR_EACH(key, keys)
+		json_object_set(picked, *key, json_object_get(object, *key));
+	return picked;
+}

@@ -42,3 +42,5 @@ void print_json(const json_t *value);
 json_t *read_state(const char *path);
 /* Adds "v" to the object, and writes as replace_file() does. */
 bool write_state(const char *path, json_t *object, mode_t mode);
+/* A new object that shares those of the members that are there. */
+json_t *pick_members(const json_t *object, strings keys);
