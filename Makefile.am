@@ -16,14 +16,14 @@ LDADD = libkrsi.a $(LIBBPF_LIBS) $(JANSSON_LIBS) $(CRYPTO_LIBS) $(MUNGE_LIBS) $(
 # The kernel programs. A build is known by their hash, so an upgrade that leaves them alone shares the pins.
 
 bpf_sources = \
-	bpf/accept.h bpf/claim.h bpf/connect.h bpf/owners.h bpf/packets.bpf.c bpf/packets.h bpf/sockets.bpf.c bpf/vouch.bpf.c \
-	bpf/adjust.bpf.c bpf/adjust.h bpf/keyring.bpf.c bpf/read.bpf.c bpf/terminal.h \
-	bpf/changes.bpf.c bpf/check.h bpf/compat.h bpf/content.h bpf/decide.h bpf/digests.bpf.c bpf/endpoints.h \
-	bpf/exec.bpf.c bpf/features.bpf.c bpf/files.h bpf/hook.h bpf/identity.bpf.c bpf/identity.h bpf/ioctl.bpf.c \
-	bpf/ioctls.h bpf/ipc.bpf.c bpf/kernel.h bpf/krsi.bpf.c bpf/listen.bpf.c bpf/maps.h bpf/match.h bpf/modes.h \
-	bpf/mounts.h bpf/network.bpf.c bpf/open.bpf.c bpf/operations.h bpf/peers.h bpf/record.h bpf/shares.h \
-	bpf/signals.bpf.c bpf/state.h bpf/tables.h bpf/trace.bpf.c bpf/unix.bpf.c bpf/unrolled.h bpf/verdict.h \
-	bpf/walk.h bpf/adoption.bpf.c bpf/marks.h bpf/quarantine.bpf.c
+	bpf/accept.h bpf/adjust.bpf.c bpf/adjust.h bpf/adoption.bpf.c bpf/changes.bpf.c bpf/check.h bpf/claim.h \
+	bpf/compat.h bpf/connect.h bpf/content.h bpf/decide.h bpf/digests.bpf.c bpf/endpoints.h bpf/exec.bpf.c \
+	bpf/features.bpf.c bpf/files.h bpf/glance.h bpf/hook.h bpf/identity.bpf.c bpf/identity.h bpf/ioctl.bpf.c \
+	bpf/ioctls.h bpf/ipc.bpf.c bpf/kernel.h bpf/keyring.bpf.c bpf/krsi.bpf.c bpf/listen.bpf.c bpf/maps.h \
+	bpf/marks.h bpf/match.h bpf/modes.h bpf/mounts.h bpf/network.bpf.c bpf/open.bpf.c bpf/operations.h \
+	bpf/owners.h bpf/packets.bpf.c bpf/packets.h bpf/peers.h bpf/quarantine.bpf.c bpf/read.bpf.c bpf/record.h \
+	bpf/shares.h bpf/signals.bpf.c bpf/sockets.bpf.c bpf/state.h bpf/tables.h bpf/terminal.h bpf/trace.bpf.c \
+	bpf/unix.bpf.c bpf/verdict.h bpf/vouch.bpf.c bpf/walk.h
 bpf_objects = krsi.bpf.o krsi-casts.bpf.o
 
 bpf_compile = $(BPF_CLANG) -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter \

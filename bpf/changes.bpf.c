@@ -3,6 +3,7 @@
  * Creating, changing and removing files: write and set-mode. These are the inode hooks, because an
  * overlay that the job mounts changes its upper layer without passing the path hooks.
  */
+#include "glance.h"
 #include "modes.h"
 #include "shares.h"
 
@@ -23,14 +24,16 @@ static __always_inline void match_dentry(struct check *check, const struct krsi_
 	match_file(check, binding, dentry, ops);
 }
 
+/* A glance makes a program slower to load, so only the common changes take one. */
 static __always_inline int judge_change(const struct krsi_binding *binding, __u32 slot, const struct dentry *dentry,
-					struct modes modes)
+					struct modes modes, bool is_common)
 {
 	__u64 bits = watched_bits(binding, modes.old, modes.new);
 	krsi_op_set ops = (binding->filter.needs & OP(WRITE)) | (bits ? OP(SET_MODE) : 0);
 	struct check check;
 
-	if (!ops)
+	if (!ops || (is_common && (binding->filter.target_ops & ops) &&
+		     !(glance_at(dentry, binding->head.namespace_id, policy_in_force(binding, slot)) & ops)))
 		return 0;
 	begin_check(&check, binding, slot, KRSI_OP_WRITE, KRSI_NO_VALUE);
 	match_dentry(&check, binding, dentry, ops);
@@ -43,21 +46,27 @@ static __always_inline int judge_change(const struct krsi_binding *binding, __u3
 				   ?: judge_modes(&check, binding, bits, modes.old, modes.requested, modes.new));
 }
 
-static __always_inline int on_change(const struct dentry *dentry, __u32 new_type)
+static __always_inline int on_change(const struct dentry *dentry, __u32 new_type, bool is_common)
 {
 	__u32 slot = file_slot();
 	struct krsi_binding *binding = binding_needing(slot, OP(WRITE));
 
-	return binding ? judge_change(binding, slot, dentry, (struct modes){.new = new_type}) : 0;
+	return binding ? judge_change(binding, slot, dentry, (struct modes){.new = new_type}, is_common) : 0;
 }
 
-static __always_inline int on_create(const struct inode *directory, const struct dentry *dentry, __u32 mode)
+static __always_inline int on_create(const struct inode *directory, const struct dentry *dentry, __u32 mode,
+				     bool is_common)
 {
 	__u32 slot = file_slot();
 	struct krsi_binding *binding = binding_needing(slot, CHANGES);
+	struct modes modes = {0, mode, mode};
 
-	return binding ? judge_change(binding, slot, dentry, (struct modes){0, mode, created_mode(directory, mode)})
-		       : 0;
+	if (!binding)
+		return 0;
+	/* The umask and a default ACL only take bits away. */
+	if (watched_bits(binding, 0, mode))
+		modes.new = created_mode(directory, mode);
+	return judge_change(binding, slot, dentry, modes, is_common);
 }
 
 static __always_inline int on_attributes(const struct dentry *dentry, const struct iattr *attributes)
@@ -78,7 +87,7 @@ static __always_inline int on_attributes(const struct dentry *dentry, const stru
 		modes.old = inode->i_mode;
 		modes.requested = modes.new = (modes.old & S_IFMT) | (attributes->ia_mode & ~S_IFMT);
 	}
-	return judge_change(binding, slot, dentry, modes);
+	return judge_change(binding, slot, dentry, modes, false);
 }
 
 enum acl { NOT_AN_ACL, ACCESS_ACL, DEFAULT_ACL };
@@ -111,7 +120,17 @@ static __always_inline int on_attribute(const struct dentry *dentry, const char 
 			modes.old = (modes.old & ~(S_ISVTX | 7)) | other_permissions(end_of_acl(default_acl(inode)));
 		modes.requested = modes.new = (modes.old & ~7) | other_permissions(entries_end);
 	}
-	return judge_change(binding, slot, dentry, modes);
+	return judge_change(binding, slot, dentry, modes, false);
+}
+
+static __always_inline bool is_plain_rename(const struct krsi_binding *binding, __u32 slot,
+					    const struct dentry *old_name, const struct dentry *new_name)
+{
+	__u32 policy_index = policy_in_force(binding, slot);
+	__u64 from = glance_at(old_name, binding->head.namespace_id, policy_index);
+
+	return !(from & (OP(WRITE) | IS_FIXED)) &&
+	       from == glance_at(new_name, binding->head.namespace_id, policy_index);
 }
 
 /*
@@ -128,7 +147,8 @@ static __always_inline int on_new_name(const struct dentry *old_name, const stru
 	struct check check;
 	krsi_op_set ops;
 
-	if (!binding || is_exempt(UNTRUSTED(dentry, new_name)->d_sb))
+	if (!binding || (is_rename && is_plain_rename(binding, slot, old_name, new_name)) ||
+	    is_exempt(UNTRUSTED(dentry, new_name)->d_sb))
 		return 0;
 	ops = binding->filter.needs & KRSI_NEEDS_FIXED_NAMES ? KRSI_ALL_OPS : CHANGES;
 	begin_check(&check, binding, slot, KRSI_OP_WRITE, KRSI_NO_VALUE);
@@ -155,35 +175,35 @@ HOOK(krsi_create, inode_create, ("int(inode*, dentry*, int)", CHANGES | OP(IPC))
 {
 	if (UNTRUSTED(inode, directory)->i_sb->s_magic == MQUEUE_MAGIC)
 		note_maker(address_of(dentry), file_slot());
-	return on_create(directory, dentry, mode | S_IFREG);
+	return on_create(directory, dentry, mode | S_IFREG, true);
 }
 
 HOOK(krsi_mkdir, inode_mkdir, ("int(inode*, dentry*, int)", CHANGES), struct inode *directory, struct dentry *dentry,
      __u16 mode)
 {
-	return on_create(directory, dentry, (mode & 01777) | S_IFDIR);
+	return on_create(directory, dentry, (mode & 01777) | S_IFDIR, false);
 }
 
 HOOK(krsi_mknod, inode_mknod, ("int(inode*, dentry*, int, int)", CHANGES), struct inode *directory,
      struct dentry *dentry, __u16 mode)
 {
-	return on_create(directory, dentry, mode);
+	return on_create(directory, dentry, mode, false);
 }
 
 HOOK(krsi_symlink, inode_symlink, ("int(inode*, dentry*, int*)", OP(WRITE)), struct inode *directory,
      struct dentry *dentry)
 {
-	return on_change(dentry, S_IFLNK);
+	return on_change(dentry, S_IFLNK, false);
 }
 
 HOOK(krsi_unlink, inode_unlink, ("int(inode*, dentry*)", OP(WRITE)), struct inode *directory, struct dentry *dentry)
 {
-	return on_change(dentry, 0);
+	return on_change(dentry, 0, true);
 }
 
 HOOK(krsi_rmdir, inode_rmdir, ("int(inode*, dentry*)", OP(WRITE)), struct inode *directory, struct dentry *dentry)
 {
-	return on_change(dentry, 0);
+	return on_change(dentry, 0, false);
 }
 
 HOOK(krsi_link, inode_link, ("int(dentry*, inode*, dentry*)", CHANGES | KRSI_NEEDS_FIXED_NAMES),
@@ -204,7 +224,7 @@ SETATTR_HOOKS(CHANGES, on_attributes)
 HOOK(krsi_set_flags, inode_file_setattr, ("int(dentry*, file_kattr*)", OP(WRITE), .only_with = "inode_file_setattr"),
      struct dentry *dentry)
 {
-	return on_change(dentry, 0);
+	return on_change(dentry, 0, false);
 }
 
 /* Takes the address of two hook arguments, since the verifier refuses a plain read of a `const void *`. */
@@ -233,11 +253,11 @@ HOOK(krsi_set_acl, inode_set_acl, (WITH_IDMAP("dentry*, int*, posix_acl*"), CHAN
 
 HOOK(krsi_rm_xattr, inode_removexattr, (WITH_IDMAP("dentry*, int*"), OP(WRITE)), void *idmap, struct dentry *dentry)
 {
-	return on_change(dentry, 0);
+	return on_change(dentry, 0, false);
 }
 
 HOOK(krsi_rm_acl, inode_remove_acl, (WITH_IDMAP("dentry*, int*"), OP(WRITE), .only_with = "inode_remove_acl"),
      void *idmap, struct dentry *dentry)
 {
-	return on_change(dentry, 0);
+	return on_change(dentry, 0, false);
 }

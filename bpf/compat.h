@@ -54,6 +54,7 @@ static __always_inline __u64 unknown_zero(const void *any)
  */
 #ifdef USE_CASTS
 #define HAS_CASTS true
+#define INLINE_WITH_CASTS __always_inline
 extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym;
 #define UNTRUSTED(type, object) ((struct type *)bpf_rdonly_cast((void *)(object), bpf_core_type_id_kernel(struct type)))
 #define CHAIN(object, a, b, c, d, chain, ...) chain(object, a, b, c, d)
@@ -69,6 +70,7 @@ extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym;
 	})
 #else
 #define HAS_CASTS false
+#define INLINE_WITH_CASTS __noinline /* for what would then take too much of a hook's stack */
 #define UNTRUSTED(type, object) ((struct type *)(object))
 #define READ_FIELDS(type, object, ...) (__u64) BPF_CORE_READ(object, __VA_ARGS__)
 #endif
@@ -101,6 +103,9 @@ struct mnt_namespace___any {
 };
 
 struct dentry___any {
+	unsigned char d_iname[1]; /* until 6.13 */
+	union {
+	} d_shortname;
 	union {
 		struct hlist_node d_alias;
 	} d_u; /* until 7.0 */
@@ -165,7 +170,91 @@ static __always_inline __u64 mount_namespace_id(__u64 namespace)
 	return PEEK(mnt_namespace___any, namespace, ns.ns_id);
 }
 
+/* The same, for one that the verifier can follow. */
+static __always_inline __u64 id_of_namespace(const struct mnt_namespace *namespace)
+{
+	const struct mnt_namespace___any *any = (const void *)namespace;
+
+	return bpf_core_field_exists(any->seq) ? any->seq : any->ns.ns_id;
+}
+
+/* Without casts, it knows only the running task's own namespace, which saves a read. Then 0 stands for any other. */
+static __always_inline __u64 namespace_id_of(__u64 mount)
+{
+	const struct mnt_namespace *namespace =
+		HAS_CASTS ? UNTRUSTED(mount, mount)->mnt_ns : current_task()->nsproxy->mnt_ns;
+
+	if (!HAS_CASTS && PEEK(mount, mount, mnt_ns) != address_of(namespace))
+		return 0;
+	return id_of_namespace(namespace);
+}
+
+/*
+ * Without a cast, each read costs far more than its bytes do. So links_of() and read_inline_name() copy neighbouring
+ * fields at once, and read the copy as if it were the object. They may be used only if has_usual_layout().
+ */
+#define MOUNT_LINKS 3 /* words */
+#define NAME_FIELDS 5
+
+static __always_inline __u32 inline_name_offset(void)
+{
+	if (HAS_FIELD(struct dentry___any, d_iname))
+		return OFFSET(dentry___any, d_iname);
+	return OFFSET(dentry___any, d_shortname);
+}
+
+static __always_inline bool has_usual_layout(void)
+{
+	return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ &&
+	       (HAS_CASTS || (OFFSET(mount, mnt_mountpoint) - OFFSET(mount, mnt_parent) == 8 &&
+			      OFFSET(mount, mnt.mnt_root) - OFFSET(mount, mnt_parent) == 16 &&
+			      inline_name_offset() - OFFSET(dentry, d_name) == (NAME_FIELDS - 2) * 8));
+}
+
+static __always_inline const void *copy_fields(__u64 *copy, __u32 words, const void *object, long offset)
+{
+	long back = 0;
+
+	bpf_probe_read_kernel(copy, words * sizeof(*copy), object + offset);
+	/* The verifier allows no subtraction from the stack's address, and loses track of a negation. */
+	asm volatile("%0 -= %1" : "+r"(back) : "r"(offset));
+	return (void *)copy + back;
+}
+
+/* For mnt_parent, mnt_mountpoint and mnt.mnt_root. With casts, the verifier must be able to follow `mount`. */
+static __always_inline const struct mount *links_of(const struct mount *mount, __u64 *copy)
+{
+	return HAS_CASTS ? mount : copy_fields(copy, MOUNT_LINKS, mount, OFFSET(mount, mnt_parent));
+}
+
 /* Dentries and inodes. */
+
+/* With casts, the verifier must be able to follow `dentry`. */
+static __always_inline const struct dentry *parent_of(const struct dentry *dentry)
+{
+	return HAS_CASTS ? dentry->d_parent : (void *)PEEK(dentry, dentry, d_parent);
+}
+
+/* A name of up to two words, which the kernel always keeps in the dentry itself. Returns false for another. */
+static __always_inline bool read_inline_name(const struct dentry *address, __u64 *words, __u32 *length)
+{
+	const struct dentry *dentry = UNTRUSTED(dentry, address);
+	__u64 copy[NAME_FIELDS];
+	const __u64 *name;
+
+	if (!HAS_CASTS)
+		dentry = copy_fields(copy, NAME_FIELDS, address, OFFSET(dentry, d_name));
+	name = (void *)dentry + inline_name_offset();
+	*length = dentry->d_name.len;
+	if (*length > 16)
+		return false;
+	words[0] = name[0];
+	if (*length > 8)
+		words[1] = name[1] & ~0ULL >> (-*length % 8 * 8);
+	else
+		words[0] &= ~0ULL >> (-*length % 8 * 8);
+	return true;
+}
 
 /* The caller's word holds the result, since each PEEK without a cast would take stack of its own. */
 static __always_inline void read_parent(__u64 dentry, __u64 *parent)

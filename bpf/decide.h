@@ -36,14 +36,21 @@ KRSI_INLINE __u64 krsi_hash(__u64 seed, const struct krsi_key *key)
 	return krsi_mix(hash, seed);
 }
 
+/* Most names that no rule has are told by this, without a look-up. */
+KRSI_INLINE __u32 krsi_name_bit(const struct krsi_key *chunk)
+{
+	return 1U << ((chunk->words[0] + chunk->length) & 31);
+}
+
 KRSI_INLINE bool krsi_same_key(const struct krsi_key *a, const struct krsi_key *b)
 {
 	return a->words[0] == b->words[0] && a->parent == b->parent && a->length == b->length &&
 	       !((a->words[1] ^ b->words[1]) | (a->words[2] ^ b->words[2]) | (a->words[3] ^ b->words[3]));
 }
 
-KRSI_INLINE bool krsi_find(krsi_table table, const struct krsi_policy *policy, const struct krsi_key *key,
-			   struct krsi_match *match)
+/* Returns NULL if the dictionary has no such key. */
+KRSI_INLINE const struct krsi_match *krsi_find(krsi_table table, const struct krsi_policy *policy,
+					       const struct krsi_key *key)
 {
 	__u64 hash = krsi_hash(policy->seed, key);
 	const union krsi_cell *cell = krsi_cell(table, policy->dictionary + (hash & policy->dictionary_mask));
@@ -51,13 +58,18 @@ KRSI_INLINE bool krsi_find(krsi_table table, const struct krsi_policy *policy, c
 	if (!cell || !krsi_same_key(&cell->entry.key, key)) {
 		/* A key is put in its second cell only if its first is taken. */
 		if (!cell || !cell->entry.key.parent)
-			return false;
+			return 0;
 		cell = krsi_cell(table, policy->dictionary + ((hash >> 32) & policy->dictionary_mask));
 		if (!cell || !krsi_same_key(&cell->entry.key, key))
-			return false;
+			return 0;
 	}
-	*match = cell->entry.match;
-	return true;
+	return &cell->entry.match;
+}
+
+KRSI_INLINE const struct krsi_match *krsi_find_name(krsi_table table, const struct krsi_policy *policy,
+						    const struct krsi_match *parent, const struct krsi_key *chunk)
+{
+	return parent->names & krsi_name_bit(chunk) ? krsi_find(table, policy, chunk) : 0;
 }
 
 /* The path goes on where no rule's path does: it stays in the last tree that it entered. */
@@ -131,12 +143,16 @@ enum krsi_wanted { KRSI_NEXT_CHUNK, KRSI_NEXT_NAME, KRSI_NOTHING_MORE };
 KRSI_INLINE enum krsi_wanted krsi_follow(krsi_table table, const struct krsi_policy *policy, struct krsi_path *path,
 					 struct krsi_key *chunk, bool begins_name)
 {
+	const struct krsi_match *found;
+
 	chunk->parent = path->match.node;
 	if (chunk->parent) {
 		if (begins_name && path->skips_snapshots && krsi_is_snapshots_own(&path->snapshot, chunk))
 			return KRSI_NEXT_NAME;
-		if (krsi_find(table, policy, chunk, &path->match))
+		if ((found = krsi_find_name(table, policy, &path->match, chunk))) {
+			path->match = *found;
 			return KRSI_NEXT_CHUNK;
+		}
 	}
 	krsi_leave_dictionary(&path->match);
 	return KRSI_NOTHING_MORE;
@@ -160,11 +176,11 @@ KRSI_INLINE void krsi_add_original(const struct krsi_policy *policy, struct krsi
 KRSI_INLINE void krsi_add_beneath(krsi_table table, const struct krsi_policy *policy, struct krsi_match *match)
 {
 	struct krsi_key nameless = {.parent = match->node};
-	struct krsi_match beneath;
+	const struct krsi_match *beneath;
 
-	if (match->node && krsi_find(table, policy, &nameless, &beneath)) {
-		match->set = beneath.set;
-		match->watched |= beneath.watched;
+	if (match->node && (beneath = krsi_find(table, policy, &nameless))) {
+		match->set = beneath->set;
+		match->watched |= beneath->watched;
 	}
 }
 
@@ -185,10 +201,13 @@ KRSI_INLINE __u32 krsi_family_of(enum krsi_root root)
 KRSI_INLINE bool krsi_try_prefix(krsi_table table, const struct krsi_policy *policy, __u64 family, __u32 index,
 				 const struct krsi_address *address, struct krsi_match *match)
 {
+	const struct krsi_match *found;
 	struct krsi_key key;
 
 	krsi_prefix_key(&key, address, policy->prefixes[family].lengths[index & 127], match->node);
-	return krsi_find(table, policy, &key, match);
+	if ((found = krsi_find(table, policy, &key)))
+		*match = *found;
+	return found;
 }
 
 /* For where no socket can be asked whose it is. */

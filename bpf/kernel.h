@@ -97,6 +97,7 @@ struct inode {
 
 struct qstr {
 	__u64 hash_len;
+	__u32 len;
 	const char *name;
 };
 

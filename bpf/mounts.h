@@ -33,6 +33,11 @@ static __always_inline __u64 question_of(const struct mount_search *search, __u6
 	return krsi_mix(search->key + search->event, after);
 }
 
+static __always_inline __u64 key_of_mounts(__u64 namespace_id, __u64 super)
+{
+	return krsi_mix(krsi_mix(0, namespace_id), super);
+}
+
 /* Other CPUs may be writing the entry, so it vouches for itself. An expiring mount can outlast its event. */
 static __always_inline bool recall(const struct mount_search *search, __u64 after, __u64 *mount)
 {
@@ -209,7 +214,7 @@ __noinline __u64 find_origin(__u64 dentry, __u64 mount, __u64 namespace_id)
 	if (magic == PROC_SUPER_MAGIC || magic == SYSFS_MAGIC)
 		return magic == SYSFS_MAGIC ? KRSI_ROOT_SYS : KRSI_ROOT_PROC;
 
-	search.key = krsi_mix(krsi_mix(0, namespace_id), search.super);
+	search.key = key_of_mounts(namespace_id, search.super);
 	search.event = PEEK(mnt_namespace, search.namespace, event);
 	if (!recall(&search, ONLY, &search.best)) {
 		bpf_loop(MAX_STEPS, search_step, &search, 0);
@@ -219,4 +224,17 @@ __noinline __u64 find_origin(__u64 dentry, __u64 mount, __u64 namespace_id)
 			remember(&search, ONLY, search.best);
 	}
 	return search.best ? search.best : root_of_unmounted(search.super, magic);
+}
+
+/* The same without a mount, at once if the task is in the job's namespace and that is known to have only one. */
+static __always_inline __u64 quick_origin(const struct dentry *dentry, __u64 namespace_id)
+{
+	const struct mnt_namespace *namespace = current_task()->nsproxy->mnt_ns;
+	struct mount_search search = {
+		.super = address_of(dentry->d_sb), .namespace = address_of(namespace), .event = namespace->event};
+
+	search.key = key_of_mounts(namespace_id, search.super);
+	if (id_of_namespace(namespace) == namespace_id && recall(&search, ONLY, &search.best) && search.best)
+		return search.best;
+	return find_origin(address_of(dentry), 0, namespace_id);
 }

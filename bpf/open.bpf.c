@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Opening a file: read and write, and a last look at the mode of a new one. Some files stand for other things. */
 #include "adjust.h"
+#include "glance.h"
 #include "modes.h"
 #include "terminal.h"
-#include "unrolled.h"
 
 #define O_TRUNC 01000
 #define FMODE_CREATED 0x100000
@@ -20,19 +20,21 @@ static __always_inline int on_process_file(const struct file *file)
 
 static __always_inline __u32 judge_if_special(const struct krsi_binding *binding, __u32 slot, const struct file *file)
 {
+	const struct inode *inode = file->f_inode;
+	__u32 type = inode->i_mode & S_IFMT;
 	enum terminal terminal;
 
-	if (file->f_inode->i_sb->s_magic == MQUEUE_MAGIC && (file->f_inode->i_mode & S_IFMT) == S_IFREG)
+	if (type == S_IFREG && inode->i_sb->s_magic == MQUEUE_MAGIC)
 		return judge_special_file(binding, slot, file, KRSI_OP_IPC,
 					  maker_of(address_of(file->f_path.dentry)) == slot);
-	if ((file->f_inode->i_mode & S_IFMT) != S_IFCHR || !(terminal = terminal_of(address_of(file), slot)))
+	if (type != S_IFCHR || !(terminal = terminal_of(address_of(file), slot)))
 		return 0;
 	return judge_special_file(binding, slot, file, KRSI_OP_TERMINAL, terminal == OWN_TERMINAL);
 }
 
-static __always_inline int on_open(const struct file *file, struct krsi_binding *binding, __u32 slot)
+static __always_inline int on_open(const struct file *file, __u32 mode, __u32 flags, struct krsi_binding *binding,
+				   __u32 slot)
 {
-	__u32 mode = file->f_mode;
 	krsi_op_set ops = 0;
 	struct check check;
 	__u64 bits = 0;
@@ -42,7 +44,7 @@ static __always_inline int on_open(const struct file *file, struct krsi_binding 
 	/* The create hook has judged the writing of a new file, but had to predict its mode. */
 	if (mode & FMODE_CREATED)
 		ops |= OP(SET_MODE);
-	else if ((mode & FMODE_WRITE) || (file->f_flags & O_TRUNC))
+	else if ((mode & FMODE_WRITE) || (flags & O_TRUNC))
 		ops |= OP(WRITE);
 	if (!(ops &= binding->filter.needs))
 		return 0;
@@ -77,8 +79,7 @@ HOOK(krsi_open, file_open, ("int(file*)", CHANGES | OP(READ) | SPECIAL_FILES | A
 	slot = file_slot();
 	if (!slot || !(binding = entry_at(&bindings, slot)))
 		return 0;
-	file = UNTRUSTED(file, file);
-	if ((binding->filter.needs & SPECIAL_FILES) && (error = judge_if_special(binding, slot, file)))
+	if ((binding->filter.needs & SPECIAL_FILES) && (error = judge_if_special(binding, slot, UNTRUSTED(file, file))))
 		return refuse_with(error);
-	return on_open(file, binding, slot);
+	return on_open(UNTRUSTED(file, file), file->f_mode, file->f_flags, binding, slot);
 }

@@ -84,14 +84,19 @@ enum krsi_host {
 
 /* What the rules say of one path or address. */
 struct krsi_match {
-	__u32 node;		     /* the parent of its entries in the dictionary; 0 if it has none */
-	__u32 set;		     /* the first cell of a bit set: the clauses whose selector it satisfies */
-	__u32 original_set;	     /* in a snapshot, the set of the file that it shows; else 0 */
-	__u32 enforced_set : 26;     /* equal for two paths when the same enforcing rules match both */
-	__u32 host : 5;		     /* enum krsi_host */
-	__u32 is_fixed : 1;	     /* this name, or one beneath it, changes which enforcing rules match */
-	krsi_op_set watched;	     /* the operations that might be denied or audited here... */
-	__u16 first_port, last_port; /* ...and, for connect, on which ports */
+	__u32 node;		 /* the parent of its entries in the dictionary; 0 if it has none */
+	__u32 set;		 /* the first cell of a bit set: the clauses whose selector it satisfies */
+	__u32 original_set;	 /* in a snapshot, the set of the file that it shows; else 0 */
+	__u32 enforced_set : 26; /* equal for two paths when the same enforcing rules match both */
+	__u32 host : 5;		 /* enum krsi_host */
+	__u32 is_fixed : 1;	 /* this name, or one beneath it, changes which enforcing rules match */
+	krsi_op_set watched;	 /* the operations that might be denied or audited here */
+	union {
+		struct {
+			__u16 first_port, last_port; /* for an address: on which ports connect is watched */
+		};
+		__u32 names; /* for a path: the krsi_name_bit() of each of its entries */
+	};
 };
 
 /* An address as two numbers, the most significant bits first. IPv4 fills the top of `high`. */

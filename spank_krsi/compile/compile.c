@@ -342,6 +342,8 @@ static void match_node(struct compiler *work, struct name_node *node)
 	}
 	match->host = node->host | (node->parent ? node->parent->match.host : 0);
 	match->node = node->has_entries ? node->id : 0;
+	if (node->names)
+		match->names = node->names;
 }
 
 static void keep_set(void *set)

@@ -55,8 +55,12 @@ static struct name_node *add_node(struct dictionary *dictionary, struct name_nod
 struct name_node *dictionary_name(struct dictionary *dictionary, struct name_node *parent, const char *name,
 				  size_t length)
 {
-	for (size_t at = 0; at < length; at += KRSI_CHUNK)
-		parent = add_node(dictionary, parent, name_chunk(name + at, length - at));
+	for (size_t at = 0; at < length; at += KRSI_CHUNK) {
+		struct krsi_key chunk = name_chunk(name + at, length - at);
+
+		parent->names |= krsi_name_bit(&chunk);
+		parent = add_node(dictionary, parent, chunk);
+	}
 	return parent;
 }
 

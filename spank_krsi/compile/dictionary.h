@@ -10,6 +10,7 @@ struct name_node {
 	uint32_t id;
 	struct name_node *parent; /* whose clauses it inherits; NULL in a root */
 	bool has_entries;
+	uint32_t names; /* as in its match */
 	LIST(uint32_t) clauses;
 	unsigned host; /* enum krsi_host */
 	struct krsi_match match;

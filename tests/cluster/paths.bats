@@ -227,6 +227,29 @@ every_route() {
 	ROWS
 }
 
+@test "a glance lets nothing through, at any length of name, depth or count of mounts" {
+	root 'cat >shapes' <<-'SCRIPT'
+		repeat() { printf "$1%.0s" $(seq "$2"); }
+		for length in {1..18} 31 32 33 39 40 41; do echo "/data/$1/$(repeat n "$length")"; done
+		for depth in {1..8}; do echo "/data/$1$(repeat /d "$depth")/r"; done
+		for mounts in {1..8}; do echo "/data/$1$(repeat /m "$mounts")/r"; done
+	SCRIPT
+	root 'cat >tries' <<-'SCRIPT'
+		for dir in $(bash shapes "$1") $(for depth in {15..20}; do echo "/data/$1/n$(printf '/x%.0s' $(seq $depth))"; done); do
+			try read $dir/f; try write $dir/new; try rename $dir/f $dir/g; try unlink $dir/h
+		done | sort | uniq -c
+	SCRIPT
+	# A name that was longer leaves its end behind in the dentry.
+	root 'for side in closed open; do
+			dir=/data/$side; for mounts in {1..8}; do mkdir -p $dir/m; dir+=/m; mount -t tmpfs none $dir; done
+			for dir in $(bash shapes $side); do mkdir -p $dir-before; mv $dir-before $dir; touch $dir/{f,h}; done
+			dir=/data/$side/n; for depth in {1..20}; do dir+=/x; mkdir $dir; touch $dir/{f,h}; done
+		done; chown -R ada /data
+		profile p "\"rules\": [{\"deny\": [\"read\", \"write\"], \"path\": $({ bash shapes closed; bash shapes open | sed s/$/o/; } | jq -Rn "[inputs]")}]"'
+	assert_equal "$(confined p 'bash tries closed; bash tries open' | xargs)" '184 EPERM 184 ok'
+	assert_equal "$(ada 'bash tries closed' | xargs)" '184 ok'
+}
+
 @test "variables stand for the job's own values, and a user's symlink can't widen an allow" {
 	root 'profile p "$(cat)"' <<-'JSON'
 		"rules": [{"allow": "write", "path": ["/dev", "${home}/ok", "/data/${user}", "/data/${account}", "/data/job${job}", "/data/mine"]}],

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A first look at a file's name, for the hooks that programs pass most. It takes the steps of match_path() for the
+ * usual path, in a third of the instructions, and can only tell that no rule applies. Where its steps run out,
+ * or anything is unusual, the answer is that any might.
+ */
+#pragma once
+
+#include "match.h"
+
+#define NAMES_IN_MOUNT 20
+#define STEPS_ABOVE 12 /* names and mounts, above the file's own mount */
+#define NAMES_MATCHED 6
+_Static_assert(NAMES_MATCHED <= RING, "the ring keeps the names that are matched");
+
+/* A glance gives one word: a krsi_match's `watched`, above that its `enforced_set`, and then this. */
+#define IS_FIXED KRSI_BIT(63)
+#define ANYTHING (~0ULL)
+
+struct trail {
+	const struct dentry *ring[RING];
+};
+
+static __always_inline __u64 summary_of(const struct krsi_match *match)
+{
+	return match->watched | (__u64)match->enforced_set << 32;
+}
+
+/* From the root of `address`, a mount, to that of the namespace. */
+static __always_inline bool climb(struct trail *trail, __u64 *depth, __u64 address)
+{
+	const struct mount *mount = UNTRUSTED(mount, address), *links, *parent;
+	const struct dentry *dentry, *root;
+	__u64 copy[MOUNT_LINKS];
+	int left = STEPS_ABOVE;
+
+	for (links = links_of(mount, copy); (parent = links->mnt_parent) != mount; mount = parent) {
+		dentry = links->mnt_mountpoint;
+		links = links_of(parent, copy);
+		root = links->mnt.mnt_root;
+		for (;; dentry = parent_of(dentry)) {
+			if (!--left)
+				return false;
+			if (dentry == root)
+				break;
+			trail->ring[(*depth)++ % RING] = dentry;
+		}
+	}
+	return true;
+}
+
+__noinline __u32 bit_of_long_name(__u64 dentry)
+{
+	struct krsi_key chunk = {};
+	__u16 length;
+
+	bpf_probe_read_kernel(chunk.words, 1, (void *)read_name_of(dentry, &length));
+	chunk.length = length;
+	return krsi_name_bit(&chunk);
+}
+
+__noinline __u64 glance_from(struct trail *trail, __u64 depth, __u64 mount, __u32 policy_index)
+{
+	const struct krsi_policy *policy;
+	const struct krsi_match *match;
+	krsi_table table;
+
+	if (!trail || !has_usual_layout() || !climb(trail, &depth, mount) ||
+	    !(table = entry_at(&policies, policy_index)) || !(policy = entry_at(table, 0)))
+		return ANYTHING;
+	match = &policy->roots[KRSI_ROOT_FILES];
+#pragma unroll
+	for (int step = 0; step <= NAMES_MATCHED; step++) {
+		const struct krsi_match *next;
+		const struct dentry *dentry;
+		struct krsi_key chunk = {};
+
+		if (!depth || !(chunk.parent = match->node))
+			return summary_of(match) | match->is_fixed * IS_FIXED;
+		if (step == NAMES_MATCHED)
+			break;
+		if (!read_inline_name(dentry = trail->ring[--depth % RING], chunk.words, &chunk.length))
+			return match->names & bit_of_long_name(address_of(dentry)) ? ANYTHING : summary_of(match);
+		if (krsi_snapshot_folder(&chunk))
+			break;
+		if (!(next = krsi_find_name(table, policy, match, &chunk)))
+			return summary_of(match);
+		match = next;
+	}
+	return ANYTHING;
+}
+
+/* The verifier can follow `dentry`. `mount` is in the job's namespace, and `root` is its root. */
+static __always_inline __u64 glance_in(const struct dentry *dentry, __u64 mount, const struct dentry *root,
+				       __u32 policy_index)
+{
+	struct trail trail;
+
+	/* Before 6.3, the verifier wants to see it written. */
+	if (!HAS_CASTS)
+		trail = (struct trail){};
+#pragma unroll
+	for (int step = 0; step < NAMES_IN_MOUNT; step++) {
+		if (dentry == root)
+			return glance_from(&trail, step, mount, policy_index);
+		trail.ring[step % RING] = dentry;
+		dentry = dentry->d_parent;
+	}
+	return ANYTHING;
+}
+
+static __always_inline __u32 policy_in_force(const struct krsi_binding *binding, __u32 slot)
+{
+	return KRSI_POLICY_INDEX(slot, *(volatile __u32 *)&binding->generation);
+}
+
+/* For a hook's own dentry, with no mount. A frame of its own leaves the hook's stack to the check. */
+static __noinline __u64 glance_at(const struct dentry *dentry, __u64 namespace_id, __u32 policy_index)
+{
+	__u64 mount = quick_origin(dentry = UNTRUSTED(dentry, dentry), namespace_id);
+
+	if (!is_mount(mount))
+		return ANYTHING;
+	return glance_in(dentry, mount, (void *)PEEK(mount, mount, mnt.mnt_root), policy_index);
+}
+
+/* Of `ops`, those that might be denied or audited on a file, which is UNTRUSTED. */
+static INLINE_WITH_CASTS krsi_op_set might_be_watched(const struct file *file, const struct krsi_binding *binding,
+						      __u32 slot, krsi_op_set ops)
+{
+	const struct dentry *dentry, *root;
+	const struct vfsmount *reached_by;
+	__u64 mount;
+
+	if (!(binding->filter.target_ops & ops) || !has_own_path(file))
+		return ops;
+	dentry = file->f_path.dentry, reached_by = file->f_path.mnt, root = reached_by->mnt_root;
+	mount = mount_of(address_of(reached_by));
+	if (namespace_id_of(mount) != binding->head.namespace_id) {
+		if (!is_mount(mount = find_origin(address_of(dentry), mount, binding->head.namespace_id)))
+			return ops;
+		root = (void *)PEEK(mount, mount, mnt.mnt_root);
+	}
+	return ops & glance_in(dentry, mount, root, policy_in_force(binding, slot));
+}
