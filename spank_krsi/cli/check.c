@@ -41,7 +41,7 @@ static void check_manifests(const struct site *site, const struct profile *profi
 						profile->file, names.count, KRSI_MAX_JOB_MANIFESTS));
 	FOR_EACH(name, names)
 		if (!manifest_read(trust_directory(site->library.policy_dir), *name, !site->library.skips_owner_checks,
-				   &manifest))
+				   NULL, &manifest))
 			add_once(findings->is_of_copy &&
 						 !manifest_names(trust_directory(site->library.policy_dir)).count
 					 ? &findings->notes

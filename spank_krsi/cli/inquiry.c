@@ -69,7 +69,7 @@ static bool set_signers(struct inquiry *inquiry, const char *named)
 
 	for (size_t i = 0; i < manifests.count; i++) {
 		if (is_hashed && !manifest_read(trust_directory(inquiry->node->site.library.policy_dir),
-						manifests.items[i], false, &manifest))
+						manifests.items[i], false, NULL, &manifest))
 			return false;
 		if (is_hashed ? manifest_has(&manifest, &digest)
 			      : named && contains(split(named, ','), manifests.items[i]))

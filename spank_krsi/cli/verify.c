@@ -20,7 +20,7 @@ static bool load_manifests(const struct site *site, strings wanted, struct trust
 	struct manifest manifest;
 
 	FOR_EACH(name, names) {
-		if (check_name("manifest", *name) && manifest_read(directory, *name, true, &manifest)) {
+		if (check_name("manifest", *name) && manifest_read(directory, *name, true, NULL, &manifest)) {
 			APPEND(trusted->names, *name);
 			APPEND(trusted->manifests, manifest);
 		} else {

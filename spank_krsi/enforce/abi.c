@@ -36,6 +36,7 @@ static const struct layout {
 	{"users", 1, KRSI_ABI, ID_SIZE, ID_SIZE},
 	{"marks", 1, KRSI_ABI, sizeof(__u64), KRSI_MARK_SIZE},
 	{"digests", 1, KRSI_ABI, ID_SIZE, ID_SIZE},
+	{"digests[]", 1, KRSI_ABI, ID_SIZE, sizeof(struct krsi_digest)},
 	{"manifests", 1, KRSI_ABI, ID_SIZE, sizeof(struct krsi_manifest)},
 };
 

@@ -2,30 +2,69 @@
 #include "enforce/manifests.h"
 
 #include <bpf/bpf.h>
+#include <sys/mman.h>
 
 #include "util/files.h"
 
-int manifest_share(const struct pinned *pinned, const struct krsi_manifest *manifest, const void *digests)
+struct krsi_manifest manifest_description(const struct manifest *manifest)
 {
-	CLOSED int descriptions = pinned_map(pinned, "manifests");
-	uint32_t free_slot = KRSI_MAX_MANIFESTS;
+	struct krsi_manifest description = {.count = manifest->count};
+
+	memcpy(&description.identity, &manifest->identity, sizeof(description.identity));
+	return description;
+}
+
+/* Returns the first slot with this description, or -1. That of a free slot is all zeros. */
+static int find_slot(int descriptions, struct krsi_manifest wanted)
+{
 	struct krsi_manifest held;
 
-	for (uint32_t slot = 0; slot < KRSI_MAX_MANIFESTS && bpf_map_lookup_elem(descriptions, &slot, &held) == 0;
-	     slot++) {
-		if (memcmp(&held, manifest, sizeof(held)) == 0)
-			return (int)slot;
-		if (!held.count && free_slot == KRSI_MAX_MANIFESTS)
-			free_slot = slot;
-	}
-	if (!digests)
-		set_error("the kernel no longer has a manifest of the job's");
-	else if (free_slot == KRSI_MAX_MANIFESTS)
-		set_error("this node's jobs already use the limit of %d manifests", KRSI_MAX_MANIFESTS);
-	else if (pinned_put_array(pinned, "digests", free_slot, digests, sizeof(struct krsi_digest), manifest->count) &&
-		 bpf_map_update_elem(descriptions, &free_slot, manifest, BPF_ANY) == 0)
-		return (int)free_slot;
+	for (int slot = 0; slot < KRSI_MAX_MANIFESTS && bpf_map_lookup_elem(descriptions, &slot, &held) == 0; slot++)
+		if (memcmp(&held, &wanted, sizeof(held)) == 0)
+			return slot;
 	return -1;
+}
+
+int manifest_share(const struct pinned *pinned, const struct manifest *manifest)
+{
+	CLOSED int descriptions = pinned_map(pinned, "manifests");
+	struct krsi_manifest description = manifest_description(manifest);
+	int slot = find_slot(descriptions, description);
+
+	if (slot >= 0)
+		return slot;
+	if (!manifest->digests)
+		set_error("the kernel no longer has a manifest of the job's");
+	else if ((slot = find_slot(descriptions, (struct krsi_manifest){0})) < 0)
+		set_error("this node's jobs already use the limit of %d manifests", KRSI_MAX_MANIFESTS);
+	else if (pinned_put_array(pinned, "digests", (uint32_t)slot, manifest->digests, sizeof(struct krsi_digest),
+				  manifest->count) &&
+		 bpf_map_update_elem(descriptions, &slot, &description, BPF_ANY) == 0)
+		return slot;
+	return -1;
+}
+
+static bool has_digests(const struct pinned *pinned, const struct manifest *manifest)
+{
+	CLOSED int descriptions = pinned_map(pinned, "manifests");
+	int slot = find_slot(descriptions, manifest_description(manifest));
+	CLOSED int map = slot < 0 ? -1 : pinned_inner_map(pinned, "digests", (uint32_t)slot);
+	size_t size = manifest->count * sizeof(struct krsi_digest);
+	void *held = mmap(NULL, size, PROT_READ, MAP_SHARED, map, 0);
+	bool is_same;
+
+	if (held == MAP_FAILED)
+		return false;
+	is_same = memcmp(held, manifest->digests, size) == 0;
+	munmap(held, size);
+	return is_same;
+}
+
+bool manifest_is_held(const struct manifest *manifest)
+{
+	PINNED struct pinned pinned;
+
+	return pinned_open(&pinned, this_build_id) && has_digests(&pinned, manifest);
 }
 
 void manifests_trim(const struct pinned *pinned)

@@ -2,6 +2,7 @@
 #include "job/plan.h"
 
 #include "compile/explain.h"
+#include "enforce/manifests.h"
 #include "job/good_copy.h"
 #include "plugin/edits.h"
 
@@ -16,7 +17,7 @@ bool plan_prepare(struct prepared_profile *prepared, struct profile *profile, co
 		return false;
 	FOR_EACH(name, prepared->resolved.manifests) {
 		if (!manifest_read(trust_directory(library->policy_dir), *name, !library->skips_owner_checks,
-				   &manifest))
+				   manifest_is_held, &manifest))
 			return false;
 		APPEND(prepared->manifests, manifest);
 	}
@@ -155,14 +156,6 @@ void plan_keep_copies(const struct plan *plan, const struct node *node)
 void plan_keep_nothing(struct plan *plan)
 {
 	*plan = (struct plan){.profiles = plan->profiles};
-}
-
-struct krsi_manifest manifest_description(const struct manifest *manifest)
-{
-	struct krsi_manifest description = {.count = manifest->count};
-
-	memcpy(&description.identity, &manifest->identity, sizeof(description.identity));
-	return description;
 }
 
 bool plan_uses_scratch(const struct plan *plan)

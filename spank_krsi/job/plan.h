@@ -50,7 +50,6 @@ void plan_keep_nothing(struct plan *plan);
 /* Makes its required profiles the node's last good copies. */
 void plan_keep_copies(const struct plan *plan, const struct node *node);
 
-struct krsi_manifest manifest_description(const struct manifest *manifest);
 bool plan_uses_scratch(const struct plan *plan);
 /* For edits_apply(), with the required profiles' last; or NULL. */
 const char *plan_edits(const struct plan *plan, const char *scratch);

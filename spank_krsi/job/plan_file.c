@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "build_id.h"
+#include "enforce/manifests.h"
 #include "util/files.h"
 
 static const char *path_of(const struct job *job, uint32_t generation)

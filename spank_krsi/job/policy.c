@@ -45,10 +45,9 @@ static bool share_manifests(const struct pinned *pinned, struct plan *plan)
 	if (same(pinned->build_id, this_build_id) && !prove_hashing(pinned))
 		return false;
 	FOR_EACH(manifest, plan->manifests) {
-		struct krsi_manifest description = manifest_description(manifest);
-		int slot;
+		int slot = manifest_share(pinned, manifest);
 
-		if ((slot = manifest_share(pinned, &description, manifest->digests)) < 0)
+		if (slot < 0)
 			return false;
 		policy->manifests[policy->manifest_count++] = (__u8)slot;
 	}

@@ -64,7 +64,24 @@ static bool is_trusted_key(const char *directory, const char *path, const unsign
 		    path, directory);
 }
 
-bool manifest_read(const char *directory, const char *name, bool check_owners, struct manifest *manifest)
+static bool is_intact(const struct header *header, size_t size, bool (*was_verified)(const struct manifest *),
+		      struct manifest *manifest)
+{
+	struct {
+		struct header header;
+		unsigned char signature[SIGNATURE_SIZE];
+	} ends = {.header = *header};
+
+	if (!manifest->count || size != signed_size(manifest->count) + SIGNATURE_SIZE)
+		return false;
+	memcpy(ends.signature, &manifest->digests[manifest->count], SIGNATURE_SIZE);
+	digest_bytes(&ends, sizeof(ends), &manifest->identity);
+	return (was_verified && was_verified(manifest)) ||
+	       key_verify(header->signer, header, size - SIGNATURE_SIZE, ends.signature);
+}
+
+bool manifest_read(const char *directory, const char *name, bool check_owners,
+		   bool (*was_verified)(const struct manifest *), struct manifest *manifest)
 {
 	const char *path = format("%s/%s" EXTENSION, directory, name);
 	struct header *header;
@@ -81,13 +98,9 @@ bool manifest_read(const char *directory, const char *name, bool check_owners, s
 		return fail("%s has version %u, and this release reads %d; upgrade this node", path,
 			    le32toh(header->version), MANIFEST_VERSION);
 	*manifest = (struct manifest){.digests = (struct digest *)(header + 1), .count = le32toh(header->count)};
-	if (!manifest->count || size != signed_size(manifest->count) + SIGNATURE_SIZE ||
-	    !key_verify(header->signer, header, size - SIGNATURE_SIZE,
-			(unsigned char *)&manifest->digests[manifest->count]))
+	if (!is_intact(header, size, was_verified, manifest))
 		return check_ed25519() &&
 		       fail("%s was altered or cut short after it was signed; copy or sign it again", path);
-	/* A valid signature is of this content and no other. */
-	digest_bytes(&manifest->digests[manifest->count], SIGNATURE_SIZE, &manifest->identity);
 	return is_trusted_key(directory, path, header->signer, check_owners);
 }
 

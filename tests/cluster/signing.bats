@@ -82,15 +82,18 @@ setup() {
 	root 'eventually "! bpftool map show | grep krsi_digests"'
 }
 
-@test "a missing, altered or wrongly signed manifest refuses the job" {
+@test "a missing, altered or wrongly signed manifest refuses the job, even while another job has the good one" {
 	ada 'srun --krsi-policy=signed touch ran; rm ran'
+	root 'cp /etc/slurm/krsi/trust/apps.manifest good; as ada submit --krsi-policy=signed --wrap "touch a.held; sleep 600"; eventually test -e a.held'
 	local damage reason
 	while IFS='|' read -r damage reason; do
 		run -1 root "cd /etc/slurm/krsi/trust; $damage; cd /work; unchecked signed as ada srun touch ran" </dev/null
 		assert_output "$reason"
 	done <<-ROWS
 		printf xx >x; dd if=x of=apps.manifest bs=1 seek=60 conv=notrunc|was altered or cut short
-		krsi sign --new-key /work/other; krsi sign --key /work/other.key -o apps.manifest /data|signed by a key that is not trusted
+		cp /work/good apps.manifest; dd if=x of=apps.manifest bs=1 seek=20 conv=notrunc|was altered or cut short
+		cp /work/good apps.manifest; mv site.pub /work|signed by a key that is not trusted
+		mv /work/site.pub .; krsi sign --new-key /work/other; krsi sign --key /work/other.key -o apps.manifest /data|signed by a key that is not trusted
 		rm apps.manifest|is missing
 	ROWS
 	root 'test ! -e ran'
