@@ -9,13 +9,24 @@ metric() { root "krsi metrics | sed -n 's/^krsi_$1 //p'"; }
 @test "a job past its share of file owners takes no other's SIGIO, escapes no rule, and is told" {
 	local other
 	other=$(ada 'setsid sleep 600 &>/dev/null & echo $!')
-	root "krsi run restricted --user ada -- hoard owners 17000 bash -c 'hold a; try sigio $other 9; try sigio-arrives child' &>hoarder &
-		eventually test -e a.held"
-	assert_equal "$(metric 'map_entries{map="file_owners"}')" 16384
+	root 'cat >waiter' <<-'SCRIPT'
+		use Fcntl;
+		pipe IN, OUT;
+		$SIG{IO} = sub { $signalled = 1 };
+		fcntl IN, F_SETOWN, 0 + $$ and fcntl IN, F_SETFL, O_ASYNC or die;
+		system "bash -c 'hold b'";
+		syswrite OUT, "x";
+		print $signalled ? "arrived\n" : "lost\n";
+	SCRIPT
+	# The neighbour asks for SIGIO while the hoarder is at its limit, and the hoarder asks for more before that is due.
+	root "krsi run restricted --user ada -- hoard owners 17000 bash -c 'hold a; try sigio $other 9; try sigio-arrives child; hold c' &>hoarder &
+		eventually test -e a.held; krsi run restricted --user ada -- perl waiter &>waited & eventually test -e b.held"
+	assert_equal "$(root 'touch a.go; eventually test -e c.held; touch b.go; eventually "grep -xE \"arrived|lost\" waited"' | tail -1)" arrived
+	[[ $(metric 'map_entries{map="file_owners"}') == 1638[45] ]]
 	assert_equal "$(confined restricted "try sigio-arrives child; try sigio $other 9" | xargs)" 'ok ok'
 	assert_equal "$(last_events .op)" '"signal"'
 	assert_equal "$(ada 'try sigio-arrives child')" ok
-	run root "touch a.go; eventually grep policy hoarder; kill -0 $other; cat hoarder"
+	run root "touch c.go; eventually grep policy hoarder; kill -0 $other; cat hoarder"
 	assert_output $'17000 ok\nok\nok' 'went past its share of 16384 files with F_SETOWN' '1 x *KILL'
 	root 'eventually "krsi status | grep \"No job\""; [[ $(bpftool -j map dump name file_owners | jq length) -lt 100 ]]'
 	ada "try sigio $other 9; eventually '! ps -o stat= $other | grep -v Z'"
@@ -30,7 +41,7 @@ metric() { root "krsi metrics | sed -n 's/^krsi_$1 //p'"; }
 	assert_equal "$(ada 'hoard ipc 40000 true')" '40000 ok'
 }
 
-@test "a job can't take the last of the table of tasks, and with none left a job is refused with the reason" {
+@test "a job can't take the last of the table of tasks" {
 	root 'cat >forks; krsi run restricted --user ada -- true' <<-'SCRIPT'
 		exec perl -e 'while ($n < $ARGV[0] and defined($child = fork)) { $child or sleep 600 and exit; push @all, $child; $n++ }
 			print "$n forks\n"; open F, ">$ARGV[1].held"; sleep 1 until -e "$ARGV[1].go"; kill 9, @all' "$@"
@@ -39,10 +50,14 @@ metric() { root "krsi metrics | sed -n 's/^krsi_$1 //p'"; }
 	run -0 root 'crowd $((4096 + 65536 + 600)) bash -c "krsi run restricted --user ada -- sh forks 400 a &>greedy & eventually test -e a.held
 		touch b.go; as bob srun --krsi-policy=restricted sh forks 240 b; touch a.go; wait"; cat greedy'
 	assert_output $'240 forks\n29[0-9] forks' 'went past its share of confined tasks'
-	run -0 root 'plugstack require.account.lab=restricted; crowd 0 bash -c "as ada batch --krsi-policy=restricted --wrap \"touch ran\"; cat last-status
+	assert_equal "$(confined restricted 'sh forks 400 a')" '400 forks'
+}
+
+@test "when the table of tasks is full, a job is refused with the reason" {
+	run -0 root 'plugstack require.account.lab=restricted; krsi run restricted --user ada -- true; crowd 0 bash -c "as ada batch --krsi-policy=restricted --wrap \"touch ran\"; cat last-status
 		as ada batch -A lab --wrap \"touch ran\"; cat last-status"; test ! -e ran'
 	assert_output $'refused: this node\'s table of confined tasks is full*\n1\n*refused: this node\'s table of confined tasks is full*\n1'
-	assert_equal "$(confined restricted 'sh forks 400 a')" '400 forks'
+	assert_equal "$(ada 'srun -A lab echo ran')" ran
 }
 
 @test "a refused job that loads the programs is not charged for their maps" {
