@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * krsi-clock [--cpu] NAME COUNT COMMAND...: runs the command COUNT times, and prints NAME and the
- * nanoseconds that each run took. --cpu leaves out the time that it spent waiting.
+ * nanoseconds that each run took. With --cpu, that is its CPU time, and a line NAME.wall has the whole.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -32,7 +32,6 @@ int main(int count, char **words)
 	if (count < 4 + cpu)
 		return 2;
 	words += cpu;
-	printf("%s", words[1]);
 	for (long left = strtol(words[2], NULL, 10); left > 0; left--) {
 		long long start = now();
 		struct rusage usage;
@@ -42,7 +41,9 @@ int main(int count, char **words)
 			_exit(dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO) < 0 || execvp(words[3], words + 3));
 		if (wait3(&status, 0, &usage) < 0 || status)
 			return 1;
-		printf(" %lld", cpu ? nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime) : now() - start);
+		printf("%s%s %lld\n", words[1], cpu ? ".wall" : "", now() - start);
+		if (cpu)
+			printf("%s %lld\n", words[1], nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime));
 	}
-	return puts("") < 0;
+	return fflush(stdout) != 0;
 }

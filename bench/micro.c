@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * krsi-micro NAME...: lmbench-style tests. Prints each test's name and the nanoseconds an operation took
- * in each batch. DEEP_FILE must exist.
+ * in each batch. bench/prepare makes the files. With BENCH_BATCH, a batch grows until it takes that many nanoseconds.
  */
 #include <arpa/inet.h>
 #include <errno.h>
@@ -19,6 +19,11 @@
 
 #define DEEP_FILE "/tmp/bench/a/b/c/d/e/file" /* eight components */
 #define NEW_FILE "/tmp/bench/a/b/c/d/e/new"
+#define MOVED_FILE "/tmp/bench/a/b/c/d/e/moved"
+#define LONG "a_name_too_long_for_a_dentry_to_keep_inside"
+#define LONG_FILE "/tmp/" LONG "/" LONG "/" LONG "/" LONG "/" LONG "/" LONG "/" LONG
+#define NFS_FILE "/tmp/bench/nfs/b/c/d/e/file"
+#define NEW_NFS_FILE "/tmp/bench/nfs/b/c/d/e/new"
 #define BATCHES 31
 
 static int zero, null, listener, datagrams[2], stream[2], pipe_ends[2], unix_ends[2];
@@ -83,7 +88,11 @@ TEST(write, must(write(null, &byte, 1)))
 TEST(stat, must(stat(DEEP_FILE, &(struct stat){0})))
 TEST(open, close((int)must(open(DEEP_FILE, O_RDONLY))))
 TEST(open_write, close((int)must(open(DEEP_FILE, O_WRONLY))))
+TEST(open_long, close((int)must(open(LONG_FILE, O_WRONLY))))
+TEST(open_nfs, close((int)must(open(NFS_FILE, O_WRONLY))))
 TEST(create, close((int)must(open(NEW_FILE, O_WRONLY | O_CREAT, 0664))), must(unlink(NEW_FILE)))
+TEST(create_nfs, close((int)must(open(NEW_NFS_FILE, O_WRONLY | O_CREAT, 0664))), must(unlink(NEW_NFS_FILE)))
+TEST(rename, must(rename(DEEP_FILE, MOVED_FILE)), must(rename(MOVED_FILE, DEEP_FILE)))
 TEST(select, fd_set set = {0}; FD_SET(zero, &set); must(select(zero + 1, &set, NULL, NULL, NULL)))
 TEST(pipe, pass_byte(pipe_ends[1], pipe_ends[0]))
 TEST(unix, pass_byte(unix_ends[0], unix_ends[1]))
@@ -120,28 +129,35 @@ static const struct test {
 	void (*run)(void);
 	int batch;
 } tests[] = {
-	ROW(null, 500),	   ROW(read, 200),	  ROW(write, 200),  ROW(stat, 50), ROW(open, 50),   ROW(open_write, 50),
-	ROW(create, 10),   ROW(select, 100),	  ROW(pipe, 100),   ROW(unix, 50), ROW(signal, 50), ROW(tcp_connect, 5),
-	ROW(tcp_send, 20), ROW(udp_send, 20),	  ROW(fork, 1),	    ROW(exec, 1),  ROW(shell, 1),   ROW(chmod_666, 20),
-	ROW(metadata, 10), ROW(metadata_666, 10), ROW(tcp_bulk, 4),
+	ROW(null, 500),	     ROW(read, 200),	  ROW(write, 200),    ROW(stat, 50),	 ROW(open, 50),
+	ROW(open_write, 50), ROW(create, 10),	  ROW(select, 100),   ROW(pipe, 100),	 ROW(unix, 50),
+	ROW(signal, 50),     ROW(tcp_connect, 5), ROW(tcp_send, 20),  ROW(udp_send, 20), ROW(fork, 1),
+	ROW(exec, 1),	     ROW(shell, 1),	  ROW(chmod_666, 20), ROW(metadata, 10), ROW(metadata_666, 10),
+	ROW(tcp_bulk, 4),    ROW(open_long, 50),  ROW(rename, 10),    ROW(open_nfs, 2),	 ROW(create_nfs, 1),
 };
 
-static void measure(const struct test *test, long scale)
+static double time_batch(const struct test *test, long size)
 {
-	double costs[BATCHES + 1];
+	struct timespec start, end;
 
-	for (int batch = 0; batch <= BATCHES; batch++) {
-		struct timespec start, end;
+	clock_gettime(CLOCK_MONOTONIC, &start);
+	for (long left = size; left > 0; left--)
+		test->run();
+	clock_gettime(CLOCK_MONOTONIC, &end);
+	return (double)((end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec);
+}
 
-		clock_gettime(CLOCK_MONOTONIC, &start);
-		for (long left = test->batch * scale; left > 0; left--)
-			test->run();
-		clock_gettime(CLOCK_MONOTONIC, &end);
-		costs[batch] = (double)((end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec) /
-			       (double)(test->batch * scale);
-	}
+static void measure(const struct test *test, double least)
+{
+	double costs[BATCHES];
+	long size = test->batch;
+
+	while (time_batch(test, size) < least) /* which also warms the caches */
+		size *= 2;
+	for (int batch = 0; batch < BATCHES; batch++)
+		costs[batch] = time_batch(test, size) / (double)size;
 	printf("%s", test->name);
-	for (int batch = 1; batch <= BATCHES; batch++) /* the first warms the caches */
+	for (int batch = 0; batch < BATCHES; batch++)
 		printf(" %.1f", costs[batch]);
 	printf("\n");
 	fflush(stdout);
@@ -149,7 +165,7 @@ static void measure(const struct test *test, long scale)
 
 int main(int count, char **names)
 {
-	const char *scale = getenv("BENCH_SCALE");
+	const char *least = getenv("BENCH_BATCH");
 
 	umask(0);
 	signal(SIGUSR1, ignore);
@@ -168,7 +184,7 @@ int main(int count, char **names)
 			test++;
 		errno = EINVAL;
 		must(test < end ? 0 : -1);
-		measure(test, scale ? strtol(scale, NULL, 10) : 1);
+		measure(test, least ? strtod(least, NULL) : 0);
 	}
 	return 0;
 }

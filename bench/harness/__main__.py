@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from .configurations import AS_USER, CONFIGURATIONS, Configuration
+from .configurations import AS_USER, CONFIGURATIONS, ON_EVERY_KERNEL, Configuration
 from .experiments import EXPERIMENTS
 from .node import Node, NodeError, Samples, progress
 from .render import heat_map, markdown
@@ -19,10 +19,12 @@ from .results import Results
 from .workloads import WORKLOADS, Workload
 
 DOCS = Path(__file__).parents[2] / "docs"
+KERNELS = ("stable", "oldest", "newest")
 
 
 def launched(launcher: str, script: str) -> str:
-    return f"cd /tmp/bench; {launcher} bash --norc -ec {shlex.quote(script)}"
+    """SCHED_BATCH keeps a client and its server from preempting each other, which would vary from run to run."""
+    return f"cd /tmp/bench; chrt --batch 0 {launcher} bash --norc -ec {shlex.quote(script)}"
 
 
 def measure(node: Node, configuration: Configuration, workloads: list[Workload]) -> Samples:
@@ -45,9 +47,13 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--short", action="store_true", help="a few configurations, to keep the harness working")
     parser.add_argument("--only", metavar="REGEX", default="", help="the configurations and experiments to run")
     parser.add_argument("--no-applications", action="store_true", help="only the lmbench-style workloads")
+    parser.add_argument("--kernel", choices=KERNELS, action="append", help="default: all three")
     parser.add_argument("--output", type=Path, default=Path("build/bench"), help="default: build/bench")
     parser.add_argument("--publish", action="store_true", help="put the results into docs/performance.md")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if options.publish and (options.here or options.short or options.only or options.no_applications or options.kernel):
+        parser.error("--publish takes the whole run, in guests")
+    return options
 
 
 @contextlib.contextmanager
@@ -61,26 +67,47 @@ def attempt(name: str, results: Results) -> Iterator[None]:
         results.failures.append(name)
 
 
-def run(options: argparse.Namespace) -> Results:
-    node = Node(options.here or "ada", is_guest=not options.here)
+def is_wanted(row: Configuration, options: argparse.Namespace) -> bool:
+    if options.short:
+        return row.in_short_run
+    return any(row.name in (each.name, each.baseline) for each in CONFIGURATIONS if re.search(options.only, each.name))
+
+
+def run_on(node: Node, options: argparse.Namespace) -> Results:
     results = Results(node.unit)
-    workloads = [row for row in WORKLOADS if not (row.is_application and (options.short or options.no_applications))]
+    is_other_kernel = node.guest in KERNELS[1:]
     node.boot("")
     results.machine = node.run('. /etc/os-release; echo "$PRETTY_NAME, Linux $(uname -rm)"').strip()
+    workloads = [row for row in WORKLOADS if not (row.is_application and (options.short or options.no_applications))]
+    if is_other_kernel:
+        workloads = [row for row in workloads if row.name in ON_EVERY_KERNEL]
+    elif node.guest != "stable":
+        workloads = [
+            row for row in workloads if not (options.short and row.needs != "true") and node.succeeds(row.needs)
+        ]
     for experiment in EXPERIMENTS:
-        if node.is_guest and not options.short and re.search(options.only, experiment.__name__):
+        if node.guest == "stable" and re.search(options.only, experiment.__name__):
             with attempt(experiment.__name__, results):
                 results.figures |= experiment(node)
     for row in CONFIGURATIONS:
-        wanted = row.in_short_run if options.short else row.name == "none" or re.search(options.only, row.name)
-        if not wanted:
+        if not is_wanted(row, options) or (is_other_kernel and not row.on_every_kernel):
             continue
-        if not node.is_guest and (row.guest_only or not node.succeeds(row.needs)):
+        if not node.guest and (row.guest_only or not node.succeeds(row.needs)):
             progress(f"{row.name}: not available on this node")
             continue
         node.boot(row.boot)
         with attempt(row.name, results):
             results.samples[row.name] = measure(node, row, workloads)
+    return results
+
+
+def run(options: argparse.Namespace) -> Results:
+    if options.here:
+        return run_on(Node(options.here, None), options)
+    guests = ["plain"] if options.short else options.kernel or KERNELS
+    results, *others = (run_on(Node("ada", guest), options) for guest in guests)
+    results.other_kernels = others
+    results.failures += [f"{name} on {other.linux}" for other in others for name in other.failures]
     return results
 
 

@@ -45,10 +45,18 @@ def job_lifecycle(node: Node) -> Figures:
     found = node.samples(
         f"""{JOB}
         export KRSI_JOB=101; arrive warm; depart warm; unload warm
-        arrive first; KRSI_JOB=102; arrive later; depart later; KRSI_JOB=101; depart first; unload first
+        arrive first; KRSI_JOB=102; arrive later; depart later_end
+        KRSI_JOB=101; depart first_end; unload unload
         rmdir /sys/fs/cgroup/bench"""
     )
-    return {"first job": sum(found["first"]), "later job": sum(found["later"])}
+    return {
+        "first job": sum(found["first"] + found["first_end"] + found["unload"]),
+        "later job": sum(found["later"] + found["later_end"]),
+    } | {
+        f"{job} job waits {when}, ms": sum(found[f"{job}{stage}.wall"]) / 1e6
+        for job in ("first", "later")
+        for when, stage in (("to start", ""), ("to end", "_end"))
+    }
 
 
 def many_accounts(node: Node) -> Figures:
@@ -151,7 +159,7 @@ def large_manifest(node: Node) -> Figures:
 
 
 def detection(node: Node) -> Figures:
-    """As a Slurm job, beside HPL. The program stands in for ssh as the listener that is denied."""
+    """As a Slurm job, beside a busy process. The program stands in for ssh as the listener that is denied."""
     output = node.run(
         f"""unset SLURM_CONF; /opt/cluster/configure-node n1; cd /tmp/bench
         echo '{{"version": 1, "include": "restricted",
@@ -159,7 +167,7 @@ def detection(node: Node) -> Figures:
             >/etc/slurm/krsi/detect.json
         {AS_USER} sleep 10000 >/dev/null 2>&1 & victim=$!
         job=$({AS_USER} sbatch --parsable -o outcomes -e /dev/null --krsi-policy=detect \\
-            --wrap "krsi-linpack 500 & krsi-detect {ACTIONS} $victim; wait")
+            --wrap "head -c 10M /dev/zero | sha256sum >/dev/null & krsi-detect {ACTIONS} $victim; wait")
         krsi log -f $job --json >records; kill $victim; systemctl stop slurmd slurmctld
         jq -Rs '[splits("\\n") | split(" ")[1] // empty | tonumber]' -c outcomes; jq -sc . records"""
     )

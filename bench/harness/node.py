@@ -6,7 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-PREPARE = Path(__file__).parent.parent / "prepare"
+BENCH = Path(__file__).parent.parent
+
+# The guest serves itself, so the server's work is in each count too.
+NFS = """install -d -o $BENCH_USER /tmp/export/b/c/d/e; install -o $BENCH_USER -m 644 /dev/null /tmp/export/b/c/d/e/file
+echo '/tmp/export 127.0.0.1(rw,async,fsid=0,no_subtree_check)' >/etc/exports
+printf '%s\\n' '[nfsd]' grace-time=10 lease-time=10 vers3=n >/etc/nfs.conf
+systemctl start nfs-server; mount -t nfs4 127.0.0.1:/ /tmp/bench/nfs"""
 
 Samples = dict[str, list[float]]
 
@@ -20,28 +26,31 @@ def progress(text: str) -> None:
 
 
 class Node:
-    def __init__(self, user: str, is_guest: bool) -> None:
+    def __init__(self, user: str, guest: str | None) -> None:
+        """`guest` is a name that bench/boot takes."""
         self.user = user
-        self.is_guest = is_guest
-        self.unit = "instructions" if is_guest else "nanoseconds"
+        self.guest = guest
+        self.unit = "instructions" if guest else "nanoseconds"
         self.booted_with: str | None = None
 
     def boot(self, arguments: str) -> None:
         if arguments == self.booted_with:
             return
-        if self.is_guest:
-            progress(f"booting {arguments}")
-            subprocess.run(["bash", "-ec", 'bench_boot "$1"', "-", arguments], stdin=subprocess.DEVNULL, check=True)
+        if self.guest:
+            progress(f"booting {self.guest} {arguments}")
+            subprocess.run([BENCH / "boot", self.guest, arguments], stdin=subprocess.DEVNULL, check=True)
         self.booted_with = arguments
-        self.run(f"set -- {self.user}\n{PREPARE.read_text()}")
+        self.run(f"set -- {self.user}\n{(BENCH / 'prepare').read_text()}")
+        if self.guest == "stable":
+            self.run(NFS)
 
     def run(self, script: str) -> str:
         """Runs a script as root, and returns its output."""
         # A clock on real hardware needs longer batches than a count does.
-        scale = 1 if self.is_guest else 200
-        script = f"export SLURM_CONF=/var/tmp/bench/slurm.conf BENCH_SCALE={scale} BENCH_USER={self.user}\n{script}"
+        batch = 0 if self.guest else 20_000_000
+        script = f"export SLURM_CONF=/var/tmp/bench/slurm.conf BENCH_BATCH={batch} BENCH_USER={self.user}\n{script}"
         command = ["bash", "--norc", "-ec", script]
-        if self.is_guest:
+        if self.guest:
             command = ["bash", "-c", 'node_ssh n1 "$1"', "-", shlex.join(command)]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
         if done.returncode:

@@ -4,11 +4,12 @@
 import math
 from html import escape
 
-from .configurations import CONFIGURATIONS
-from .results import Results, limits
-from .workloads import WORKLOADS
+from .configurations import CONFIGURATIONS, EVERYDAY, Configuration
+from .results import Results
+from .targets import targets
+from .workloads import WORKLOADS, Workload
 
-CELL_WIDTH, CELL_HEIGHT, LABEL_WIDTH, HEADING_HEIGHT = 78, 22, 170, 56
+CELL_WIDTH, CELL_HEIGHT, LABEL_WIDTH, HEADING_HEIGHT = 78, 22, 190, 56
 DARKEST_AT = 100  # percent
 
 
@@ -17,36 +18,52 @@ def table(rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [rows[0], rule, *rows[1:]])
 
 
-def compared(results: Results) -> list[str]:
-    return [row.name for row in CONFIGURATIONS if row.name != row.baseline and row.name in results.samples]
-
-
-def cost_cell(results: Results, configuration: str, workload: str) -> str:
-    if not results.has(configuration, workload):
+def cost_cell(results: Results, configuration: Configuration, workload: Workload) -> str:
+    names = configuration.name, workload.name
+    if not results.has(*names):
         return ""
-    figure = results.cost if configuration == "none" else results.added
-    spread = "" if results.unit == "instructions" else f" ±{results.interval(configuration, workload):,.0f}"
-    return f"{round(figure(configuration, workload)):{',' if configuration == 'none' else '+,'}}{spread}"
+    is_baseline = configuration.name == configuration.baseline
+    spread = 0 if results.unit == "instructions" else results.interval(*names)
+    if workload.is_application and not is_baseline:
+        return f"{results.percent(*names):+.2f}%" + (
+            f" ±{100 * spread / results.baseline(*names):.2f}" if spread else ""
+        )
+    figure = f"{results.cost(*names):,.0f}" if is_baseline else f"{round(results.added(*names)):+,}"
+    return figure + (f" ±{spread:,.0f}" if spread else "")
+
+
+def costs(results: Results, title: str, columns: list[Configuration], workloads: list[Workload]) -> list[str]:
+    """A heading and a table of what was measured, after the first column's baseline; or nothing."""
+    columns = [row for row in columns if row.name != row.baseline]
+    columns = [row for row in columns if any(results.has(row.name, workload.name) for workload in workloads)]
+    workloads = [workload for workload in workloads if any(results.has(row.name, workload.name) for row in columns)]
+    if not columns:
+        return []
+    columns.insert(0, next(row for row in CONFIGURATIONS if row.name == columns[0].baseline))
+    rows = [[workload.title, *(cost_cell(results, row, workload) for row in columns)] for workload in workloads]
+    return [f"### {title}", table([["Workload", *(row.name for row in columns)], *rows])]
 
 
 def amount(value: float, unit: str) -> str:
-    return f"{value:.2f}%" if unit == "%" else f"{value:,.0f}{unit}"
+    return f"{value:.{2 if abs(value) < 10 else 1}f}%" if unit == "%" else f"{value:,.0f}{unit}"
 
 
 def markdown(results: Results) -> str:
-    names = ["none", *compared(results)]
-    costs = [[row.title, *(cost_cell(results, name, row.name) for name in names)] for row in WORKLOADS]
-    targets = [
+    verdicts = [
         [name, amount(figure, unit), amount(most, unit), "met" if figure <= most else "**missed**"]
-        for name, figure, most, unit in limits(results)
-        if not math.isnan(figure + most)
+        for name, figure, most, unit in targets(results)
     ]
-    kinds = ("run", "manifest", "closed", "actions")
+    kinds = ("waits", "run", "manifest, first", "manifest, KiB", "later job, KiB", "closed", "actions")
     others = [[name, f"{value:,.0f}"] for kind in kinds for name, value in results.figures.items() if kind in name]
+    operations = [row for row in WORKLOADS if not row.is_application]
     parts = [f"Measured in {results.unit}, on {results.machine}."]
-    if results.unit == "instructions":
-        parts += ["### Targets", table([["Case", "Measured", "At most", ""], *targets])]
-    parts += ["### What each configuration adds", table([["Workload", *names], *(r for r in costs if any(r[1:]))])]
+    if results.unit == "instructions" and verdicts:
+        parts += ["### Targets", table([["Case", "Measured", "At most", ""], *verdicts])]
+    parts += costs(results, "Applications", CONFIGURATIONS, [row for row in WORKLOADS if row.is_application])
+    for title in dict.fromkeys(row.table for row in CONFIGURATIONS):
+        parts += costs(results, title, [row for row in CONFIGURATIONS if row.table == title], operations)
+    for other in results.other_kernels:
+        parts += costs(other, f"On {other.machine}", CONFIGURATIONS, operations)
     if others:
         parts += ["### Other figures", table([["Figure", "Measured"], *others])]
     return "\n\n".join(parts) + "\n"
@@ -65,7 +82,8 @@ def heat_cell(x: int, y: int, percent: float) -> str:
 
 
 def heat_map(results: Results) -> str:
-    names = compared(results)
+    shown = [row for row in CONFIGURATIONS if row.table == EVERYDAY and row.name != row.baseline]
+    names = [row.name for row in shown if row.name in results.samples]
     rows = [row for row in WORKLOADS if results.has("none", row.name)]
     width, height = LABEL_WIDTH + CELL_WIDTH * max(len(names), 6), HEADING_HEIGHT + CELL_HEIGHT * len(rows)
     title = f"Cost relative to the baseline, in {results.unit}. Deep blue: the operation was denied, and ended early."

@@ -1,14 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""What a run measured, and the targets that it is held to."""
+"""What a run measured."""
 
 import math
+import re
 import statistics
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from .configurations import CONFIGURATIONS
 from .node import Samples
-from .workloads import WORKLOADS
 
 
 @dataclass
@@ -18,6 +17,19 @@ class Results:
     samples: dict[str, Samples] = field(default_factory=dict)
     figures: dict[str, float] = field(default_factory=dict)
     failures: list[str] = field(default_factory=list)
+    other_kernels: list["Results"] = field(default_factory=list)
+
+    @property
+    def kernel(self) -> tuple[int, ...]:
+        return tuple(map(int, re.findall(r"Linux (\d+)[.](\d+)", self.machine)[-1]))
+
+    @property
+    def linux(self) -> str:
+        return "Linux {}.{}".format(*self.kernel)
+
+    @property
+    def every_kernel(self) -> list["Results"]:
+        return sorted([self, *self.other_kernels], key=lambda results: results.kernel)
 
     def has(self, configuration: str, workload: str) -> bool:
         return workload in self.samples.get(configuration, {})
@@ -41,45 +53,3 @@ class Results:
 
     def percent(self, configuration: str, workload: str) -> float:
         return 100 * self.added(configuration, workload) / self.baseline(configuration, workload)
-
-
-def limits(results: Results) -> Iterator[tuple[str, float, float, str]]:
-    """Each target as its name, the figure, the most that it may be, and a unit."""
-    added, percent = results.added, results.percent
-    titles = {row.name: row.title for row in WORKLOADS}
-    for name in ("open", "create", "signal", "tcp_connect", "udp_send"):
-        yield (
-            f"Outside any job, {titles[name]}: twice the floor",
-            added("neighbour", name),
-            2 * added("floor", name),
-            "",
-        )
-    for ours, name in (("10 rules", "open"), ("enclave", "open_write")):
-        yield f"Under path rules, {titles[name]}: half of AppArmor", added(ours, name), added("apparmor", name) / 2, ""
-    for name in ("create", "signal", "udp_send"):
-        yield f"enclave, {titles[name]}: less than AppArmor", added("enclave", name), added("apparmor", name), ""
-    yield "restricted, TCP connect", percent("restricted", "tcp_connect"), 1, "%"
-    for ours in ("isolated", "vouching"):
-        yield f"{ours}, TCP connect", percent(ours, "tcp_connect"), 2, "%"
-    for name in ("tcp_send", "tcp_bulk"):
-        yield f"isolated, {titles[name]}", percent("isolated", name), 0.5, "%"
-    yield "restricted, a repeated denied chmod, in all", results.cost("restricted", "chmod_666"), 10_000, ""
-    yield "signed, fork and exec", percent("signed", "exec"), 2, "%"
-    for row in WORKLOADS:
-        if row.is_application:
-            worst = max(percent(name, row.name) for name in ("restricted", "enclave", "signed"))
-            yield f"{row.title}, the worst of our profiles", worst, 0.1 if row.name == "hpl" else 1, "%"
-    for large in ("256 jobs", "10,000 rules"):
-        growth = max(100 * (added(large, name) / added("10 rules", name) - 1) for name in ("open", "udp_send"))
-        yield f"{large}: growth of the added cost", growth, 10, "%"
-    for name, most in (("first job", 1e9), ("later job", 1e8)):
-        yield f"Prolog, binding and epilog, {name}", results.figures.get(name, math.nan), most, ""
-    yield "The same beside 1,023 jobs: growth", results.figures.get("growth beside many jobs", math.nan), 20, "%"
-    for count, most in (("200", 10), ("2,000", 50)):
-        growth = results.figures.get(f"growth with {count} accounts", math.nan)
-        yield f"The prolog with {count} accounts: growth", growth, most, "%"
-    yield "krsi check, of 200 accounts", results.figures.get("check of 200 accounts", math.nan), 1e9, ""
-    for name, most in (("first job", 20 * 1024), ("further job", 256)):
-        yield f"Memory, {name}", results.figures.get(f"{name}, KiB", math.nan), most, " KiB"
-    missed = results.figures.get("actions tried", math.nan) - results.figures.get("actions in event records", 0)
-    yield "Detection: actions not denied, or not recorded", missed, 0, ""
