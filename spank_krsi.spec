@@ -8,7 +8,7 @@
 %global _lto_cflags %{nil}
 
 Name:           spank_krsi
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Security policies for Slurm jobs: plugin and command, for login nodes
 License:        GPL-2.0-or-later
