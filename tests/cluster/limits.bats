@@ -21,7 +21,7 @@ metric() { root "krsi metrics | sed -n 's/^krsi_$1 //p'"; }
 	# The neighbour asks for SIGIO while the hoarder is at its limit, and the hoarder asks for more before that is due.
 	root "krsi run restricted --user ada -- hoard owners 17000 bash -c 'hold a; try sigio $other 9; try sigio-arrives child; hold c' &>hoarder &
 		eventually test -e a.held; krsi run restricted --user ada -- perl waiter &>waited & eventually test -e b.held"
-	assert_equal "$(root 'touch a.go; eventually test -e c.held; touch b.go; eventually "grep -xE \"arrived|lost\" waited"' | tail -1)" arrived
+	assert_equal "$(root 'touch a.go; eventually test -e c.held; touch b.go; eventually "grep -xE \"arrived|lost\" waited"; head -1 waited')" arrived
 	[[ $(metric 'map_entries{map="file_owners"}') == 1638[45] ]]
 	assert_equal "$(confined restricted "try sigio-arrives child; try sigio $other 9" | xargs)" 'ok ok'
 	assert_equal "$(last_events .op)" '"signal"'
