@@ -70,11 +70,12 @@ static __always_inline int judge_peers(struct peers *peers, enum krsi_op doing, 
 static __always_inline int on_process(__u64 actor, __u64 target, enum krsi_op doing, enum krsi_op suffering,
 				      __u64 second_mask)
 {
-	struct peers peers = {bpf_get_current_task(), target, slot_of(actor)};
+	struct peers peers = {.target = target, .actor_slot = slot_of(actor)};
 
 	peers.target_slot = actor == target ? peers.actor_slot : slot_of(target);
 	if (is_unwatched(&peers, doing, suffering))
 		return 0;
+	peers.actor = bpf_get_current_task();
 	peers.actor_uid = uid_of(actor);
 	return judge_peers(&peers, doing, suffering, second_mask, !peers.actor_slot && is_root(actor));
 }
