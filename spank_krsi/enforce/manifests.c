@@ -57,7 +57,8 @@ static bool has_digests(const struct pinned *pinned, const struct manifest *mani
 		return false;
 	is_same = memcmp(held, manifest->digests, size) == 0;
 	munmap(held, size);
-	return is_same;
+	/* No lock is held, so another manifest may have taken the slot before its map was opened. */
+	return is_same && find_slot(descriptions, manifest_description(manifest)) == slot;
 }
 
 bool manifest_is_held(const struct manifest *manifest)
