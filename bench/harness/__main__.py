@@ -7,6 +7,7 @@ import dataclasses
 import json
 import re
 import shlex
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -62,7 +63,7 @@ def attempt(name: str, results: Results) -> Iterator[None]:
     progress(name)
     try:
         yield
-    except NodeError as error:
+    except (NodeError, subprocess.CalledProcessError) as error:
         print(error, file=sys.stderr)
         results.failures.append(name)
 
@@ -95,8 +96,8 @@ def run_on(node: Node, options: argparse.Namespace) -> Results:
         if not node.guest and (row.guest_only or not node.succeeds(row.needs)):
             progress(f"{row.name}: not available on this node")
             continue
-        node.boot(row.boot)
         with attempt(row.name, results):
+            node.boot(row.boot)
             results.samples[row.name] = measure(node, row, workloads)
     return results
 
@@ -105,19 +106,22 @@ def run(options: argparse.Namespace) -> Results:
     if options.here:
         return run_on(Node(options.here, None), options)
     guests = ["plain"] if options.short else options.kernel or KERNELS
-    results, *others = (run_on(Node("ada", guest), options) for guest in guests)
-    results.other_kernels = others
-    results.failures += [f"{name} on {other.linux}" for other in others for name in other.failures]
+    results = run_on(Node("ada", guests[0]), options)
+    for guest in guests[1:]:
+        with attempt(f"the {guest} kernel", results):
+            other = run_on(Node("ada", guest), options)
+            results.other_kernels.append(other)
+            results.failures += [f"{name} on {other.linux}" for name in other.failures]
     return results
 
 
 def main() -> None:
     options = parse_options()
     results = run(options)
-    print(markdown(results))
     options.output.mkdir(parents=True, exist_ok=True)
     (options.output / "results.json").write_text(json.dumps({"version": 1, **dataclasses.asdict(results)}) + "\n")
     (options.output / "heat-map.svg").write_text(heat_map(results))
+    print(markdown(results))
     progress(f"wrote results.json and heat-map.svg in {options.output}")
     if results.failures:
         sys.exit(f"these failed, for the reasons above: {', '.join(results.failures)}")

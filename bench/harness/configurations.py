@@ -45,7 +45,8 @@ for ((i = 0; i < 600; i++)); do ! grep -q 'Starting to listen' /var/tmp/bench/fa
 
 SELINUX = """mount -t selinuxfs none /sys/fs/selinux || true
 sed -i s/=disabled/=permissive/ /etc/selinux/config; load_policy
-restorecon -RF /dev /usr/local /tmp; chcon -R -t user_tmp_t /tmp/bench; setenforce 1"""
+restorecon -RF /dev /usr/local /tmp; find /tmp/bench -name nfs -prune -o -exec chcon -h -t user_tmp_t {} +
+setenforce 1"""
 
 
 def neighbours(profile: str, count: int) -> str:
@@ -113,7 +114,7 @@ ONLY_ITS_USER = f"""rm -f /tmp/bench/serving; {ours("isolated")} sh -ec '{SERVE}
 until [ -e /tmp/bench/serving ]; do kill -0 $job; sleep 0.1; done
 setpriv --reuid=nobody {CALL} | grep -x ETIMEDOUT; wait $job"""
 
-WITH_PORTS, AT_SCALE, IN_CONTAINER = "With private ports", "With more rules and more jobs", "Inside a container"
+WITH_PORTS, AT_SCALE, IN_CONTAINER = "With private ports", "With other rules, and more jobs", "Inside a container"
 APPARMOR = "apparmor_parser {} /var/tmp/bench/apparmor"
 
 CONFIGURATIONS = [
@@ -177,7 +178,11 @@ CONFIGURATIONS = [
     ),
     Configuration("landlock", f"{AS_USER} krsi-peer landlock", WRITE_OUTSIDE, needs="krsi-peer landlock true"),
     Configuration(
-        "10 values", ours("paths-10"), WRITE_OUTSIDE, workloads=SCALING, table=AT_SCALE, on_every_kernel=True
+        "10 values", ours("paths-10"), WRITE_OUTSIDE, workloads=ON_EVERY_KERNEL, table=AT_SCALE, on_every_kernel=True
+    ),
+    *(
+        Configuration(f"{n} deep", ours(f"deep-{n}"), WRITE_OUTSIDE, workloads=(*FILES, "open_long"), table=AT_SCALE)
+        for n in (3, 7)
     ),
     Configuration("10,000 values", ours("paths-10000"), WRITE_OUTSIDE, workloads=SCALING, table=AT_SCALE),
     Configuration(
@@ -187,7 +192,7 @@ CONFIGURATIONS = [
         "256 jobs",
         ours("paths-10"),
         WRITE_OUTSIDE,
-        proof="krsi status --json | jq -e '[.jobs[] | select(.tasks > 0)] | length == 255'",
+        proof="krsi status --json | jq -e '.builds[0] | .bindings == 255 and .tasks >= 255'",
         setup=sleepers(255),
         teardown=NO_SLEEPERS,
         workloads=SCALING,

@@ -23,9 +23,10 @@ stage() { krsi-clock --cpu $1 1 $programs/krsi-$2 $3 $arguments; }
 step() {
     cgroup=/sys/fs/cgroup/bench/job_$KRSI_JOB/step_$2/slurm; mkdir -p $cgroup
     (echo 0 >$cgroup/cgroup.procs; export KRSI_STEP=$2 KRSI_COUNTS="0 0"
-        stage $1 prolog step; [ $2 = extern ] || stage $1 epilog summary)
+        stage $1 prolog step; [ $2 = extern ] || stage ${3:-$1} epilog summary)
 }
-arrive() { stage $1 prolog land; step $1 extern; step $1 batch; krsi status | grep -q "^ *$KRSI_JOB .*confined"; }
+# A second name takes the batch step's summary, which comes at the job's end.
+arrive() { stage $1 prolog land; step $1 extern; step $1 batch $2; krsi status | grep -q "^ *$KRSI_JOB .*confined"; }
 depart() {
     arguments="$arguments keep_loaded=yes" stage $1 epilog leave
     find /sys/fs/cgroup/bench/job_$KRSI_JOB -depth -type d -delete
@@ -45,7 +46,7 @@ def job_lifecycle(node: Node) -> Figures:
     found = node.samples(
         f"""{JOB}
         export KRSI_JOB=101; arrive warm; depart warm; unload warm
-        arrive first; KRSI_JOB=102; arrive later; depart later_end
+        arrive first first_end; KRSI_JOB=102; arrive later later_end; depart later_end
         KRSI_JOB=101; depart first_end; unload unload
         rmdir /sys/fs/cgroup/bench"""
     )
@@ -53,7 +54,7 @@ def job_lifecycle(node: Node) -> Figures:
         "first job": sum(found["first"] + found["first_end"] + found["unload"]),
         "later job": sum(found["later"] + found["later_end"]),
     } | {
-        f"{job} job waits {when}, ms": sum(found[f"{job}{stage}.wall"]) / 1e6
+        f"{job} job waits {when}, ms at 1 GHz": sum(found[f"{job}{stage}.wall"]) / 1e6
         for job in ("first", "later")
         for when, stage in (("to start", ""), ("to end", "_end"))
     }

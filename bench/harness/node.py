@@ -63,6 +63,10 @@ class Node:
     def samples(self, script: str) -> Samples:
         """Runs a script that prints lines of a name and numbers."""
         found: Samples = {}
-        for name, *numbers in map(str.split, self.run(script).splitlines()):
-            found.setdefault(name, []).extend(map(float, numbers))
+        output = self.run(script)
+        try:
+            for name, *numbers in map(str.split, output.splitlines()):
+                found.setdefault(name, []).extend(map(float, numbers))
+        except ValueError as error:
+            raise NodeError(f"this is not all names and numbers:\n{output}") from error
         return found

@@ -20,7 +20,7 @@ def table(rows: list[list[str]]) -> str:
 
 def cost_cell(results: Results, configuration: Configuration, workload: Workload) -> str:
     names = configuration.name, workload.name
-    if not results.has(*names):
+    if not results.has(*names) or not results.has(configuration.baseline, workload.name):
         return ""
     is_baseline = configuration.name == configuration.baseline
     spread = 0 if results.unit == "instructions" else results.interval(*names)

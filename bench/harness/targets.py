@@ -26,15 +26,11 @@ def share(results: Results, ours: str, peer: str, workloads: tuple[str, ...]) ->
 def against_apparmor(results: Results) -> Targets:
     opens = ("open", "open_write")
     for kernel in results.every_kernel:
+        outside = share(kernel, "10 values", "apparmor", opens)
+        inside = share(kernel, "container, 10 values", "container, apparmor", opens)
         most = 25 if kernel.kernel >= (6, 12) else 50
-        yield (
-            f"Open under path rules, of AppArmor's cost, {kernel.linux}",
-            share(kernel, "10 values", "apparmor", opens),
-            most,
-            "%",
-        )
-    inside = share(results, "container, 10 values", "container, apparmor", opens)
-    yield "The same inside a container", inside, 50, "%"
+        yield f"Open under 10 values, of AppArmor's cost, {kernel.linux}", outside, most, "%"
+        yield f"The same inside a container, {kernel.linux}", inside, 50, "%"
     for name, most in (("create", 35), ("signal", 100), ("udp_send", 100)):
         yield f"enclave, {TITLES[name]}, of AppArmor's cost", share(results, "enclave", "apparmor", (name,)), most, "%"
 
@@ -64,7 +60,7 @@ def applications(results: Results) -> Targets:
         title = f"The worst application {kind} private ports: {TITLES[name]}, under {ours}"
         yield title, worst([cost[0] for cost in costs]), 0.75, "%"
     hpl = worst([results.percent(ours, "hpl") for ours in WITHOUT_PORTS + WITH_PORTS])
-    yield "HPL, under the worst of those profiles", hpl, 0.1, "%"
+    yield "HPL's solve, under the worst of those profiles", hpl, 0.1, "%"
 
 
 def jobs(results: Results) -> Targets:

@@ -71,7 +71,7 @@ WORKLOADS = [
     micro("metadata", "metadata stress, 0664"),
     micro("metadata_666", "metadata stress, 0666"),
     micro("chmod_666", "chmod 0666"),
-    Workload("hpl", "HPL, two ranks", HPL, is_application=True, needs="which mpirun hpcc"),
+    Workload("hpl", "HPL's solve, two ranks", HPL, is_application=True, needs="which mpirun hpcc"),
     application("python", "Python imports", "python3", f"python3 -c 'import {MODULES}'"),
     application("build", "C build", "make cc", "cd source; rm -f main *.o; make -s"),
     application(
