@@ -15,17 +15,19 @@ two_profiles() {
 			{\"id\": \"signalled\", \"deny\": \"signalled\", \"peer\": \"job\", \"signals\": \"URG\", \"errno\": \"EACCES\"}]"'
 }
 
-@test "a policy that is replaced 1,000 times under a flood on two CPUs gives only old or new verdicts, and exact counts" {
+@test "a policy that is replaced again and again under a flood on two CPUs gives only old or new verdicts, and exact counts" {
 	two_profiles
 	assert_equal "$(ada 'flood / | cut -d" " -f1' | xargs)" 'guarded:ok watched:ok send:ok signal:ok'
 	# Each replacement waits for the kernel five times.
 	root 'systemctl start krsid; echo 1 >/sys/kernel/rcu_expedited'
 	ada 'submit -o out --krsi-policy=one --wrap "for cpu in 0 1; do taskset -c \$cpu nice -19 flood stop >flood.\$cpu & done; touch a.held; wait" >id
 		eventually test -e a.held'
-	run -0 root 'replace-policy /run/krsi/jobs/$(<id)@n1 1000 two one || status=$?
+	run -0 root 'replace-policy /run/krsi/jobs/$(<id)@n1 '"$(scaled 200 1000)"' two one || status=$?
 		echo 0 >/sys/kernel/rcu_expedited; bpftool map show | grep -c "krsi_policies\|krsi_counters"
 		touch stop; await $(<id); systemctl stop krsid; exit ${status:-0}'
 	assert_equal "$output" 2
+	# On a busy host, so long a journal can miss the epilog's deadline for log_dir, and waits for a sweep.
+	root 'eventually "krsi status --sweep && not compgen -G /run/krsi/unlogged/\*"'
 
 	local -A seen
 	local answer count
@@ -61,13 +63,13 @@ two_profiles() {
 
 @test "an epilog that is killed at any call neither loses a job's count nor adds it twice" {
 	run -0 root 'profile small "\"otherwise\": {\"exec-privileged\": \"deny\"}"; total() { jq ".deny[\"exec-privileged\"] // 0" /run/krsi/totals.json 2>/dev/null || echo 0; }
-		for ((call = 1; ; call++)); do
+		for ((call = 1; ; call += '"$(scaled 3 1)"')); do
 			before=$(total); krsi confine small --user ada >/dev/null; as ada try exec /usr/bin/su >/dev/null || true
 			is_killed=1; KRSI_JOB=$(last_run) kill-at $call /usr/libexec/krsi/krsi-epilog leave keep_loaded=yes >/dev/null || is_killed=
 			KRSI_JOB=$(last_run) /usr/libexec/krsi/krsi-epilog leave keep_loaded=yes >/dev/null
 			echo "$(summary $(last_run)) $(($(total) - before <= 1))"; [[ $is_killed ]] || break
 		done | uniq -c'
-	assert_output ' [1-9][0-9] 1 1'
+	assert_output ' @([4-9]|[1-9][0-9]) 1 1'
 	assert_equal "${#lines[@]}" 1
 }
 

@@ -39,6 +39,7 @@ next_job_works() {
 }
 
 @test "killing the first prolog while it loads, or the last epilog while it unloads, leaves work that the next finishes" {
+	only_with_all
 	# `finish` says what the kill left, to show that it came in the midst of the work.
 	run -0 root 'profile small "\"otherwise\": {\"exec-privileged\": \"deny\"}"; echo "required spank_krsi.so" >/etc/slurm/plugstack.conf
 		export KRSI_UID=2001 KRSI_CHOICE=small SLURM_JOB_USER=ada KRSI_JOB=9999
@@ -128,6 +129,7 @@ next_job_works() {
 }
 
 @test "without bpf in the lsm= list, a confined job doesn't run and doctor names the fix" {
+	only_with_all
 	[[ ! -f $KRSI_RUN/n2/pid ]] || { root 'umount -lf /proj' && stop_node n2; }
 	start_node "$KRSI_GUEST" n2 lsm=lockdown,capability,yama 3>&- </dev/null
 	on n2 'install -d -m 1777 /work'

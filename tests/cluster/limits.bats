@@ -90,6 +90,7 @@ metric() { root "krsi metrics | sed -n 's/^krsi_$1 //p'"; }
 }
 
 @test "a prolog looks at only a few other jobs, and a sweep lets others have the lock" {
+	only_with_all
 	run -0 root 'export KRSI_UID=2001 SLURM_JOB_USER=ada; land() { KRSI_JOB=$1 /usr/libexec/krsi/krsi-prolog land keep_loaded=yes >/dev/null; }
 		land 20000; cd /run/krsi/jobs; sed -i "s/\"has_extern\":0/\"has_extern\":1/" */job.json
 		for job in {20001..20200}; do mkdir $job@n1; sed "s/\"run\":\"/&$job/" 20000@n1/job.json >$job@n1/job.json; done

@@ -119,6 +119,7 @@ refusals() { root "events \$(<servers.id) '$1' | sort -u"; }
 }
 
 @test "a socket stays its job's when it shares a port, is older than the policy, or its process has left the job's cgroup" {
+	only_with_all
 	root "profile p $JOB_ONLY; krsi status --sweep >/dev/null"
 	# Half of the calls go to each listener, and only the job's half is refused.
 	ada 'try serve tcp :: 7000; start_servers --krsi-policy=isolated; reaches $(yes tcp@::1 | head -n 30)'
@@ -195,7 +196,7 @@ for host in range(250):
 		sattach $SLURM_JOB_ID.0 </dev/null >attached & eventually grep attached attached
 		srun -n1 echo waited & sleep 3; touch a.go; wait
 	SCRIPT
-	for choice in isolated private-ports,restricted; do
+	for choice in isolated $(scaled '' private-ports,restricted); do
 		run -0 ada "cd /proj/lab; OMPI_MCA_btl_tcp_if_include=10.9.0.0/24 OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_btl=self,vader,tcp \
 			batch -p pair -N2 -n4 --ntasks-per-node=2 --krsi-policy=$choice --wrap '$launcher ./ranks'"
 		assert_output '4 ranks, 2 on this node, sum 6'
@@ -210,6 +211,7 @@ for host in range(250):
 }
 
 @test "nothing stays attached after the last such job, and systemd's own filter works throughout" {
+	only_with_all
 	local filtered='systemd-run -q --wait -p IPAddressDeny=any -p IPAddressAllow=::1 bash -c'
 	root 'echo required spank_krsi.so >/etc/slurm/plugstack.conf; krsi status --sweep >/dev/null; bpftool cgroup show /sys/fs/cgroup >before
 		as ada submit -o /dev/null --krsi-policy=baseline --wrap "bash -c \"hold a\""; eventually test -e a.held'

@@ -35,6 +35,7 @@ STATE='ls -A /data /data/* /work /run/krsi/jobs /var/log/krsi /usr/share/krsi; c
 }
 
 @test "it fails when a hook is detached by hand, and doctor attaches it again" {
+	only_with_all
 	root 'profile p "\"rules\": [{\"deny\": \"write\", \"path\": \"/data\"}]"; krsi confine p --user ada; touch /data/f; rm /sys/fs/bpf/krsi/*/krsi_unlink'
 	run -1 root 'krsi selftest'
 	assert_output $'\nwrong  *write  *unlink  *ok  *ok\n' "wrong: write, unlink, in the private tmpfs: the rule didn't stop it" \
