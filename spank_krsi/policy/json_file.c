@@ -78,6 +78,11 @@ static const char *diagnose(const json_error_t *error, const char *text, size_t 
 	if (json_error_code(error) == json_error_duplicate_key)
 		return format("duplicate key %s; keep one",
 			      token ? join(words(token + strlen(" near "), "\""), "") : "");
+	if (json_error_code(error) == json_error_null_character ||
+	    json_error_code(error) == json_error_null_byte_in_key)
+		return "text can't hold \\u0000; remove it";
+	if (text[at] == '`')
+		return "backticks are Markdown's, not JSON's; keep only the text between the ``` lines";
 	if (text[at] == '/' || text[at] == '#')
 		return "JSON has no comments; use a \"comment\" key";
 	if ((text[at] == ']' || text[at] == '}') && before && text[before - 1] == ',')

@@ -33,6 +33,8 @@ BAD='"rules": [{"deny": "connect", "too": ["any"]}]|unknown key '\''too'\''; did
 UNSEEN='"mode": "audit", "mode": "enforce"|duplicate key '\''mode'\''
 "mode": "audit", "Mode": "enforce"|duplicate key '\''mode'\''
 "include": ["restricted",]|trailing comma
+"comment": "a\u0000b"|hold ?u0000; remove it
+"a\u0000b": 1|hold ?u0000; remove it
 "rules": [{"allow": "read", "alert": true}]|put an audit rule with '\''alert'\'' before it
 "mode": "audit" // for now|JSON has no comments
 '\''mode'\'': 1|straight double quotes
@@ -56,6 +58,11 @@ UNSEEN='"mode": "audit", "mode": "enforce"|duplicate key '\''mode'\''
 		run -1 krsi check
 		assert_output "error: $SITE/krsi/p.json:2: *$message"
 	done <<<"$BAD"$'\n'"$UNSEEN"
+	for keys in '```json\n{"version": 1}\n```\n' '{"version": 1}\n```\n'; do
+		printf %b "$keys" >krsi/p.json
+		run -1 krsi check
+		assert_output "p.json:[12]: backticks are Markdown's"
+	done
 	printf '{"version": 2}' >krsi/p.json
 	run -1 krsi check krsi/p.json
 	assert_output 'this release reads "version": 1, not 2'
