@@ -35,7 +35,7 @@ def measure(node: Node, configuration: Configuration, workloads: list[Workload])
     node.run(configuration.setup)
     try:
         node.run(configuration.proof)
-        proof = f"if {{ {denies}; }} 2>/dev/null; then echo it is not enforcing; exit 1; fi" if denies else "true"
+        proof = f"if {{ {denies}; }} &>/dev/null; then echo it is not enforcing; exit 1; fi" if denies else "true"
         scripts = [row.script for row in workloads if row.name in (configuration.workloads or [row.name])]
         return node.samples(launched(configuration.launcher, "\n".join([proof, *scripts])))
     finally:

@@ -14,8 +14,9 @@ class Workload:
     needs: str = "true"  # it is left out where this fails
 
 
+# SELinux denies UCX its patching of libc, which it would report among the figures.
 MPIRUN = (
-    "mpirun -np 2 --oversubscribe --bind-to none --mca pml ob1 --mca mpi_yield_when_idle 1 "
+    "UCX_LOG_FILE=stderr mpirun -np 2 --oversubscribe --bind-to none --mca pml ob1 --mca mpi_yield_when_idle 1 "
     "--mca btl_tcp_if_include lo --mca btl self,"
 )
 HPL = f"""for run in 1 2 3; do
