@@ -69,7 +69,7 @@ two_profiles() {
 			KRSI_JOB=$(last_run) /usr/libexec/krsi/krsi-epilog leave keep_loaded=yes >/dev/null
 			echo "$(summary $(last_run)) $(($(total) - before <= 1))"; [[ $is_killed ]] || break
 		done | uniq -c'
-	assert_output ' @([4-9]|[1-9][0-9]) 1 1'
+	assert_output " $(scaled '@([4-9]|[1-9][0-9])' '[1-9][0-9]') 1 1"
 	assert_equal "${#lines[@]}" 1
 }
 
