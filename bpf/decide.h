@@ -48,22 +48,30 @@ KRSI_INLINE bool krsi_same_key(const struct krsi_key *a, const struct krsi_key *
 	       !((a->words[1] ^ b->words[1]) | (a->words[2] ^ b->words[2]) | (a->words[3] ^ b->words[3]));
 }
 
-/* Returns NULL if the dictionary has no such key. */
-KRSI_INLINE const struct krsi_match *krsi_find(krsi_table table, const struct krsi_policy *policy,
-					       const struct krsi_key *key)
+/* Returns NULL if the dictionary has no such key. Otherwise `index` is that of its cell. */
+KRSI_INLINE const struct krsi_match *krsi_locate(krsi_table table, const struct krsi_policy *policy,
+						 const struct krsi_key *key, __u32 *index)
 {
 	__u64 hash = krsi_hash(policy->seed, key);
-	const union krsi_cell *cell = krsi_cell(table, policy->dictionary + (hash & policy->dictionary_mask));
+	const union krsi_cell *cell = krsi_cell(table, *index = policy->dictionary + (hash & policy->dictionary_mask));
 
 	if (!cell || !krsi_same_key(&cell->entry.key, key)) {
 		/* A key is put in its second cell only if its first is taken. */
 		if (!cell || !cell->entry.key.parent)
 			return 0;
-		cell = krsi_cell(table, policy->dictionary + ((hash >> 32) & policy->dictionary_mask));
+		cell = krsi_cell(table, *index = policy->dictionary + ((hash >> 32) & policy->dictionary_mask));
 		if (!cell || !krsi_same_key(&cell->entry.key, key))
 			return 0;
 	}
 	return &cell->entry.match;
+}
+
+KRSI_INLINE const struct krsi_match *krsi_find(krsi_table table, const struct krsi_policy *policy,
+					       const struct krsi_key *key)
+{
+	__u32 index;
+
+	return krsi_locate(table, policy, key, &index);
 }
 
 KRSI_INLINE const struct krsi_match *krsi_find_name(krsi_table table, const struct krsi_policy *policy,

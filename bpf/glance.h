@@ -10,8 +10,7 @@
 
 #define NAMES_IN_MOUNT 20
 #define STEPS_ABOVE 12 /* names and mounts, above the file's own mount */
-#define NAMES_MATCHED 6
-_Static_assert(NAMES_MATCHED <= RING, "the ring keeps the names that are matched");
+#define NO_CELL ~0U
 
 /* A glance gives one word: a krsi_match's `watched`, above that its `enforced_set`, and then this. */
 #define IS_FIXED KRSI_BIT(63)
@@ -49,14 +48,33 @@ static __always_inline bool climb(struct trail *trail, __u64 *depth, __u64 addre
 	return true;
 }
 
-__noinline __u32 bit_of_long_name(__u64 dentry)
+/*
+ * Returns the index of its cell, 0 if no rule has the name, or NO_CELL if its first chunk can't tell. It is global,
+ * so that the verifier reads it once and not at every step.
+ */
+__noinline __u32 find_long_name(__u64 dentry, __u32 parent, __u32 parents_names, __u32 policy_index)
 {
-	struct krsi_key chunk = {};
+	struct krsi_key chunk = {.parent = parent};
+	const struct krsi_policy *policy;
+	krsi_table table;
+	__u64 name, size;
 	__u16 length;
+	__u32 index;
 
-	bpf_probe_read_kernel(chunk.words, 1, (void *)read_name_of(dentry, &length));
-	chunk.length = length;
-	return krsi_name_bit(&chunk);
+	name = read_name_of(dentry, &length);
+	size = chunk.length = length;
+	barrier_var(size);
+	if (size > KRSI_CHUNK)
+		size = KRSI_CHUNK;
+	if (bpf_probe_read_kernel(chunk.words, size, (void *)name))
+		return NO_CELL;
+	if (!(parents_names & krsi_name_bit(&chunk)))
+		return 0;
+	if (!(table = entry_at(&policies, policy_index)) || !(policy = entry_at(table, 0)))
+		return NO_CELL;
+	if (!krsi_locate(table, policy, &chunk, &index))
+		return 0;
+	return chunk.length > KRSI_CHUNK ? NO_CELL : index;
 }
 
 __noinline __u64 glance_from(struct trail *trail, __u64 depth, __u64 mount, __u32 policy_index)
@@ -70,17 +88,26 @@ __noinline __u64 glance_from(struct trail *trail, __u64 depth, __u64 mount, __u3
 		return ANYTHING;
 	match = &policy->roots[KRSI_ROOT_FILES];
 #pragma unroll
-	for (int step = 0; step <= NAMES_MATCHED; step++) {
+	for (int step = 0; step <= RING; step++) {
 		const struct krsi_match *next;
 		const struct dentry *dentry;
 		struct krsi_key chunk = {};
 
 		if (!depth || !(chunk.parent = match->node))
 			return summary_of(match) | match->is_fixed * IS_FIXED;
-		if (step == NAMES_MATCHED)
+		if (step == RING)
 			break;
-		if (!read_inline_name(dentry = trail->ring[--depth % RING], chunk.words, &chunk.length))
-			return match->names & bit_of_long_name(address_of(dentry)) ? ANYTHING : summary_of(match);
+		if (!read_inline_name(dentry = trail->ring[--depth % RING], chunk.words, &chunk.length)) {
+			__u32 index = find_long_name(address_of(dentry), match->node, match->names, policy_index);
+			const union krsi_cell *cell;
+
+			if (!index)
+				return summary_of(match);
+			if (!(cell = krsi_cell(table, index)))
+				break;
+			match = &cell->entry.match;
+			continue;
+		}
 		if (krsi_snapshot_folder(&chunk))
 			break;
 		if (!(next = krsi_find_name(table, policy, match, &chunk)))

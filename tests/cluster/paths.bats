@@ -231,6 +231,7 @@ every_route() {
 	root 'cat >shapes' <<-'SCRIPT'
 		repeat() { printf "$1%.0s" $(seq "$2"); }
 		for length in {1..18} 31 32 33 39 40 41; do echo "/data/$1/$(repeat n "$length")"; done
+		for length in 17 32 33; do echo "/data/$1/$(repeat l "$length")/$(repeat l "$length")/r"; done
 		for depth in {1..8}; do echo "/data/$1$(repeat /d "$depth")/r"; done
 		for mounts in {1..8}; do echo "/data/$1$(repeat /m "$mounts")/r"; done
 	SCRIPT
@@ -246,8 +247,8 @@ every_route() {
 			dir=/data/$side/n; for depth in {1..20}; do dir+=/x; mkdir $dir; touch $dir/{f,h}; done
 		done; chown -R ada /data
 		profile p "\"rules\": [{\"deny\": [\"read\", \"write\"], \"path\": $({ bash shapes closed; bash shapes open | sed s/$/o/; } | jq -Rn "[inputs]")}]"'
-	assert_equal "$(confined p 'bash tries closed; bash tries open' | xargs)" '184 EPERM 184 ok'
-	assert_equal "$(ada 'bash tries closed' | xargs)" '184 ok'
+	assert_equal "$(confined p 'bash tries closed; bash tries open' | xargs)" '196 EPERM 196 ok'
+	assert_equal "$(ada 'bash tries closed' | xargs)" '196 ok'
 }
 
 @test "variables stand for the job's own values, and a user's symlink can't widen an allow" {
