@@ -3,13 +3,12 @@
 
 import argparse
 import contextlib
-import dataclasses
-import json
+import functools
 import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from .configurations import AS_USER, CONFIGURATIONS, ON_EVERY_KERNEL, Configuration
@@ -50,10 +49,13 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--no-applications", action="store_true", help="only the lmbench-style workloads")
     parser.add_argument("--kernel", choices=KERNELS, action="append", help="default: all three")
     parser.add_argument("--output", type=Path, default=Path("build/bench"), help="default: build/bench")
+    parser.add_argument("--resume", action="store_true", help="finish the run in --output, of this same build")
     parser.add_argument("--publish", action="store_true", help="put the results into docs/performance.md")
     options = parser.parse_args()
     if options.publish and (options.here or options.short or options.only or options.no_applications or options.kernel):
         parser.error("--publish takes the whole run, in guests")
+    if options.resume and not (options.output / "results.json").exists():
+        parser.error(f"there is no run to resume in {options.output}")
     return options
 
 
@@ -74,8 +76,7 @@ def is_wanted(row: Configuration, options: argparse.Namespace) -> bool:
     return any(row.name in (each.name, each.baseline) for each in CONFIGURATIONS if re.search(options.only, each.name))
 
 
-def run_on(node: Node, options: argparse.Namespace) -> Results:
-    results = Results(node.unit)
+def run_on(node: Node, options: argparse.Namespace, results: Results, save: Callable[[], None]) -> None:
     is_other_kernel = node.guest in KERNELS[1:]
     node.boot("")
     results.machine = node.run('. /etc/os-release; echo "$PRETTY_NAME, Linux $(uname -rm)"').strip()
@@ -87,11 +88,14 @@ def run_on(node: Node, options: argparse.Namespace) -> Results:
             row for row in workloads if not (options.short and row.needs != "true") and node.succeeds(row.needs)
         ]
     for experiment in EXPERIMENTS:
-        if node.guest == "stable" and re.search(options.only, experiment.__name__):
-            with attempt(experiment.__name__, results):
+        name = experiment.__name__
+        if node.guest == "stable" and re.search(options.only, name) and name not in results.experiments:
+            with attempt(name, results):
                 results.figures |= experiment(node)
+                results.experiments.append(name)
+                save()
     for row in CONFIGURATIONS:
-        if not is_wanted(row, options) or (is_other_kernel and not row.on_every_kernel):
+        if row.name in results.samples or not is_wanted(row, options) or (is_other_kernel and not row.on_every_kernel):
             continue
         if not node.guest and (row.guest_only or not node.succeeds(row.needs)):
             progress(f"{row.name}: not available on this node")
@@ -99,27 +103,30 @@ def run_on(node: Node, options: argparse.Namespace) -> Results:
         with attempt(row.name, results):
             node.boot(row.boot)
             results.samples[row.name] = measure(node, row, workloads)
-    return results
+            save()
 
 
 def run(options: argparse.Namespace) -> Results:
-    if options.here:
-        return run_on(Node(options.here, None), options)
-    guests = ["plain"] if options.short else options.kernel or KERNELS
-    results = run_on(Node("ada", guests[0]), options)
-    for guest in guests[1:]:
-        with attempt(f"the {guest} kernel", results):
-            other = run_on(Node("ada", guest), options)
-            results.other_kernels.append(other)
+    guests = [None] if options.here else ["plain"] if options.short else options.kernel or KERNELS
+    first, *others = (Node(options.here or "ada", guest) for guest in guests)
+    path = options.output / "results.json"
+    results = Results.resumed(path) if options.resume else Results(first.unit)
+    save = functools.partial(results.save, path)
+    run_on(first, options, results, save)
+    results.other_kernels += [Results(node.unit) for node in others[len(results.other_kernels) :]]
+    for node, other in zip(others, results.other_kernels, strict=False):
+        with attempt(f"the {node.guest} kernel", results):
+            run_on(node, options, other, save)
             results.failures += [f"{name} on {other.linux}" for name in other.failures]
+    save()
+    results.other_kernels = [other for other in results.other_kernels if other.machine]
     return results
 
 
 def main() -> None:
     options = parse_options()
-    results = run(options)
     options.output.mkdir(parents=True, exist_ok=True)
-    (options.output / "results.json").write_text(json.dumps({"version": 1, **dataclasses.asdict(results)}) + "\n")
+    results = run(options)
     (options.output / "heat-map.svg").write_text(heat_map(results))
     print(markdown(results))
     progress(f"wrote results.json and heat-map.svg in {options.output}")

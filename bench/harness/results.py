@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """What a run measured."""
 
+import json
 import math
 import re
 import statistics
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 
 from .configurations import CONFIGURATIONS
 from .node import Samples
@@ -16,8 +18,20 @@ class Results:
     machine: str = ""
     samples: dict[str, Samples] = field(default_factory=dict)
     figures: dict[str, float] = field(default_factory=dict)
+    experiments: list[str] = field(default_factory=list)  # those that gave the figures
     failures: list[str] = field(default_factory=list)
     other_kernels: list["Results"] = field(default_factory=list)
+
+    def save(self, path: Path) -> None:
+        path.write_text(json.dumps({"version": 1, **asdict(self)}) + "\n")
+
+    @classmethod
+    def resumed(cls, path: Path) -> "Results":
+        """What failed is forgotten, so that it is tried again."""
+        saved = json.loads(path.read_text())
+        del saved["version"]
+        others = [cls(**other | {"failures": []}) for other in saved["other_kernels"]]
+        return cls(**saved | {"failures": [], "other_kernels": others})
 
     @property
     def kernel(self) -> tuple[int, ...]:
