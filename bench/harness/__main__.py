@@ -107,8 +107,8 @@ def run_on(node: Node, options: argparse.Namespace, results: Results, save: Call
 
 
 def run(options: argparse.Namespace) -> Results:
-    guests = [None] if options.here else ["plain"] if options.short else options.kernel or KERNELS
-    first, *others = (Node(options.here or "ada", guest) for guest in guests)
+    guests = ["plain"] if options.short else options.kernel or KERNELS
+    first, *others = [Node(options.here, None)] if options.here else [Node("ada", guest) for guest in guests]
     path = options.output / "results.json"
     results = Results.resumed(path) if options.resume else Results(first.unit)
     save = functools.partial(results.save, path)
