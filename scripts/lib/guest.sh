@@ -27,16 +27,16 @@ free_port() {
 # Starts NODE from the image in DIR, with extra kernel arguments. Nothing is written to the image.
 boot_node() {
 	local dir=$1 node=$2 kernel_arguments=${3:-} run=$KRSI_RUN/$2 machine console=ttyS0 disks=() disk own peer
-	local cpu=qemu64 memory=2048
+	local cpu=qemu64 memory=2048 cpus=${KRSI_CPUS:-2}
 	[[ ! ${KRSI_SOFTWARE:-} ]] || cpu=max memory=4096
 	if [[ $(<"$dir/architecture") == arm64 ]]; then
-		machine=(qemu-system-aarch64 -machine virt -accel 'tcg,thread=multi' -cpu cortex-a72 -smp 2) console=ttyAMA0
+		machine=(qemu-system-aarch64 -machine virt -accel 'tcg,thread=multi' -cpu cortex-a72 -smp "$cpus") console=ttyAMA0
 	else
 		choose_accelerator "$dir/vmlinuz"
 		case $KRSI_ACCEL in
-		kvm) machine=(qemu-system-x86_64 -accel kvm -cpu host -smp 2) ;;
+		kvm) machine=(qemu-system-x86_64 -accel kvm -cpu host -smp "$cpus") ;;
 		count) machine=(qemu-system-x86_64 -accel tcg -icount shift=0 -cpu qemu64 -smp 1) ;;
-		*) machine=(qemu-system-x86_64 -accel 'tcg,thread=multi,tb-size=1024' -cpu "$cpu" -smp 2) ;;
+		*) machine=(qemu-system-x86_64 -accel 'tcg,thread=multi,tb-size=1024' -cpu "$cpu" -smp "$cpus") ;;
 		esac
 	fi
 	for disk in "$dir"/{disk,modules}.img ${KRSI_SOFTWARE:+"$CACHE/software/software.img"}; do
