@@ -26,6 +26,7 @@ teardown() { root 'systemctl stop krsid'; }
 }
 
 @test "a command that hangs, under a flood, delays no job or record and loses no count" {
+	only_with_all
 	alerting 'echo >>/work/heard; exec sleep 3000'
 	root 'rm /data/bait; mkdir /data/bait; cd /data/bait; seq 2000 | xargs touch; systemctl start krsid'
 	root 'as ada submit --krsi-policy=p --wrap "seq -f /data/bait/%g 2000 | xargs cat 2>/dev/null; bash -c \"hold a\"" >id; eventually test -e a.held -a -e heard
@@ -35,6 +36,7 @@ teardown() { root 'systemctl stop krsid'; }
 }
 
 @test "the example quarantines a job for what it did, and not for what was done to it" {
+	only_with_all
 	alerting 'exec /usr/share/krsi/quarantine-on-alert'
 	root 'systemctl start krsid; start_held --krsi-policy=p; not as ada kill -CONT $(pgrep -u ada sleep); eventually "krsi metrics | grep \"ok.} 1\""'
 	assert_equal "$(root 'changes $(<id)')" ''

@@ -29,6 +29,7 @@ TRIES='try write /data/no; try tcp 192.0.2.1 80; try tcp 192.0.2.1 81; true'
 }
 
 @test "a user's profile can't crowd out a required one's events, or set what it removes" {
+	only_with_all
 	root 'profile site "\"rules\": [{\"deny\": \"write\", \"path\": \"/data\"}], \"environment\": {\"unset\": \"SECRET*\", \"set\": {\"WHO\": \"\${user}.\${uid}\"}}"; plugstack require.all=site'
 	ada 'echo "{\"version\": 1, \"rules\": [{\"deny\": \"write\", \"path\": \"/work/no\"}],
 		\"environment\": {\"set\": {\"SECRET_2\": \"mine\", \"WHO\": \"mine\"}, \"default\": {\"GIVEN\": \"mine\", \"CACHE\": \"\${scratch}/cache\"}}}" >mine.json; mkdir no'

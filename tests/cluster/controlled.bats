@@ -42,6 +42,7 @@ NAMES='PATIENCE=900 eventually "pgrep krsid || krsi status --sweep; tail -qn 1 /
 }
 
 @test "controlled writes in /tmp and /dev/shm once they are private, as doctor says, and MPI runs" {
+	only_with_all
 	local launcher='srun --mpi=pmix'
 	[[ $(root 'srun --mpi=list 2>&1') == *pmix* ]] || launcher='mpirun --bind-to none'
 	root 'ipcrm -a; krsi doctor | grep "^warn  private-tmp" >advice'
@@ -68,8 +69,8 @@ NAMES='PATIENCE=900 eventually "pgrep krsid || krsi status --sweep; tail -qn 1 /
 }
 
 @test "with krsid stopped, a controlled job runs, and its records say how many names are missing" {
-	local files named
-	files=$(scaled 17000 100000)
+	only_with_all
+	local files=100000 named
 	make_reader "$files"
 	run -0 ada "$READ"
 	assert_output read 'names are missing from its records: krsid was not running'

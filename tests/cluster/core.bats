@@ -41,6 +41,7 @@ two_profiles() {
 }
 
 @test "what a binding remembers dies with its policy, and a replacement that is killed loses no count" {
+	only_with_all
 	two_profiles
 	run -0 root 'mkfifo -m 666 asks; krsi run one --user ada -- sh -c "while read -r line; do flood / | cut -d\" \" -f1 | xargs >>answers; done <asks" 2>/dev/null &
 		exec 9>asks; asked=0; job=/run/krsi/jobs/$(last_run)@n1
@@ -74,6 +75,7 @@ two_profiles() {
 }
 
 @test "an epilog returns, and the next job lands, while the last job's programs are still being unloaded" {
+	only_with_all
 	# Stopping the unloader between two links leaves the rest of its work undone for as long as we like.
 	run -0 root 'echo "required spank_krsi.so" >/etc/slurm/plugstack.conf; krsi status --sweep >/dev/null; as ada touch f
 		links() { bpftool link show | grep -c "^[0-9]"; }
@@ -93,6 +95,7 @@ two_profiles() {
 }
 
 @test "a journal is never written without its lock, and its summary comes once the lock is free" {
+	only_with_all
 	ada 'touch f; submit --krsi-policy=restricted --wrap "try chmod f 666; bash -c \"hold a\"" >id; eventually test -e a.held'
 	run -0 root 'exec 9</run/krsi/jobs/$(<id)@n1/journal.jsonl; flock 9; touch a.go; await $(<id)
 		jq -r .type /run/krsi/jobs/*/journal.jsonl; exec 9<&-; krsi status --sweep >/dev/null; summary $(<id); ls /run/krsi/jobs'

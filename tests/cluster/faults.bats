@@ -24,6 +24,7 @@ next_job_works() {
 }
 
 @test "killing the prolog or epilog at any system call harms no other job" {
+	only_with_all
 	start_job
 	root 'profile small "\"otherwise\": {\"exec-privileged\": \"deny\"}"'
 	run root 'export KRSI_UID=2001 KRSI_CHOICE=small SLURM_JOB_USER=ada KRSI_JOB=9999
@@ -110,12 +111,13 @@ next_job_works() {
 }
 
 @test "many bindings, racing the last unload, never run a command unconfined and leave nothing" {
+	only_with_all
 	run -0 root "echo 'required spank_krsi.so' >/etc/slurm/plugstack.conf; profile small '\"otherwise\": {\"exec-privileged\": \"deny\"}'
 		krsi status --sweep >/dev/null; eventually is_clean; before=\$(awk '/VmallocUsed/ { print \$2 }' /proc/meminfo)
 		one='krsi run small --user ada -- try exec /usr/bin/su 2>/dev/null; true'
-		for round in {1..5}; do seq $(scaled 8 200) | xargs -P \$((round < 3 ? 2 : 16)) -I{} sh -c \"\$one\"; done | sort | uniq -c
+		for round in {1..5}; do seq 200 | xargs -P \$((round < 3 ? 2 : 16)) -I{} sh -c \"\$one\"; done | sort | uniq -c
 		eventually is_clean; eventually '(( \$(awk \"/VmallocUsed/ { print \\\$2 }\" /proc/meminfo) < before + 1024 ))'"
-	assert_equal "$(xargs <<<"$output")" "$(scaled 40 1000) EPERM"
+	assert_equal "$(xargs <<<"$output")" '1000 EPERM'
 }
 
 @test "a node holds 1,024 bindings, and refuses the next" {

@@ -21,6 +21,7 @@ confined() { root "krsi run $1 --user ada -- bash -c $(printf %q "$2") 2>&1 | se
 setup() { root reset_node; }
 
 teardown() {
+	[[ ! ${BATS_TEST_SKIPPED:-} ]] || return 0
 	[[ ${BATS_TEST_COMPLETED:-} ]] || root 'grep error /var/log/slurm/slurmd.log | tail -n 3'
 	[[ $(root 'sinfo -h -n n1 -p main -o %t') != dr* ]] || {
 		root 'scontrol update nodename=n1 state=resume'

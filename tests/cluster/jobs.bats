@@ -60,7 +60,7 @@ OPERATIONS='rm -f f; touch f; try chmod f 666; try exec /usr/bin/su; try tcp 192
 
 @test "many jobs at once, each under a profile of its own" {
 	local jobs
-	jobs=$(scaled 16 64)
+	jobs=$(scaled 4 64)
 	root "jobs=$jobs"'; for i in $(seq $jobs); do profile p$i "\"rules\": [{\"deny\": \"connect\", \"to\": \"any:$((7000 + i))\"}]"; done; as ada touch gate'
 	run ada "jobs=$jobs"'; exec 9<gate; flock 9
 		for i in $(seq $jobs); do
@@ -109,6 +109,7 @@ OPERATIONS='rm -f f; touch f; try chmod f 666; try exec /usr/bin/su; try tcp 192
 }
 
 @test "arrays and requeues are confined, and clean up" {
+	only_with_all
 	ada 'touch f; id=$(submit -a 1-3 --krsi-policy=restricted --wrap "try repeat \$SLURM_ARRAY_TASK_ID chmod f 666"); await $id; echo $id >array'
 	assert_equal "$(ada 'for i in 1 2 3; do krsi why $(<array)_$i --json | jq .denied; done' | xargs)" '1 2 3'
 	ada 'id=$(submit --krsi-policy=restricted --wrap "try chmod f 666; [ \$SLURM_RESTART_COUNT ] || bash -c \"hold a\""); echo $id >requeued

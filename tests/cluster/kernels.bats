@@ -4,25 +4,32 @@ load helpers
 
 teardown_file() { root reset_node; }
 
-@test "RHEL 9: doctor and selftest pass, and sandbox has no user namespaces" {
-	root 'imitate_rhel9; open_every_route'
+@test "RHEL 9: doctor passes, and sandbox has no user namespaces" {
+	root imitate_rhel9
 	run -0 ada 'batch --krsi-policy=sandbox --wrap "unshare -U true; bwrap --unshare-user --bind / / true; unshare -h >/dev/null && echo ran"'
 	assert_output 'unshare failed' 'bwrap: ' ran '1 x use kernel feature userns by unshare' '1 x use kernel feature userns by bwrap'
 	ada 'unshare -U true; bwrap --unshare-user --bind / / true'
 	run root 'bpftool prog show'
 	assert_output krsi_unshare krsi_clone
 	refute_output krsi_userns
-	root 'krsi doctor; krsi selftest --json >report'
+	root 'krsi doctor'
+}
+
+@test "RHEL 9: selftest passes" {
+	only_with_all
+	root 'imitate_rhel9; open_every_route; krsi selftest --json >report'
 	assert_untried 0 'read: getxattr' 'write: setxattr' 'write: removexattr'
 }
 
 @test "a kernel that has the cast, and refuses it, gets the programs without" {
+	only_with_all
 	root 'swap_in_btf bpf_rdonly_cast=bpf_cpumask_and bpf_lsm_sb_statfs=bpf_lsm_sb_hidden; profile p "\"otherwise\": {\"exec-privileged\": \"deny\"}"'
 	attempts p <<<'EPERM | exec /usr/bin/su'
 	assert_equal "$(root 'krsi status --json | jq .builds[0].casts')" false
 }
 
 @test "a hook of an unknown shape, a missing hook or a refused program stops only the jobs that need it, by name" {
+	only_with_all
 	root 'profile p "\"otherwise\": {\"exec-privileged\": \"deny\"}"; profile q "\"otherwise\": {\"listen\": \"deny\"}"'
 	local swap reason
 	while IFS='|' read -r swap reason; do

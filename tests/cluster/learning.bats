@@ -25,8 +25,9 @@ learns() {
 }
 
 @test "learn and suggest: a Python script with a virtual environment" {
+	only_with_all
 	ada 'rm -rf ~/venv ~/results; python3 -m venv --without-pip ~/venv; mkdir ~/results; cd ~/venv/lib/python3*/site-packages; mkdir tool
-		for n in $(seq '"$(scaled 20 1500)"'); do echo "value = $n" >tool/m$n.py; done; cd /work; cat >job.py; printf "%s\n" "#!/bin/bash" ". ~/venv/bin/activate; python job.py" >script' <<-'PYTHON'
+		for n in {1..1500}; do echo "value = $n" >tool/m$n.py; done; cd /work; cat >job.py; printf "%s\n" "#!/bin/bash" ". ~/venv/bin/activate; python job.py" >script' <<-'PYTHON'
 		import importlib, multiprocessing, os, pkgutil, tempfile, tool
 		values = [importlib.import_module(f"tool.{module.name}").value for module in pkgutil.iter_modules(tool.__path__)]
 		with tempfile.TemporaryDirectory() as scratch, multiprocessing.get_context("fork").Pool(2) as pool:
@@ -38,6 +39,7 @@ learns() {
 }
 
 @test "learn and suggest: an MPI job" {
+	only_with_all
 	local launcher='srun --mpi=pmix'
 	[[ $(root 'srun --mpi=list 2>&1') == *pmix* ]] || launcher='mpirun --bind-to none'
 	ada "cp /opt/cluster/ranks .; printf '%s\n' '#!/bin/bash' 'OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_btl=self,vader,tcp $launcher ./ranks' >script"

@@ -42,6 +42,7 @@ metric() { root "krsi metrics | sed -n 's/^krsi_$1 //p'"; }
 }
 
 @test "a job can't take the last of the table of tasks" {
+	only_with_all
 	root 'cat >forks; krsi run restricted --user ada -- true' <<-'SCRIPT'
 		exec perl -e 'while ($n < $ARGV[0] and defined($child = fork)) { $child or sleep 600 and exit; push @all, $child; $n++ }
 			print "$n forks\n"; open F, ">$ARGV[1].held"; sleep 1 until -e "$ARGV[1].go"; kill 9, @all' "$@"
@@ -61,6 +62,7 @@ metric() { root "krsi metrics | sed -n 's/^krsi_$1 //p'"; }
 }
 
 @test "a refused job that loads the programs is not charged for their maps" {
+	only_with_all
 	run -0 root 'krsi status --sweep >/dev/null; plugstack require.all=missing; as ada salloc -Q --no-shell
 		eventually "bpftool -j map dump name cgroups | grep key"; cgroup=$(jq -r .cgroup /run/krsi/jobs/*/job.json)
 		awk "/^vmalloc / { print \$2 }" "$cgroup/memory.stat"; scancel -u ada; eventually is_over'
@@ -100,12 +102,14 @@ metric() { root "krsi metrics | sed -n 's/^krsi_$1 //p'"; }
 }
 
 @test "doctor leaves the programs as keep_loaded had them" {
+	only_with_all
 	local links='ls /sys/fs/bpf/krsi/* 2>/dev/null || true' before
 	before=$(root "krsi status --sweep >/dev/null; krsi run baseline --user ada -- true; $links")
 	assert_equal "$(root "krsi doctor | grep -q 'ok    denial'; $links")" "$before"
 }
 
 @test "with DNS dead, four profiles' names wait for one deadline, within PrologTimeout" {
+	only_with_all
 	root 'cp /etc/slurm/slurm.conf .; echo PrologEpilogTimeout=40 >>slurm.conf; printf "%s\n" "nameserver 192.0.2.1" "options timeout:30" >resolv.conf
 		as ada true; krsi run restricted --user ada -- true'
 	run -0 root 'perl -MIO::Socket -e "\$deaf = IO::Socket::INET->new(LocalAddr => q(192.0.2.1:53), Proto => q(udp)) or die; sleep 600" & deaf=$!

@@ -55,6 +55,7 @@ refusals() { root "events \$(<servers.id) '$1' | sort -u"; }
 }
 
 @test "SYN cookies, Fast Open and MPTCP change no verdict, even between the job and its user" {
+	only_with_all
 	local cookies kinds='tcp@n1 tcp-fast-open@n1 mptcp@n1'
 	[[ $(root 'uname -r') == 6.1.* ]] || kinds+=' mptcp-fast-open@n1'
 	root "profile p $JOB_ONLY; as ada start_servers -p pair -N2"
@@ -70,6 +71,7 @@ refusals() { root "events \$(<servers.id) '$1' | sort -u"; }
 }
 
 @test "a host that vouches and is trusted lets in the owner, by a portal too; one that doesn't can be allowed by address" {
+	only_with_all
 	local remote='tcp@n1 tcp@fd09::1'
 	ada 'start_servers'
 	on n2 "as bob reaches $remote udp@n1; krsi vouch"
@@ -89,6 +91,7 @@ refusals() { root "events \$(<servers.id) '$1' | sort -u"; }
 }
 
 @test "only the job's nodes and trusted hosts are told who is connecting" {
+	only_with_all
 	watched() { on n2 "python3 /opt/cluster/callers.py watch 7009 >watch.log 2>&1 & eventually test -s watch.log" && ada "try tcp $1 7009" >/dev/null &&
 		on n2 'eventually grep name watch.log; tail -n1 watch.log; rm watch.log'; }
 	on n2 'ip address replace 10.9.0.22/24 dev eth1'
@@ -171,6 +174,7 @@ for host in range(250):
 }
 
 @test "sandbox can't reach a server outside the job that is bound to a device or shares its port, or by a socket that it was handed" {
+	only_with_all
 	# No look-up finds a listener that is bound to a device, so it is refused only as the SYN arrives.
 	root 'python3 /opt/cluster/callers.py listen_on_device 7005 &>log & eventually test -s log; as ada try tcp 127.0.0.1 7005'
 	assert_equal "$(confined sandbox 'try call tcp 127.0.0.1 7005 4') $(root 'summary $(last_run); pkill -f "^python3 .*listen_on_device"')" 'ETIMEDOUT 1'
@@ -203,7 +207,7 @@ for host in range(250):
 		assert_equal "$(root 'summary $(</proj/lab/last-job)') $(on n2 'summary $(</proj/lab/last-job)')" '0 0'
 	done
 	# slurmctld calls a waiting srun back: as SlurmUser on n1, and as nobody in particular to n2.
-	for place in n1:isolated n2:isolated n2:private-ports,restricted; do
+	for place in n2:isolated $(scaled '' 'n1:isolated n2:private-ports,restricted'); do
 		run -0 ada "cd /proj/lab; rm -f a.* attached; batch -p pair -w ${place%:*} -n1 --krsi-policy=${place#*:} nested"
 		assert_output waited
 		assert_equal "$(on "${place%:*}" 'summary $(</proj/lab/last-job)')" 0
@@ -222,6 +226,7 @@ for host in range(250):
 }
 
 @test "a network namespace lets nobody in: the job's own has its servers, and one behind a veth is another host" {
+	only_with_all
 	run -0 ada 'srun --krsi-policy=isolated unshare -rn bash -c "ip link set lo up; try serve tcp :: 7000; try serve udp :: 7000; reaches tcp@::1 udp@::1"'
 	root 'ip netns add box; ip link add v0 type veth peer name v1 netns box; ip address add 10.77.0.1/24 dev v0; ip link set v0 up
 		ip -n box address add 10.77.0.2/24 dev v1; ip -n box link set v1 up'

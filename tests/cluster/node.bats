@@ -14,6 +14,7 @@ load helpers
 }
 
 @test "doctor names wrong Slurm settings, a wrong release, and a refused load or attach" {
+	only_with_all
 	run -1 root 'cp /etc/slurm/plugstack.conf .; sed s/Contain/Contain,RunInJob/ /etc/slurm/slurm.conf >slurm.conf; SLURM_CONF=/work/slurm.conf krsi doctor --quick'
 	assert_output 'fail: /work/slurm.conf: RunInJob skips our prolog'
 	run -1 root 'printf "#!/bin/sh\necho slurm 19.05.1\n" >old; chmod +x old; krsi status --sweep
@@ -101,6 +102,7 @@ while True: print(server.accept()[0].makefile().read().replace(chr(0), chr(10)),
 }
 
 @test "a job run in audit mode has no denials under the profile suggested from it" {
+	only_with_all
 	root 'profile trial "\"mode\": \"audit\", \"include\": \"enclave\""; install -d -o ada /home/ada/results; cat >script' <<-'SCRIPT'
 		file=$(mktemp -p ~/results); chmod 666 "$file"; mkdir "/data/run-$SLURM_JOB_ID"; echo x >"/data/run-$SLURM_JOB_ID/log"
 		for port in 1 2 3 4; do try tcp 192.0.2.1 $((RANDOM + 1000)); done; try udp 2001:db8::1 53; try exec /usr/bin/su; try bpf

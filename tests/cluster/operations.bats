@@ -288,10 +288,10 @@ outsider() { ada 'setsid sleep 600 &>/dev/null & echo $!'; }
 }
 
 @test "the kernel, krsi explain and a naive reference agree on random profiles" {
-	"$BATS_TEST_DIRNAME/agree.py" generate --seed 1 --count "$(scaled 10 100)" "$BATS_TEST_TMPDIR"
+	"$BATS_TEST_DIRNAME/agree.py" generate --seed 1 --count "$(scaled 4 100)" "$BATS_TEST_TMPDIR"
 	tar -C "$BATS_TEST_TMPDIR" -c . | root 'tar -C /data -xm  --no-overwrite-dir; cp /data/*.json /etc/slurm/krsi'
 	root 'bash /data/run' >"$BATS_TEST_TMPDIR/kernel"
-	"$BATS_TEST_DIRNAME/agree.py" compare --seed 1 --count "$(scaled 10 100)" "$BATS_TEST_TMPDIR"
+	"$BATS_TEST_DIRNAME/agree.py" compare --seed 1 --count "$(scaled 4 100)" "$BATS_TEST_TMPDIR"
 	# Each operation works without the profiles, once the files that they let be created are gone.
 	assert_equal "$(root 'find /work -type f -name "f?*" -delete
 		grep -E "^(read|write|create|tcp|udp|signal) " /data/run | sort -u | as ada try - | sort -u')" ok

@@ -237,8 +237,8 @@ every_route() {
 	SCRIPT
 	root 'cat >tries' <<-'SCRIPT'
 		for dir in $(bash shapes "$1") $(for depth in {15..20}; do echo "/data/$1/n$(printf '/x%.0s' $(seq $depth))"; done); do
-			try read $dir/f; try write $dir/new; try rename $dir/f $dir/g; try unlink $dir/h
-		done | sort | uniq -c
+			printf '%s\n' "read $dir/f" "write $dir/new" "rename $dir/f $dir/g" "unlink $dir/h"
+		done | try - | sort | uniq -c
 	SCRIPT
 	# A name that was longer leaves its end behind in the dentry.
 	root 'for side in closed open; do

@@ -228,6 +228,7 @@ SECRETS='cd; rm -rf .local stash .aws .ssh .bashrc.d; mkdir -p .ssh/more .aws .b
 }
 
 @test "a working directory that holds the home is refused, by any name" {
+	only_with_all
 	run -1 ada 'cd; sbatch --krsi-policy=agent --wrap true'
 	assert_output 'krsi: profile agent: *holds all of your home; submit from'
 	run -1 ada 'srun -D /home --krsi-policy=agent true'

@@ -28,6 +28,7 @@ outcomes() {
 }
 
 @test "Open each account's data only to its own jobs" {
+	only_with_all
 	local attempts=('read /data/a/f' 'write /data/a/f' 'read /data/b/f' 'write /data/b/f' 'read /data/ab/f' 'read /data/a/link')
 	ada 'mkdir /data/{a,b,ab}; touch /data/{a,b,ab}/f; ln -s ../b/f /data/a/link'
 	assert_equal "$(outcomes ada '-A a' "${attempts[@]}")" 'ok ok ok ok ok ok'
@@ -62,6 +63,7 @@ outcomes() {
 }
 
 @test "From audit to enforcement" {
+	only_with_all
 	local attempt='tcp 192.0.2.1 2222'
 	use_line rollout 'Audit every job'
 	assert_equal "$(ada "batch --wrap 'try $attempt' | head -n1")" ok

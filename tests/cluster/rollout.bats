@@ -36,6 +36,7 @@ metric() { root "krsi metrics | grep -F '$1 ' | grep -v '^#' | cut -d' ' -f2"; }
 }
 
 @test "breaking a required profile fails no queued job where there is a good copy, and shows" {
+	only_with_all
 	local before
 	arguments 'require.all=site require.account.new=new'
 	root 'touch /data/x; as ada try read /data/x; profile new "\"include\": \"baseline\""

@@ -114,6 +114,7 @@ both() { root "$1" && on n2 "$1"; }
 }
 
 @test "a suspended job and a silent node are named, --local works there, and Slurm can still end the job" {
+	only_with_all
 	root 'start_held -p pair -N2; scontrol suspend $(<id)'
 	run -1 root "krsi quarantine --reason \"it's odd\" \$(<id)"
 	assert_output 'n1,n2: NOT CONFIRMED: no step can start in a suspended job' "krsi quarantine --local --reason 'it'?''s odd'"

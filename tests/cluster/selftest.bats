@@ -4,34 +4,48 @@ load helpers
 
 # The btrfs image is under /run, and grows.
 STATE='ls -A /data /data/* /work /run/krsi/jobs /var/log/krsi /usr/share/krsi; cat /var/lib/krsi/last-id.json /proc/sysvipc/*; cut -d" " -f1 /proc/modules
-	wc -l </proc/mounts; krsi metrics | grep -v run_free_bytes; pgrep -u nobody || true'
+	wc -l </proc/mounts; krsi metrics | grep -v run_free_bytes; pgrep -u nobody || true; ls -A /proj || true'
+ATTRIBUTES=('read: getxattr' 'write: setxattr' 'write: removexattr') # tmpfs has had them only since 6.6
 
-@test "it passes on ext4, tmpfs, overlayfs, NFS and btrfs, and leaves nothing behind" {
+# Takes folders in /data, and their file systems.
+passes_in() {
+	local before
+	before=$(root "$STATE")
+	root "cd /data; krsi selftest --json $1"' >/work/report 2>/work/progress ||
+		{ cat /work/progress; jq -c ".directories[] | [.file_system, (.probes[] | select(.status == \"wrong\"))]" /work/report; false; }'
+	assert_equal "$(root 'jq -r ".directories[].file_system" report' | xargs)" "tmpfs $2"
+	assert_equal "$(root "eventually is_clean; $STATE")" "$before"
+}
+
+@test "it tries every operation, passes on ext4, and leaves nothing behind" {
+	root 'krsi run baseline --user ada -- true
+		echo "required spank_krsi.so" >/etc/slurm/plugstack.conf; krsi status --sweep >/dev/null; open_every_route; touch report progress
+		mkdir "/data/a b\${x}"; chmod g+s /data/a*; setfacl -d -m o::- /data/a*'
+	passes_in '"a b\${x}"' ext4
+	assert_equal "$(root 'jq -r ".directories[0].probes[] | select(.status == \"ok\") | .operation" report | sort -u' | xargs)" \
+		"$(krsi explain --help | sed -n 's/^Operations: //p' | tr -d ,. | xargs -n1 | sort | xargs)"
+	assert_untried 0 "${ATTRIBUTES[@]}"
+	assert_untried 1
+	run root 'cat progress'
+	assert_output 'Tried 0 of [1-9]' 'now write'
+}
+
+@test "it passes on tmpfs, overlayfs, NFS and btrfs" {
+	only_with_all
 	need_n2
 	root 'krsi run baseline --user ada -- true
 		echo "required spank_krsi.so" >/etc/slurm/plugstack.conf; krsi status --sweep >/dev/null; open_every_route; touch report progress
-		mkdir lower upper scratch /data/{tmpfs,overlay,btrfs} "/data/a b\${x}"; mount -t tmpfs none /data/tmpfs; mount_btrfs /data/btrfs
-		chmod g+s /data/a*; setfacl -d -m o::- /data/a*
+		mkdir lower upper scratch /data/{tmpfs,overlay,btrfs}; mount -t tmpfs none /data/tmpfs; mount_btrfs /data/btrfs
 		mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=scratch none /data/overlay'
-	local before
-	before=$(root "$STATE; ls -A /proj")
-	root 'cd /data; krsi selftest --json "a b\${x}" tmpfs overlay /proj btrfs >/work/report 2>/work/progress ||
-		{ cat /work/progress; jq -c ".directories[] | [.file_system, (.probes[] | select(.status == \"wrong\"))]" /work/report; false; }'
-	assert_equal "$(root 'jq -r ".directories[].file_system" report' | xargs)" 'tmpfs ext4 tmpfs overlay nfs4 btrfs'
-	assert_equal "$(root 'jq -r ".directories[0].probes[] | select(.status == \"ok\") | .operation" report | sort -u' | xargs)" \
-		"$(krsi explain --help | sed -n 's/^Operations: //p' | tr -d ,. | xargs -n1 | sort | xargs)"
-	local attributes=('read: getxattr' 'write: setxattr' 'write: removexattr') # tmpfs has had them only since 6.6
-	assert_untried 0 "${attributes[@]}"
-	assert_untried 1
-	assert_untried 2 "${attributes[@]}"
-	assert_untried 3 "write: the job's overlay" {set-mode,write}': O_TMPFILE and linkat' # overlayfs has had it only since 6.10
-	assert_untried 4 {set-mode,write}': O_TMPFILE and linkat' 'set-mode: '{an,a\ default,inheriting\ an}' ACL' 'write: '{setting,removing}' an ACL' \
+	passes_in 'tmpfs overlay /proj btrfs' 'tmpfs overlay nfs4 btrfs'
+	assert_untried 1 "${ATTRIBUTES[@]}"
+	assert_untried 2 "write: the job's overlay" {set-mode,write}': O_TMPFILE and linkat' # overlayfs has had it only since 6.10
+	assert_untried 3 {set-mode,write}': O_TMPFILE and linkat' 'set-mode: '{an,a\ default,inheriting\ an}' ACL' 'write: '{setting,removing}' an ACL' \
 		'write: '{FS_IOC_SETFLAGS{,', 32-bit'},FS_IOC_FSSETXATTR,file_setattr,"the job's overlay"} 'read: RENAME_EXCHANGE' \
 		'write: O_TRUNC' # the server refuses it with O_RDONLY, unless it has delegated the file
-	assert_untried 5
-	run root 'cat progress; routes ok 5'
-	assert_output 'Tried 0 of [1-9]' 'now write' 'write: deleting a subvolume'
-	assert_equal "$(root "eventually is_clean; $STATE; ls -A /proj")" "$before"
+	assert_untried 4
+	run root 'routes ok 4'
+	assert_output 'write: deleting a subvolume'
 }
 
 @test "it fails when a hook is detached by hand, and doctor attaches it again" {

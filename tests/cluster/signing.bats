@@ -68,8 +68,9 @@ setup() {
 }
 
 @test "parallel runs of signed programs all pass" {
+	only_with_all
 	root 'for i in {1..20}; do cp /data/app app$i; done'
-	run confined signed "for i in {1..20}; do for twin in 1 2; do try repeat $(scaled 25 250) exec app\$i & done; done; wait"
+	run confined signed "for i in {1..20}; do for twin in 1 2; do try repeat 250 exec app\$i & done; done; wait"
 	assert_equal "$(sort <<<"$output" | uniq -c | xargs)" '40 0 failed'
 	assert_equal "$(root 'summary $(last_run)')" 0
 }
@@ -106,6 +107,7 @@ setup() {
 }
 
 @test "a kernel that doesn't hash with SHA-256 refuses the job, and doctor names the fix" {
+	only_with_all
 	need_n2
 	root 'tar -C /etc/slurm/krsi -c trust' | on n2 'tar -C /etc/slurm/krsi -x'
 	run -1 ada 'srun -p pair -w n2 --krsi-policy=signed true'

@@ -39,6 +39,7 @@ setup() { root 'reset_node; as ada touch f'; }
 }
 
 @test "and against an ssh session that pam_slurm_adopt adopts" {
+	only_with_all
 	root 'install -d -o ada -m 700 /home/ada/.ssh; ssh-keygen -q -t ed25519 -N "" -f key; cp key.pub /home/ada/.ssh/authorized_keys
 		printf "%s\n" "auth required pam_permit.so" "account required pam_slurm_adopt.so" "session required pam_permit.so" >/etc/pam.d/sshd
 		systemctl start ssh'
@@ -57,6 +58,7 @@ setup() { root 'reset_node; as ada touch f'; }
 }
 
 @test "and against an allowed setuid program that becomes root, even if it leaves the cgroup" {
+	only_with_all
 	root 'install -m 4755 /usr/local/bin/as-root /data/helper; mkdir -p /sys/fs/cgroup/elsewhere
 		echo "id -u; echo \$\$ >/sys/fs/cgroup/elsewhere/cgroup.procs; cat /proc/self/cgroup; /usr/local/bin/$(cat); true" >script' <<<"$DENIED"
 	assert_equal "$(ada 'srun /data/helper ". /work/script"; chmod 644 f' | xargs)" '0 0::/elsewhere ok'
@@ -65,6 +67,7 @@ setup() { root 'reset_node; as ada touch f'; }
 }
 
 @test "a process that is moved out and outlives its job stays confined and counted" {
+	only_with_all
 	root 'plugstack require.all=restricted; mkdir -p /sys/fs/cgroup/elsewhere'
 	ada "submit --wrap 'setsid bash -c \"echo \\\$\\\$ >pid; hold stray; $DENIED >out\" >/dev/null 2>&1 & bash -c \"hold a\"' >id; eventually test -e a.held -a -e stray.held"
 	run root 'cat pid >/sys/fs/cgroup/elsewhere/cgroup.procs; eventually "[[ \$(</sys/fs/cgroup/elsewhere/cgroup.procs) == $(<pid) ]] || { for p in \$(pgrep -P $(<pid)); do echo \$p >/sys/fs/cgroup/elsewhere/cgroup.procs; done; }"; touch a.go; await $(<id); krsi status'
@@ -143,6 +146,7 @@ setup() { root 'reset_node; as ada touch f'; }
 }
 
 @test "a policy_dir that is unmounted refuses its jobs, and no others" {
+	only_with_all
 	root 'mount -t tmpfs -o mode=755 none /data; echo "{\"version\": 1, \"include\": \"shipped:restricted\"}" >/data/baseline.json
 		plugstack policy_dir=/data require.account.lab=baseline'
 	assert_equal "$(ada "srun -A lab $DENIED 2>/dev/null")" EPERM
@@ -151,6 +155,7 @@ setup() { root 'reset_node; as ada touch f'; }
 }
 
 @test "sandbox runs, with the controller denied, when one of Slurm's hosts doesn't resolve" {
+	only_with_all
 	root 'cp /etc/slurm/*.conf .; sed -i "s/^SlurmctldHost=.*/SlurmctldHost=nowhere.invalid/" slurm.conf; as ada try tcp 10.9.0.1 6817'
 	run -0 root 'SLURM_CONF=/work/slurm.conf krsi run sandbox --user ada -- sh -c "try tcp 10.9.0.1 6817; try tcp 10.9.0.1 2223"'
 	assert_output "'nowhere.invalid' doesn't resolve, so its ports are denied on every host" $'EPERM\nok'
@@ -182,6 +187,7 @@ setup() { root 'reset_node; as ada touch f'; }
 }
 
 @test "job_submit.lua rejects what would run the login shell outside the job" {
+	only_with_all
 	root 'cp /etc/slurm/slurm.conf saved; cp /usr/share/krsi/job_submit.lua /etc/slurm; echo JobSubmitPlugins=lua >>/etc/slurm/slurm.conf; systemctl restart slurmctld'
 	run ada 'for option in --export=NONE --export=A=b --get-user-env; do sbatch $option --wrap true || true; done
 		SLURM_GET_USER_ENV=1 sbatch --wrap true || true; SLURM_KRSI_POLICY=x SLURM_SPANK__SLURM_SPANK_OPTION_krsi_krsi_policy=$(printf %0100000d 0) sbatch --wrap true || true

@@ -11,7 +11,7 @@ setup_file() {
 	local name launcher='srun --mpi=pmix'
 	# Debian 14 builds Slurm without PMIx.
 	[[ $(root 'srun --mpi=list 2>&1') == *pmix* ]] || launcher='mpirun --bind-to none'
-	for name in baseline restricted enclave; do
+	for name in $(scaled '' 'baseline restricted') enclave; do
 		run -0 ada "cd /proj/lab; OMPI_MCA_btl_tcp_if_include=10.9.0.0/24 OMPI_MCA_pml=ob1 OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_btl=self,vader,tcp \
 			batch -A lab -p pair -N2 -n4 --ntasks-per-node=2 --krsi-policy=$name --wrap '$launcher ./ranks'"
 		assert_output '4 ranks, 2 on this node, sum 6'
@@ -39,6 +39,7 @@ setup_file() {
 }
 
 @test "NFS works through a server restart, for a job that may not connect to the server" {
+	only_with_all
 	ada 'try tcp n2 2049'
 	ada 'submit -o out --krsi-policy=restricted --wrap "try tcp n2 2049; echo one >/proj/lab/f; bash -c \"hold a\"; echo two >>/proj/lab/f; sync /proj/lab/f; cat /proj/lab/f" >id; eventually test -e a.held'
 	on n2 'systemctl restart nfs-server'
@@ -55,6 +56,7 @@ setup_file() {
 }
 
 @test "a job reaches the host where salloc ran, and not the one where sbatch did" {
+	only_with_all
 	assert_equal "$(ada 'salloc -Q -p pair -w n2 --krsi-policy=restricted srun try tcp n1 2222')" ok
 	on n2 'profile p "\"rules\": [{\"allow\": \"connect\", \"to\": \"@job-nodes:1-2222\"}], \"otherwise\": {\"connect\": \"deny\"}"'
 	root 'profile p "\"include\": \"baseline\""'
@@ -68,6 +70,7 @@ forget() { on n2 "cp /etc/$1 /run/$1; sed -i '$2' /etc/$1"; }
 remember() { on n2 "cp /run/$1 /etc/$1"; }
 
 @test "require.group goes by Slurm's groups too, and refuses a job that it can't tell about" {
+	only_with_all
 	local policy='srun -Q -p pair -w n2 printenv SLURM_KRSI_POLICY'
 	on n2 'plugstack require.group.genom*=restricted require.other=baseline'
 	forget group 's/^\(genomics:.*:\).*/\1/'

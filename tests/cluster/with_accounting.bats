@@ -31,6 +31,7 @@ assert_comment() {
 }
 
 @test "each task of an array, and each component of a heterogeneous job, has its own line" {
+	only_with_all
 	local id task het
 	id=$(ada 'submit -a 1-3 --krsi-policy=restricted --wrap "try repeat \$SLURM_ARRAY_TASK_ID chmod f 666"')
 	het=$(ada 'submit -p pair -w n1 --krsi-policy=restricted : -p pair -w n2 --krsi-policy=baseline --wrap "try chmod f 666"')
@@ -43,6 +44,7 @@ assert_comment() {
 }
 
 @test "a requeued job's line has all its runs, and text that isn't ours is kept" {
+	only_with_all
 	ada 'submit --krsi-policy=restricted --wrap "try chmod f 666; bash -c \"hold run\$SLURM_RESTART_COUNT\"" >id; eventually test -e run.held
 		scontrol requeue $(<id); eventually "squeue -hj $(<id) -o %t | grep PD"; scontrol update job $(<id) StartTime=now+5; eventually test -e run1.held'
 	root 'eventually "sacct -XnP -o State -j $(<id) | grep RUNNING"; systemctl stop krsi-acctd
@@ -51,6 +53,7 @@ assert_comment() {
 }
 
 @test "a node that hasn't reported is shown, and so are profiles that differ" {
+	only_with_all
 	root 'profile p "\"include\": \"restricted\""'
 	on n2 'profile p "\"include\": \"baseline\""; chmod -x /usr/libexec/krsi/krsi-epilog'
 	local id
@@ -90,6 +93,7 @@ assert_comment() {
 }
 
 @test "records wait while the spool's disk is full; past every bound, the loss is on record" {
+	only_with_all
 	local job='as ada batch --krsi-policy=restricted --wrap "try repeat 9 chmod f 666" >/dev/null'
 	root "eventually 'krsi metrics | grep \"spool_files 0\"'; mount -t tmpfs -o size=4k,mode=700 none /var/spool/krsi; head -c 4096 /dev/zero >/var/spool/krsi/.filler; $job"
 	run root 'krsi status; umount /var/spool/krsi; krsi status --sweep'
@@ -110,6 +114,7 @@ assert_comment() {
 }
 
 @test "why answers for a running job from another host, and sacct shows a quarantine" {
+	only_with_all
 	local id
 	on n2 'systemctl start krsid'
 	id=$(ada 'submit -p pair -w n2 --krsi-policy=restricted --wrap "try repeat 7 chmod f 666; exec sleep 3000"')
@@ -140,6 +145,7 @@ assert_comment() {
 }
 
 @test "after a restore, resend brings back a job and its rules, and syslog shows both" {
+	only_with_all
 	local verify='journalctl -t krsi-acctd -t krsi -o cat --since "$(<since)" | krsi-acctd --verify --heads -'
 	root 'date "+%F %T" >since; profile p "\"include\": \"restricted\", \"rules\": [{\"id\": \"as-it-was\", \"deny\": \"keyring\"}]"; systemctl stop krsi-acctd; cp -a /var/lib/krsi backup; systemctl start krsi-acctd
 		as ada batch --krsi-policy=p --wrap "try chmod f 666"; rm /etc/slurm/krsi/p.json'
@@ -155,6 +161,7 @@ assert_comment() {
 }
 
 @test "a QOS is the controller's word, and a job is refused if the controller can't give it" {
+	only_with_all
 	root 'sacctmgr -i add qos export,free; plugstack require.qos.EXP*=restricted require.all=baseline exempt.qos.free=baseline require.qos.exprot=audit'
 	policy() { ada "$1 sh -c 'echo \${SLURM_KRSI_POLICY:-none}'"; }
 	assert_equal "$(policy 'SLURM_JOB_QOS=free srun --qos=export') $(policy 'srun --qos=free') $(policy 'SLURM_JOB_QOS=free srun')" 'restricted,baseline none baseline'
