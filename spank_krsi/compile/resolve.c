@@ -15,7 +15,7 @@
 #include "util/digest.h"
 #include "util/files.h"
 
-static int manifest_bit(strings manifests, const char *name)
+int manifest_bit(strings manifests, const char *name)
 {
 	int bit = 0;
 

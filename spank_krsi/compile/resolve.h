@@ -50,6 +50,9 @@ struct policy {
 	LIST(struct neighbours) neighbours; /* what each profile found */
 };
 
+/* The name must be among them. */
+int manifest_bit(strings manifests, const char *name);
+
 /*
  * A policy begins as all zeros, and the caller adds no more than a job may have. It shares the profile's lists. Fails,
  * and leaves the policy as it was, if it would have too many manifests.

@@ -71,18 +71,20 @@ bool manifest_is_held(const struct manifest *manifest)
 void manifests_trim(const struct pinned *pinned)
 {
 	CLOSED int descriptions = pinned_map(pinned, "manifests");
-	struct krsi_manifest held;
+	CLOSED int digests = pinned_map(pinned, "digests");
 	uint64_t used = 0;
+	uint32_t id;
 
 	/* Its bindings don't say which they use, so its manifests go when it does. */
 	if (pinned->abi == FIRST_ABI)
 		return;
 	FOR_EACH_SLOT(slot, pinned)
 		used |= pinned_binding(pinned, slot)->manifests;
+	/* Digests come before their description and go after it, so a killed process can leave only them. */
 	for (uint32_t slot = 0; slot < KRSI_MAX_MANIFESTS; slot++) {
-		if (!(used & KRSI_BIT(slot)) && bpf_map_lookup_elem(descriptions, &slot, &held) == 0 && held.count) {
+		if (!(used & KRSI_BIT(slot)) && bpf_map_lookup_elem(digests, &slot, &id) == 0) {
 			bpf_map_update_elem(descriptions, &slot, &(struct krsi_manifest){0}, BPF_ANY);
-			pinned_delete_map(pinned, "digests", slot);
+			bpf_map_delete_elem(digests, &slot);
 		}
 	}
 }

@@ -33,10 +33,14 @@ static bool add_to_policy(struct plan *plan, const struct prepared_profile *prep
 {
 	if (!policy_add_resolved(&plan->policy, &prepared->resolved))
 		return false;
-	for (size_t i = 0; i < prepared->manifests.count; i++)
-		if (plan->manifests.count < plan->policy.manifests.count &&
-		    same(prepared->resolved.manifests.items[i], plan->policy.manifests.items[plan->manifests.count]))
+	/* A job has one version of each manifest, its first profile's. The others must save that one as theirs. */
+	for (size_t i = 0; i < prepared->manifests.count; i++) {
+		size_t bit = (size_t)manifest_bit(plan->policy.manifests, prepared->resolved.manifests.items[i]);
+
+		if (bit == plan->manifests.count)
 			APPEND(plan->manifests, prepared->manifests.items[i]);
+		prepared->manifests.items[i] = plan->manifests.items[bit];
+	}
 	return true;
 }
 

@@ -83,6 +83,21 @@ setup() {
 	root 'eventually "! bpftool map show | grep krsi_digests"'
 }
 
+@test "a file that a refresh revoked stays revoked when only the job's own choice still names the manifest" {
+	root 'plugstack require.all=site; profile site "\"include\": \"signed\""'
+	ada 'for job in a b; do submit -o $job.out --krsi-policy=signed --wrap "try exec /data/app; bash -c \"hold $job\"; try exec /data/app" >$job.id; done
+		eventually test -e a.held -a -e b.held'
+	root "$SIGN/apps.manifest /data/lib.so"'; krsi refresh --local $(<a.id); plugstack; krsi refresh --local $(<a.id)'
+	assert_equal "$(ada 'touch a.go b.go; eventually is_over; head -qn2 a.out b.out' | xargs)" 'ok EPERM ok ok'
+}
+
+@test "digests that a killed process left with no description are freed" {
+	only_with_all
+	root 'start_held --krsi-policy=signed; map=$(echo /sys/fs/bpf/krsi/*/manifests); bpftool map show | grep krsi_digests
+		bpftool map update pinned $map key 0 0 0 0 value $(yes 0 | head -n $(bpftool -j map show pinned $map | jq .bytes_value))
+		end_held; eventually "! bpftool map show | grep krsi_digests"'
+}
+
 @test "a missing, altered or wrongly signed manifest refuses the job, even while another job has the good one" {
 	ada 'srun --krsi-policy=signed touch ran; rm ran'
 	root 'cp /etc/slurm/krsi/trust/apps.manifest good; as ada submit --krsi-policy=signed --wrap "touch a.held; sleep 600"; eventually test -e a.held'
