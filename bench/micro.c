@@ -108,7 +108,7 @@ TEST(exec, run_child((char *[]){"/usr/bin/true", NULL}))
 TEST(shell, run_child((char *[]){"/bin/sh", "-c", "/usr/bin/true", NULL}))
 
 /* These two are denied where a profile forbids other-write. */
-TEST(chmod_666, chmod(DEEP_FILE, 0666) == 0 ? must(chmod(DEEP_FILE, 0644)) : 0)
+TEST(chmod_666, chmod(DEEP_FILE, 0666))
 
 static void stress_metadata(mode_t mode)
 {
@@ -186,5 +186,6 @@ int main(int count, char **names)
 		must(test < end ? 0 : -1);
 		measure(test, least ? strtod(least, NULL) : 0);
 	}
+	chmod(DEEP_FILE, 0644); /* for the next configuration to have other-write to deny */
 	return 0;
 }

@@ -49,7 +49,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--no-applications", action="store_true", help="only the lmbench-style workloads")
     parser.add_argument("--kernel", choices=KERNELS, action="append", help="default: all three")
     parser.add_argument("--output", type=Path, default=Path("build/bench"), help="default: build/bench")
-    parser.add_argument("--resume", action="store_true", help="finish the run in --output, of this same build")
+    parser.add_argument("--resume", action="store_true", help="finish the run in --output; keep the build as it was")
     parser.add_argument("--publish", action="store_true", help="put the results into docs/performance.md")
     options = parser.parse_args()
     if options.publish and (options.here or options.short or options.only or options.no_applications or options.kernel):
@@ -110,7 +110,10 @@ def run(options: argparse.Namespace) -> Results:
     guests = ["plain"] if options.short else options.kernel or KERNELS
     first, *others = [Node(options.here, None)] if options.here else [Node("ada", guest) for guest in guests]
     path = options.output / "results.json"
-    results = Results.resumed(path) if options.resume else Results(first.unit)
+    scope = f"here={options.here}, guests={'+'.join(guests)}, applications={not options.no_applications}"
+    results = Results.resumed(path) if options.resume else Results(first.unit, scope)
+    if results.scope != scope:
+        sys.exit(f"{path} is of a run with {results.scope}; resume it with the options that it had")
     save = functools.partial(results.save, path)
     run_on(first, options, results, save)
     results.other_kernels += [Results(node.unit) for node in others[len(results.other_kernels) :]]

@@ -4,7 +4,7 @@
 import math
 from html import escape
 
-from .configurations import CONFIGURATIONS, EVERYDAY, Configuration
+from .configurations import CONFIGURATIONS, EVERYDAY, IN_CONTAINER, Configuration
 from .results import Results
 from .targets import targets
 from .workloads import WORKLOADS, Workload
@@ -63,7 +63,9 @@ def markdown(results: Results) -> str:
     for title in dict.fromkeys(row.table for row in CONFIGURATIONS):
         parts += costs(results, title, [row for row in CONFIGURATIONS if row.table == title], operations)
     for other in results.other_kernels:
-        parts += costs(other, f"On {other.machine}", CONFIGURATIONS, operations)
+        inside = [row for row in CONFIGURATIONS if row.table == IN_CONTAINER]
+        parts += costs(other, f"On {other.machine}", [row for row in CONFIGURATIONS if row not in inside], operations)
+        parts += costs(other, f"{IN_CONTAINER}, on {other.linux}", inside, operations)
     if others:
         parts += ["### Other figures", table([["Figure", "Measured"], *others])]
     return "\n\n".join(parts) + "\n"

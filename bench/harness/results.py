@@ -15,6 +15,7 @@ from .node import Samples
 @dataclass
 class Results:
     unit: str
+    scope: str = ""  # the options that decide which guests and workloads a configuration's samples are of
     machine: str = ""
     samples: dict[str, Samples] = field(default_factory=dict)
     figures: dict[str, float] = field(default_factory=dict)

@@ -20,7 +20,9 @@ def worst(figures: list[float]) -> float:
 
 
 def share(results: Results, ours: str, peer: str, workloads: tuple[str, ...]) -> float:
-    return worst([100 * results.added(ours, name) / results.added(peer, name) for name in workloads])
+    """No target is met against a peer that added nothing."""
+    pairs = [(results.added(ours, name), results.added(peer, name)) for name in workloads]
+    return worst([math.inf if whole <= 0 else 100 * part / whole for part, whole in pairs])
 
 
 def against_apparmor(results: Results) -> Targets:
