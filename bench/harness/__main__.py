@@ -90,6 +90,8 @@ def run_on(node: Node, options: argparse.Namespace, results: Results, save: Call
     for experiment in EXPERIMENTS:
         name = experiment.__name__
         if node.guest == "stable" and re.search(options.only, name) and name not in results.experiments:
+            # The configurations get a new boot, since MPI would use the addresses that the test cluster leaves.
+            node.booted_with = None
             with attempt(name, results):
                 results.figures |= experiment(node)
                 results.experiments.append(name)
