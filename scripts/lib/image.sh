@@ -77,7 +77,7 @@ make_cluster_image() {
 	arm64) more=(rsync jq python3) ;; # it runs only selftest and two jobs
 	debian14) ;;                      # it has no autofs package
 	software) more+=(podman crun uidmap fuse3 busybox-static) ;;
-	*) more+=(autofs) ;;
+	*) more+=(autofs rpm) ;;
 	esac
 	make_image "$1" "$CACHE/$1" "${SYSTEM_PACKAGES[@]}" "${BUILD_PACKAGES[@]}" "${more[@]}"
 }
