@@ -56,9 +56,8 @@ CGROUP_HOOK(krsi_ingress, "cgroup_skb/ingress", PACKETS, struct __sk_buff *skb)
 	    !is_judged(sk) || (sk->type == SOCK_STREAM && !is_syn(skb)))
 		return CGROUP_PASS;
 	ends = (struct ends){sender_of(skb), owner_of(sk)};
-	/* It may be from a job with rules. No rule denied it, and TCP will send it again. */
 	if (ends.sender == LOST_SENDER)
-		return CGROUP_DROP;
+		return drop_from_lost_sender();
 	__builtin_memset(&check, 0, sizeof(check));
 	if (begin_arrival(skb, &check, &ends, sk->type == SOCK_STREAM) && !lets_pass(&check, ends.syn))
 		return CGROUP_DROP;

@@ -141,6 +141,16 @@ __noinline owner sender_of(struct __sk_buff *skb)
 	return (note & ~SENDER_OWNER) == SENDER_TAG(cookie) ? note & SENDER_OWNER : LOST_SENDER;
 }
 
+/* It may be from a job with rules. No rule denied it, and TCP will send it again. */
+static __always_inline int drop_from_lost_sender(void)
+{
+	struct krsi_node *state = entry_at(&node, 0);
+
+	if (state)
+		__sync_fetch_and_add(&state->lost_senders, 1);
+	return CGROUP_DROP;
+}
+
 /* A refused SYN comes again and again, and is one denial. This tells it from others, and is never 0. */
 static __always_inline __u32 key_of_syn(const struct check *check, const struct packet *packet)
 {

@@ -10,7 +10,6 @@
 #define RARE_RULE_COUNT 8
 /* Anyone can scan a job, so after these its events for accept name no port, and then no caller. */
 #define EVENTS_WITH_PORTS 16
-#define EVENTS_WITH_CALLERS 64
 
 struct path_copy {
 	struct walk walk;
@@ -238,7 +237,7 @@ __noinline __u64 blur_caller(struct check *check, __u32 rule)
 		return 0;
 	if (used >= EVENTS_WITH_PORTS)
 		check->detail.network.port = 0;
-	if (used >= EVENTS_WITH_CALLERS) {
+	if (used >= KRSI_MAX_CALLER_EVENTS) {
 		check->detail = (union krsi_detail){};
 		check->caller.uid = KRSI_NO_UID;
 		check->caller.job = check->target_key = 0;

@@ -21,6 +21,7 @@
 #define KRSI_MAX_EVENTS 1024
 #define KRSI_MAX_USER_EVENTS 256  /* more, for the user's own profiles */
 #define KRSI_MAX_ALERT_EVENTS 256 /* and more again, for the first check that each alerting rule matches */
+#define KRSI_MAX_CALLER_EVENTS 64 /* of the site's, and of the user's, that say who called */
 /* The events of rules with detail that found no room among those wait in a second map, which krsid empties. */
 #define KRSI_MAX_DETAILS 16384
 #define KRSI_DETAILS_INDEX(slot) (KRSI_SLOTS + (slot))
@@ -87,6 +88,7 @@ struct krsi_node {
 	__u64 tasks;
 	__u64 limit_hits[KRSI_SHARED_TABLES];
 	__u64 vouching[KRSI_SLOT_WORDS]; /* the slots whose policies have needed KRSI_NEEDS_VOUCHING */
+	__u64 lost_senders;		 /* see packets.h */
 };
 
 /* Every ABI has these. */

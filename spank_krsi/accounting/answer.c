@@ -32,6 +32,7 @@ struct answer {
 
 static struct answer answers[MAX_ANSWERS];
 static pthread_mutex_t answers_lock = PTHREAD_MUTEX_INITIALIZER;
+static json_int_t refused; /* only the main thread uses it */
 
 static bool reads_everything(const struct answer *answer)
 {
@@ -155,6 +156,21 @@ bool service_answer(const struct service *service, int socket, const struct mess
 		return pthread_detach(thread) == 0;
 	if (answer)
 		free_answer(answer);
+	refused++;
 	return fail("the service is busy with %s queries; try again",
 		    own >= MAX_ANSWERS_A_USER ? "your other" : "other");
+}
+
+json_t *service_usage(void)
+{
+	json_t *usage;
+	int running = 0;
+
+	pthread_mutex_lock(&answers_lock);
+	for (const struct answer *each = answers; each < answers + MAX_ANSWERS; each++)
+		running += each->service != NULL;
+	usage = json_pack("{ss si si sI}", "type", "usage", "queries", running, "capacity", MAX_ANSWERS, "refused",
+			  refused);
+	pthread_mutex_unlock(&answers_lock);
+	return usage;
 }

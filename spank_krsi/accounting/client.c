@@ -85,6 +85,13 @@ bool service_submit(const char *address, const char *records)
 	return socket >= 0 && exchange(socket, json_pack("{ss}", "kind", "submit"), records, NULL, NULL);
 }
 
+bool service_ask_usage(const char *address, record_reader *reader, void *context)
+{
+	CLOSED int socket = service_connect(address);
+
+	return socket >= 0 && exchange(socket, json_pack("{ss}", "kind", "usage"), "", reader, context);
+}
+
 /* The service answers in order of job, run and seq. */
 struct progress {
 	record_reader *reader;

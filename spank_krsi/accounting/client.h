@@ -14,6 +14,8 @@ int service_connect(const char *address);
  * is harmless.
  */
 bool service_submit(const char *address, const char *records);
+/* Reads one record, which service.h describes. */
+bool service_ask_usage(const char *address, record_reader *reader, void *context);
 /*
  * Takes a socket from service_connect(), which the caller still closes. If the answer breaks off, as when the reader
  * keeps the service waiting, it connects again and goes on. It may still fail after some records have been read.

@@ -161,6 +161,13 @@ static bool take_request(struct server *server, struct connection *connection)
 		drop(server, connection);
 		return false;
 	}
+	/* It takes no thread, so it is answered however many queries are running. */
+	if (same(kind, "usage")) {
+		message_send(connection->socket, reply_head(connection->nonce, 0, false, NULL),
+			     format("%s\n", json_line(service_usage())), request.uid, 0);
+		drop(server, connection);
+		return false;
+	}
 	problem = format("%s", last_error());
 	message_send(connection->socket, reply_head(connection->nonce, 0, false, problem), "", request.uid, 0);
 	refuse(server, connection, problem);

@@ -19,3 +19,5 @@ void service_serve(const struct service *service, const struct store *store);
  * many are running, it fails, and the socket is still the caller's.
  */
 bool service_answer(const struct service *service, int socket, const struct message *request);
+/* A record of type "usage": how many queries are running, may run, and have been refused for that. */
+json_t *service_usage(void);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include <stdio.h>
 
+#include "accounting/client.h"
+#include "accounting/message.h"
 #include "accounting/spool.h"
 #include "cli/cli.h"
 #include "cli/snapshot.h"
@@ -110,12 +112,14 @@ static void measure_maps(struct metrics *metrics, const json_t *builds, const js
 	begin(metrics, "map_entries", "Entries in the kernel's maps.");
 	sample(metrics, "map", "bindings", bindings);
 	sample(metrics, "map", "events", sum(rows, "events", NULL));
+	sample(metrics, "map", "caller_events", sum(builds, "caller_events", NULL));
 	sample(metrics, "map", "manifests", sum(builds, "manifests", NULL));
 	for (int table = 0; table < KRSI_SHARED_TABLES; table++)
 		sample(metrics, "map", shared_table_names[table], sum(builds, shared_table_names[table], NULL));
 	begin(metrics, "map_capacity", "The most entries that those maps can hold.");
 	sample(metrics, "map", "bindings", KRSI_MAX_BINDINGS);
 	sample(metrics, "map", "events", (KRSI_MAX_EVENTS + KRSI_MAX_USER_EVENTS) * bindings);
+	sample(metrics, "map", "caller_events", bindings * 2 * KRSI_MAX_CALLER_EVENTS);
 	sample(metrics, "map", "manifests", KRSI_MAX_MANIFESTS);
 	sample(metrics, "map", "tasks", KRSI_MAX_TASKS);
 	sample(metrics, "map", "file_owners", KRSI_FILE_OWNERS_SHARE * bindings);
@@ -126,6 +130,12 @@ static void measure_maps(struct metrics *metrics, const json_t *builds, const js
 	for (int table = 0; table < KRSI_SHARED_TABLES; table++)
 		sample(metrics, "map", shared_table_names[table],
 		       sum(builds, format("%s_limit_hits", shared_table_names[table]), NULL));
+	single(metrics, "lost_senders_total",
+	       "Packets dropped on loopback with their sender forgotten, since the programs were loaded.",
+	       sum(builds, "lost_senders", NULL));
+	single(metrics, "shared_map_bytes",
+	       "The memory of the pinned maps, without events and digests. Before Linux 6.4, what they would take when full.",
+	       sum(builds, "map_bytes", NULL));
 }
 
 static void measure(struct metrics *metrics, const json_t *snapshot)
@@ -156,22 +166,67 @@ static void measure(struct metrics *metrics, const json_t *snapshot)
 	begin(metrics, "fallbacks_total", "Jobs since boot that got a last good copy.");
 	sample(metrics, "of", "line", get_number(totals, "line_fallbacks"));
 	sample(metrics, "of", "profile", get_number(totals, "profile_fallbacks"));
+	single(metrics, "lock_timeouts_total",
+	       "Waits since boot that ran out, for the node's lock or to load programs. A failed run of this command is one.",
+	       get_number(snapshot, "lock_timeouts"));
 	measure_profiles(metrics);
 	measure_alerts(metrics, snapshot);
 	measure_waiting(metrics, snapshot);
 	measure_maps(metrics, builds, rows);
 }
 
+static bool measure_node(struct metrics *metrics)
+{
+	const json_t *snapshot = need_root("metrics") ? node_snapshot() : NULL;
+
+	if (snapshot)
+		measure(metrics, snapshot);
+	return snapshot;
+}
+
+struct load {
+	json_int_t queries, capacity, refused;
+};
+
+static bool read_load(const json_t *usage, void *load)
+{
+	*(struct load *)load = (struct load){get_number(usage, "queries"), get_number(usage, "capacity"),
+					     get_number(usage, "refused")};
+	return true;
+}
+
+static bool measure_service(struct metrics *metrics)
+{
+	struct load load = {0};
+	struct node node;
+
+	if (!configure_read_only(&node))
+		return false;
+	if (!node.site.accounting)
+		return fail("%s", node.doubt ?: "--service needs accounting= on our line in plugstack.conf");
+	munge_socket = slurm_conf_munge_socket(&node.conf);
+	if (!service_ask_usage(node.site.accounting, read_load, &load))
+		return fail_within("the accounting service at %s", node.site.accounting);
+	single(metrics, "service_queries", "Queries that the accounting service is answering.", load.queries);
+	single(metrics, "service_query_capacity", "The most that it answers at once.", load.capacity);
+	single(metrics, "service_refused_queries_total", "Queries told to try again, since the service started.",
+	       load.refused);
+	return true;
+}
+
 int command_metrics(const char *about, int count, char **arguments)
 {
 	struct metrics metrics = {.samples = json_object()};
-	const struct option_spec options[] = {JSON_OPTION(metrics.as_json), {0}};
-	const json_t *snapshot;
+	bool is_for_service = false;
+	const struct option_spec options[] = {
+		{"service", 0, NULL, "The accounting service's, not this node's", .flag = &is_for_service},
+		JSON_OPTION(metrics.as_json),
+		{0},
+	};
 
 	parse_options(&(struct usage){"krsi metrics", "", about, 0, 0}, options, count, arguments);
-	if (!need_root("metrics") || !(snapshot = node_snapshot()))
+	if (!(is_for_service ? measure_service(&metrics) : measure_node(&metrics)))
 		return give_up();
-	measure(&metrics, snapshot);
 	if (metrics.as_json)
 		print_json(metrics.samples);
 	return EXIT_YES;

@@ -66,6 +66,9 @@ static json_t *describe_builds(void)
 					      (json_int_t)usage.tasks, "missed_runs", (json_int_t)usage.missed_runs,
 					      "refused_signals", (json_int_t)pinned.node->refused_signals));
 		set_number(row, "manifests", usage.manifests);
+		set_number(row, "caller_events", (json_int_t)usage.caller_events);
+		set_number(row, "lost_senders", (json_int_t)usage.lost_senders);
+		set_number(row, "map_bytes", (json_int_t)usage.map_bytes);
 		for (int table = 0; table < KRSI_SHARED_TABLES; table++) {
 			set_number(row, shared_table_names[table], (json_int_t)usage.entries[table]);
 			set_number(row, format("%s_limit_hits", shared_table_names[table]),
@@ -102,6 +105,7 @@ json_t *node_snapshot(void)
 	json_object_set(snapshot, "alert_commands", read_state(ALERT_RESULTS));
 	json_object_del(json_object_get(snapshot, "alert_commands"), "v");
 	set_number(snapshot, "run_free_bytes", room_in(RUN_DIR));
+	set_number(snapshot, "lock_timeouts", lock_timeouts());
 	json_object_set_new(snapshot, "builds", describe_builds());
 	json_object_set_new(snapshot, "jobs", rows);
 	json_object_set_new(snapshot, "totals", totals_json(&totals));

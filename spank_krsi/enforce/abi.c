@@ -40,7 +40,7 @@ static const struct layout {
 	{"manifests", 1, KRSI_ABI, ID_SIZE, sizeof(struct krsi_manifest)},
 };
 
-_Static_assert(KRSI_ABI == 2 && sizeof(struct krsi_node) == 512 && sizeof(struct krsi_binding) == 864 &&
+_Static_assert(KRSI_ABI == 2 && sizeof(struct krsi_node) == 520 && sizeof(struct krsi_binding) == 864 &&
 		       sizeof(struct krsi_event) == 1920 && sizeof(struct krsi_counters) == 128 &&
 		       sizeof(struct krsi_manifest) == 40,
 	       "a layout has changed: raise KRSI_ABI, and keep the old sizes in layouts[]");

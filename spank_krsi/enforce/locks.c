@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "enforce/locks.h"
 
+#include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "util/clock.h"
@@ -8,6 +10,23 @@
 
 #define NODE_TIMEOUT (60LL * SECOND)
 #define LOAD_TIMEOUT (300LL * SECOND) /* a load takes a minute under emulation */
+#define TIMEOUTS_FILE RUN_DIR "/lock-timeouts"
+
+int64_t lock_timeouts(void)
+{
+	struct stat status;
+
+	return stat(TIMEOUTS_FILE, &status) == 0 ? status.st_size : 0;
+}
+
+/* The count is the file's size. An append needs no lock, which the totals do. */
+static void count_timeout(void)
+{
+	CLOSED int file = open(TIMEOUTS_FILE, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+
+	if (file >= 0)
+		dprintf(file, "\n");
+}
 
 static int64_t last_taken(const char *path)
 {
@@ -31,6 +50,8 @@ static int take(const char *path, int operation, int64_t timeout)
 		 time_left(deadline_within(timeout)));
 	if (lock >= 0)
 		futimens(lock, NULL);
+	else if (timeout && last_error_code() == ERROR_TIMED_OUT)
+		count_timeout();
 	return lock;
 }
 

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <stdint.h>
+
 /* Shared. Nothing is unloaded while anyone has it, so hold it from loading programs until a binding needs them. */
 int hooks_hold(void);
 /* For the unloader: the same lock, alone and at once. It takes this after the load lock, so it must not wait. */
@@ -17,3 +19,6 @@ int load_lock(void);
 int node_lock(void);
 /* Call it between two turns with a lock. Those who wait for it only poll, and would never find it free. */
 void let_others_lock(void);
+
+/* How many waits for any of them have reached their deadline since boot. */
+int64_t lock_timeouts(void);

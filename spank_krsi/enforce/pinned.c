@@ -3,11 +3,16 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "build_id.h"
 #include "util/files.h"
+
+#define FDINFO_SIZE 4096
+#define MEMORY_LINE "\nmemlock:"
 
 const char this_build_id[] = BUILD_ID;
 
@@ -179,6 +184,16 @@ static uint64_t missed_runs(uint32_t program_id)
 	return program >= 0 && bpf_obj_get_info_by_fd(program, &info, &size) == 0 ? info.recursion_misses : 0;
 }
 
+/* Before Linux 6.4, this is what the map would take when full. */
+static uint64_t memory_of_map(const char *pin)
+{
+	CLOSED int map = bpf_obj_get(pin);
+	const char *text = map < 0 ? NULL : read_file(format("/proc/self/fdinfo/%d", map), FDINFO_SIZE, NULL),
+		   *line = text ? strstr(text, MEMORY_LINE) : NULL;
+
+	return line ? strtoull(line + strlen(MEMORY_LINE), NULL, 10) : 0;
+}
+
 struct pinned_usage pinned_usage(const struct pinned *pinned)
 {
 	strings pins = list_directory(pin_path(pinned->build_id, ""));
@@ -193,15 +208,21 @@ struct pinned_usage pinned_usage(const struct pinned *pinned)
 		manifests |= binding ? binding->manifests : 0;
 		for (int table = 0; binding && table < KRSI_SHARED_TABLES; table++)
 			usage.entries[table] += binding->shares[table].added - binding->shares[table].removed;
+		for (size_t whose = 0; binding && whose < COUNT_OF(binding->caller_events); whose++)
+			usage.caller_events += MIN(binding->caller_events[whose], KRSI_MAX_CALLER_EVENTS);
 	}
 	usage.entries[KRSI_TASKS] = usage.tasks;
 	usage.manifests = (unsigned)__builtin_popcountll(manifests);
 	for (int table = 0; pinned->abi != FIRST_ABI && table < KRSI_SHARED_TABLES; table++)
 		usage.limit_hits[table] = pinned->node->limit_hits[table];
+	usage.lost_senders = pinned->abi == FIRST_ABI ? 0 : pinned->node->lost_senders;
 	FOR_EACH(pin, pins) {
-		uint32_t id = after_prefix(*pin, LINK_PREFIX) ? program_of_link(pin_path(pinned->build_id, *pin)) : 0;
+		const char *path = pin_path(pinned->build_id, *pin);
+		uint32_t id;
 
-		if (id) {
+		if (!after_prefix(*pin, LINK_PREFIX)) {
+			usage.map_bytes += memory_of_map(path);
+		} else if ((id = program_of_link(path))) {
 			usage.programs++;
 			usage.missed_runs += missed_runs(id);
 		}

@@ -55,7 +55,8 @@ void pinned_delete_map(const struct pinned *pinned, const char *name, uint32_t i
 
 struct pinned_usage {
 	unsigned bindings, programs;
-	uint64_t tasks, missed_runs;
+	uint64_t tasks, missed_runs, caller_events, lost_senders;
+	uint64_t map_bytes; /* of the maps that all jobs share */
 	uint64_t entries[KRSI_SHARED_TABLES], limit_hits[KRSI_SHARED_TABLES];
 	unsigned manifests;
 };

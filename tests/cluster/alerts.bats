@@ -10,8 +10,6 @@ alerting() {
 			{\"id\": \"poked\", \"deny\": \"signalled\", \"peer\": \"outside\", \"alert\": true}]"'
 }
 
-metric() { root "krsi metrics | grep -F '$1 ' | grep -v '^#' | cut -d' ' -f2"; }
-
 teardown() { root 'systemctl stop krsid'; }
 
 @test "an alert goes to syslog, the metric and the command, even if the job ended while krsid was away" {
@@ -21,7 +19,7 @@ teardown() { root 'systemctl stop krsid'; }
 	assert_output '"rule":"bait"*"alert":true' 'Waiting: 1 for alert_command'
 	root 'systemctl start krsid; eventually "krsi metrics | grep \"failed.} 1\""'
 	assert_equal "$(root 'jq -c "[.job, .rule, .path, .count]" heard')" "[$(root 'cat last-job'),\"bait\",\"/data/bait\",5]"
-	assert_equal "$(metric 'krsi_alerts_total{rule="bait"}') $(metric krsi_alerts_waiting)" '5 0'
+	assert_equal "$(metric 'alerts_total{rule="bait"}') $(metric alerts_waiting)" '5 0'
 	root 'for name in $(grep -oE "krsi_[a-z_]+" /usr/share/krsi/prometheus-rules.yml); do krsi metrics | grep "^$name[{ ]"; done'
 }
 
@@ -31,7 +29,7 @@ teardown() { root 'systemctl stop krsid'; }
 	root 'rm /data/bait; mkdir /data/bait; cd /data/bait; seq 2000 | xargs touch; systemctl start krsid'
 	root 'as ada submit --krsi-policy=p --wrap "seq -f /data/bait/%g 2000 | xargs cat 2>/dev/null; bash -c \"hold a\"" >id; eventually test -e a.held -a -e heard
 		as bob batch --krsi-policy=p --wrap "try read /data/bait/1"; eventually "((\$(wc -l <heard) == 2))"; touch a.go; await $(<id)'
-	assert_equal "$(root 'summary $(<id); wc -l <heard' | xargs) $(metric 'krsi_alerts_total{rule="bait"}')" '2000 2 2001'
+	assert_equal "$(root 'summary $(<id); wc -l <heard' | xargs) $(metric 'alerts_total{rule="bait"}')" '2000 2 2001'
 	[[ ! ${KRSI_ALL:-} ]] || root 'eventually "krsi metrics | grep \"timed_out.} 2\""; not pgrep -fx "sleep 3000"'
 }
 

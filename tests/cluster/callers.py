@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Calls that krsi-try doesn't make: those of a user who lies about who they are, and a portal's."""
 
+import contextlib
 import socket
 import struct
+import subprocess
 import sys
+
+SO_RCVBUFFORCE = 33
 
 
 def borrow_source(port):
@@ -60,6 +64,24 @@ def listen_on_device(port):
     print("listening", flush=True)
     while True:
         server.accept()[0].close()
+
+
+def send_while_plugged(count):
+    """Sends a datagram from each of many sockets before loopback delivers any, and prints how many are lost."""
+    server = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+    server.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 2**24)
+    server.settimeout(3)
+    subprocess.run("ip link set lo up && tc qdisc add dev lo root plug limit 10000000", shell=True, check=True)
+    server.bind(("127.0.0.1", 0))
+    for _ in range(int(count)):
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as caller:
+            caller.sendto(b"x", server.getsockname())
+    subprocess.run("tc qdisc change dev lo root plug release_indefinite", shell=True, check=True)
+    arrived = 0
+    with contextlib.suppress(TimeoutError):
+        while arrived < int(count):
+            arrived += len(server.recv(1))
+    print(int(count) - arrived)
 
 
 def relay(port, host, far_port):

@@ -104,10 +104,13 @@ two_profiles() {
 
 @test "a node's lock that is never freed refuses a job in time, and drains nothing" {
 	only_with_all
+	local before
+	before=$(metric lock_timeouts_total)
 	run -0 root 'krsi status >/dev/null; exec 9</run/krsi/lock; flock 9; krsi status 2>status 9<&- &
 		as ada sbatch --no-requeue --krsi-policy=restricted --wrap "touch ran" 9<&-; PATIENCE=300 eventually is_over
 		test ! -e ran; cat status; grep "has no record" /var/log/slurm/slurmd.log | tail -n1'
 	assert_output '/run/krsi/lock: another process has held its lock too long*has no record, and is refused: *held its lock too long'
+	(($(metric lock_timeouts_total) >= before + 2))
 }
 
 @test "and a job's next run is then not admitted by the record of its last" {

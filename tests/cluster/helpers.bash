@@ -43,6 +43,8 @@ need_n2() {
 	root /opt/cluster/start-nfs
 }
 
+metric() { root "krsi metrics | sed -n 's/^krsi_$1 //p'"; }
+
 trim() { xargs -r <<<"$1"; }
 
 # attempts PROFILE [PREPARATION] reads rows of "RESULT | try's words | krsi explain's words".

@@ -4,8 +4,6 @@ load helpers
 
 setup() { root 'reset_node; as ada touch f'; }
 
-metric() { root "krsi metrics | sed -n 's/^krsi_$1 //p'"; }
-
 @test "a job past its share of file owners takes no other's SIGIO, escapes no rule, and is told" {
 	local other
 	other=$(ada 'setsid sleep 600 &>/dev/null & echo $!')
@@ -66,7 +64,7 @@ metric() { root "krsi metrics | sed -n 's/^krsi_$1 //p'"; }
 	run -0 root 'krsi status --sweep >/dev/null; plugstack require.all=missing; as ada salloc -Q --no-shell
 		eventually "bpftool -j map dump name cgroups | grep key"; cgroup=$(jq -r .cgroup /run/krsi/jobs/*/job.json)
 		awk "/^vmalloc / { print \$2 }" "$cgroup/memory.stat"; scancel -u ada; eventually is_over'
-	((output < 1000000))
+	((output < 1000000 && $(metric shared_map_bytes) > 1000000))
 }
 
 @test "a full /run drains nothing, stops only jobs that need a policy, and loses no count" {

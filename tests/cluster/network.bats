@@ -147,11 +147,24 @@ refusals() { root "events \$(<servers.id) '$1' | sort -u"; }
 	root 'as bob python3 -c "import socket
 for host in range(250):
     for _ in range(4):
-        caller = socket.socket(); caller.setblocking(False); caller.bind((f\"127.1.0.{host}\", 0)); caller.connect_ex((\"127.0.0.1\", 7000 + _ % 2)); caller.close()"
-		as ada stop_servers'
+        caller = socket.socket(); caller.setblocking(False); caller.bind((f\"127.1.0.{host}\", 0)); caller.connect_ex((\"127.0.0.1\", 7000 + _ % 2)); caller.close()"'
+	assert_equal "$(metric 'map_entries{map="caller_events"}') $(metric 'map_capacity{map="caller_events"}')" '64 128'
+	ada stop_servers
 	assert_equal "$(root 'summary $(<servers.id); krsi log --local $(<servers.id) --json | jq -s "map(select(.type == \"event\") | [.from, .port]) | unique | length"' | xargs)" '1000 65'
 	run -0 ada 'krsi why $(<servers.id)'
 	assert_output 'accept tcp from other callers'
+}
+
+@test "datagrams that wait on loopback are lost only past the table of senders, and are counted" {
+	only_with_all
+	local send='unshare -n taskset 1 python3 /opt/cluster/callers.py send_while_plugged' before lost
+	ada 'start_servers --krsi-policy=isolated'
+	before=$(metric lost_senders_total)
+	assert_equal "$(root "$send 100") $(metric lost_senders_total)" "0 $before"
+	lost=$(root "$send 4500")
+	((lost >= 4500 - 4096))
+	assert_equal "$(metric lost_senders_total)" $((before + lost))
+	ada stop_servers
 }
 
 @test "sandbox reaches its own servers, and no other process's on its node" {

@@ -6,7 +6,6 @@ setup() { root 'reset_node; rm -rf /var/lib/krsi/last-good /etc/slurm/krsi.d; mk
 
 arguments() { root 'cat >/etc/slurm/krsi.d/site.conf' <<<"$*"; }
 policy_of() { root "as $1 srun -Q ${*:2} sh -c 'echo \${SLURM_KRSI_POLICY:-none}'"; }
-metric() { root "krsi metrics | grep -F '$1 ' | grep -v '^#' | cut -d' ' -f2"; }
 
 @test "an account names its profile, which must be the site's, and a reservation adds its own" {
 	arguments 'require.all=${account} require.reservation.res*=restricted'
@@ -42,10 +41,10 @@ metric() { root "krsi metrics | grep -F '$1 ' | grep -v '^#' | cut -d' ' -f2"; }
 	root 'touch /data/x; as ada try read /data/x; profile new "\"include\": \"baseline\""
 		profile part "\"rules\": [{\"deny\": \"read\", \"path\": \"/data/x\"}]"; profile site "\"include\": \"part\""; krsi doctor --quick
 		as ada submit --hold -o out --wrap "try read /data/x; true" >id; profile part "\"rules\": [{\"deny\": \"raed\"}]"'
-	before=$(metric 'krsi_fallbacks_total{of="profile"}')
+	before=$(metric 'fallbacks_total{of="profile"}')
 	run -0 root 'scontrol release $(<id); await $(<id); cat out; summary $(<id) ".profiles[0].fallback"; krsi doctor --quick; journalctl -t krsi -p err -n1 -o cat'
 	assert_output "warning: *part.json:1: *last good copy of site*EPERM*true*ok: *but jobs get older rules*job *last good copy of site"
-	assert_equal "$(metric 'krsi_fallbacks_total{of="profile"}') $(metric 'krsi_required_profiles{state="fallback"}')" "$((before + 1)) 1"
+	assert_equal "$(metric 'fallbacks_total{of="profile"}') $(metric 'required_profiles{state="fallback"}')" "$((before + 1)) 1"
 	# The job's choice may include the broken file too, but gets no copy of its own.
 	assert_equal "$(ada 'unchecked part srun -Q printenv SLURM_KRSI_POLICY 2>/dev/null')" site,part
 	run ! root 'echo "{" >/etc/slurm/krsi/other.json; as ada unchecked other srun true'
@@ -56,7 +55,7 @@ metric() { root "krsi metrics | grep -F '$1 ' | grep -v '^#' | cut -d' ' -f2"; }
 	assert_output 'is refused*new.json'
 	run -1 root 'krsi doctor --quick'
 	assert_output 'jobs would be refused: profile new'
-	assert_equal "$(metric 'krsi_required_profiles{state="refusal"}')" 1
+	assert_equal "$(metric 'required_profiles{state="refusal"}')" 1
 }
 
 @test "the last good line keeps what its files held" {
@@ -65,5 +64,5 @@ metric() { root "krsi metrics | grep -F '$1 ' | grep -v '^#' | cut -d' ' -f2"; }
 	root 'rm /etc/slurm/krsi.d/*'
 	run -0 policy_of ada
 	assert_output 'no file matches*last good line*baseline'
-	assert_equal "$(metric krsi_line_is_good)" 0
+	assert_equal "$(metric line_is_good)" 0
 }

@@ -4,7 +4,7 @@ load helpers
 
 # The btrfs image is under /run, and grows.
 STATE='ls -A /data /data/* /work /run/krsi/jobs /var/log/krsi /usr/share/krsi; cat /var/lib/krsi/last-id.json /proc/sysvipc/*; cut -d" " -f1 /proc/modules
-	wc -l </proc/mounts; krsi metrics | grep -v run_free_bytes; pgrep -u nobody || true; ls -A /proj || true'
+	wc -l </proc/mounts; krsi metrics | grep -v "run_free_bytes\|shared_map_bytes"; pgrep -u nobody || true; ls -A /proj || true'
 ATTRIBUTES=('read: getxattr' 'write: setxattr' 'write: removexattr') # tmpfs has had them only since 6.6
 
 # Takes folders in /data, and their file systems.

@@ -18,6 +18,12 @@ from served import READERS, Served
 
 
 class ServiceTest(Served):
+    def submit_more_than_sockets_hold(self):
+        records = [{**record, "padding": "x" * 20000} for job in range(1, 400) for record in job_records(job)]
+        for first in range(0, len(records), 20):
+            self.submit(records[first : first + 20])
+        return records
+
     def test_records_come_back_whole_and_are_never_doubled(self):
         records = list(map(json.loads, subprocess.check_output(Path(__file__).with_name("records.py")).splitlines()))
         self.service.kill()
@@ -99,6 +105,31 @@ class ServiceTest(Served):
             self.assertEqual(len(self.stored("300")), 3)
             self.assertNotIn("too slow", (self.site / "service.log").read_text())
 
+    def test_a_users_fifth_query_is_refused_and_the_metrics_say_so(self):
+        def metrics():
+            return self.answer("metrics", "--service", uid=3002)
+
+        self.submit_more_than_sockets_hold()
+        names = "krsi_service_queries", "krsi_service_query_capacity", "krsi_service_refused_queries_total"
+        self.assertEqual(metrics(), dict(zip(names, (0, 32, 0), strict=True)))
+        with contextlib.ExitStack() as stack:
+            for _ in range(4):
+                never_read = stack.enter_context(self.service.connect())
+                never_read.sendall(frame(self.service.seal(b'{"kind": "query", "nonce": 1}\n')))
+            wait_until(lambda: metrics()["krsi_service_queries"] == 4)
+            self.assertIn("busy with your other queries", self.ask("log", "1").stderr)
+            self.assertEqual(len(self.stored("1", uid=3003, gid=READERS.gr_gid)), 3)
+            self.assertGreater(metrics()["krsi_service_refused_queries_total"], 0)
+        wait_until(lambda: metrics()["krsi_service_queries"] == 0)
+
+    def test_the_services_metrics_need_a_service(self):
+        self.service.kill()
+        self.assertRegex(self.ask("metrics", "--service").stderr, "the accounting service at 127.0.0.1")
+        (self.site / "plugstack.conf").write_text("required spank_krsi.so\n")
+        done = self.ask("metrics", "--service")
+        self.assertEqual((done.returncode, done.stdout), (2, ""))
+        self.assertIn("--service needs accounting=", done.stderr)
+
     def test_killing_the_service_mid_write_loses_and_doubles_nothing(self):
         acknowledged = []
 
@@ -120,9 +151,7 @@ class ServiceTest(Served):
         self.assertEqual(len(self.stored()), 720)
 
     def test_an_answer_that_breaks_off_while_its_reader_pauses_is_whole(self):
-        records = [{**record, "padding": "x" * 20000} for job in range(1, 400) for record in job_records(job)]
-        for first in range(0, len(records), 20):
-            self.submit(records[first : first + 20])
+        records = self.submit_more_than_sockets_hold()
         command = ["krsi", "log", "--json"]
         with subprocess.Popen(command, env=self.service.environment, stdout=subprocess.PIPE) as pager:
             lines = [pager.stdout.readline()]
