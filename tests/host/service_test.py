@@ -172,9 +172,11 @@ class ServiceTest(Served):
             for block in blocks
         )
         self.submit([record for job in range(1, 300) for record in job_records(job)])
+        self.sql("CREATE TABLE ballast AS SELECT zeroblob(100000000)")  # so that no copy fits between two writes
         with subprocess.Popen(["sh", "-ec", backup]) as process:
-            for job in itertools.takewhile(lambda _: process.poll() is None, range(300, 100000)):
+            for job in itertools.takewhile(lambda _: process.poll() is None, range(300, 5000)):
                 self.submit(job_records(job))
+            self.assertIsNotNone(process.poll(), "it did not end while the service was writing")
         self.assertEqual((process.returncode, copy.stat().st_mode & 0o77), (0, 0))
         self.submit(job_records(100000))
         self.service.kill()
