@@ -111,6 +111,8 @@ two_profiles() {
 		test ! -e ran; cat status; grep "has no record" /var/log/slurm/slurmd.log | tail -n1'
 	assert_output '/run/krsi/lock: another process has held its lock too long*has no record, and is refused: *held its lock too long'
 	(($(metric lock_timeouts_total) >= before + 2))
+	# Its epilog had no lock either, so its note waits until it is old enough to ask Slurm about.
+	assert_equal "$(root 'touch -c -d "1 hour ago" /run/krsi/jobs/*; krsi status --sweep >/dev/null; ls /run/krsi/jobs')" ''
 }
 
 @test "and a job's next run is then not admitted by the record of its last" {
