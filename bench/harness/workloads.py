@@ -14,13 +14,13 @@ class Workload:
     needs: str = "true"  # it is left out where this fails
 
 
-# SELinux denies UCX its patching of libc, which it would report among the figures.
+# Its output is filtered, since SELinux denies UCX its patching of libc, and UCX says so on standard output.
 MPIRUN = (
-    "UCX_LOG_FILE=stderr mpirun -np 2 --oversubscribe --bind-to none --mca pml ob1 --mca mpi_yield_when_idle 1 "
+    "mpirun -np 2 --oversubscribe --bind-to none --mca pml ob1 --mca mpi_yield_when_idle 1 "
     "--mca btl_tcp_if_include lo --mca btl self,"
 )
 HPL = f"""for run in 1 2 3; do
-    rm -f hpccoutf.txt; {MPIRUN}vader hpcc; grep -qx Success=1 hpccoutf.txt
+    rm -f hpccoutf.txt; {MPIRUN}vader hpcc >&2; grep -qx Success=1 hpccoutf.txt
     awk -F= '$1 == "HPL_time" {{ printf "hpl %.0f\\n", $2 * 1e9 }}' hpccoutf.txt
 done"""
 MODULES = "asyncio, argparse, csv, decimal, email.mime.text, http.server, json, logging.config, multiprocessing.pool, "
@@ -33,7 +33,8 @@ def micro(name: str, title: str, needs: str = "true") -> Workload:
 
 
 def mpi(name: str, title: str, transport: str) -> Workload:
-    return Workload(name, title, f"{MPIRUN}{transport} krsi-pingpong {name}", needs="which mpirun krsi-pingpong")
+    script = f"{MPIRUN}{transport} krsi-pingpong {name} | grep '^{name} '"
+    return Workload(name, title, script, needs="which mpirun krsi-pingpong")
 
 
 def application(name: str, title: str, programs: str, command: str, server: str = "") -> Workload:
