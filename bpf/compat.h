@@ -178,15 +178,14 @@ static __always_inline __u64 id_of_namespace(const struct mnt_namespace *namespa
 	return bpf_core_field_exists(any->seq) ? any->seq : any->ns.ns_id;
 }
 
-/* Without casts, it knows only the running task's own namespace, which saves a read. Then 0 stands for any other. */
-static __always_inline __u64 namespace_id_of(__u64 mount)
+/* Without casts, it knows only the running task's own namespace, which saves a read, and says no of any other. */
+static __always_inline bool is_known_to_be_in(__u64 mount, __u64 namespace_id)
 {
 	const struct mnt_namespace *namespace =
 		HAS_CASTS ? UNTRUSTED(mount, mount)->mnt_ns : current_task()->nsproxy->mnt_ns;
 
-	if (!HAS_CASTS && PEEK(mount, mount, mnt_ns) != address_of(namespace))
-		return 0;
-	return id_of_namespace(namespace);
+	return id_of_namespace(namespace) == namespace_id &&
+	       (HAS_CASTS || PEEK(mount, mount, mnt_ns) == address_of(namespace));
 }
 
 /*

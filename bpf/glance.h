@@ -144,7 +144,7 @@ static __always_inline __u32 policy_in_force(const struct krsi_binding *binding,
 /* For a hook's own dentry, with no mount. A frame of its own leaves the hook's stack to the check. */
 static __noinline __u64 glance_at(const struct dentry *dentry, __u64 namespace_id, __u32 policy_index)
 {
-	__u64 mount = quick_origin(dentry = UNTRUSTED(dentry, dentry), namespace_id);
+	__u64 mount = quick_origin(dentry = UNTRUSTED(dentry, dentry), 0, namespace_id);
 
 	if (!is_mount(mount))
 		return ANYTHING;
@@ -163,8 +163,8 @@ static INLINE_WITH_CASTS krsi_op_set might_be_watched(const struct file *file, c
 		return ops;
 	dentry = file->f_path.dentry, reached_by = file->f_path.mnt, root = reached_by->mnt_root;
 	mount = mount_of(address_of(reached_by));
-	if (namespace_id_of(mount) != binding->head.namespace_id) {
-		if (!is_mount(mount = find_origin(address_of(dentry), mount, binding->head.namespace_id)))
+	if (!is_known_to_be_in(mount, binding->head.namespace_id)) {
+		if (!is_mount(mount = quick_origin(dentry, mount, binding->head.namespace_id)))
 			return ops;
 		root = (void *)PEEK(mount, mount, mnt.mnt_root);
 	}

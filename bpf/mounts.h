@@ -226,15 +226,21 @@ __noinline __u64 find_origin(__u64 dentry, __u64 mount, __u64 namespace_id)
 	return search.best ? search.best : root_of_unmounted(search.super, magic);
 }
 
-/* The same without a mount, at once if the task is in the job's namespace and that is known to have only one. */
-static __always_inline __u64 quick_origin(const struct dentry *dentry, __u64 namespace_id)
+/* The same, at once if the job's namespace is known to have only one mount of the file system. */
+static __always_inline __u64 quick_origin(const struct dentry *dentry, __u64 mount, __u64 namespace_id)
 {
-	const struct mnt_namespace *namespace = current_task()->nsproxy->mnt_ns;
-	struct mount_search search = {
-		.super = address_of(dentry->d_sb), .namespace = address_of(namespace), .event = namespace->event};
+	const struct task_struct *task = current_task();
+	const struct mnt_namespace *namespace = task->nsproxy->mnt_ns;
+	struct mount_search search = {.key = key_of_mounts(namespace_id, address_of(dentry->d_sb))};
+	struct mark *mark;
 
-	search.key = key_of_mounts(namespace_id, search.super);
-	if (id_of_namespace(namespace) == namespace_id && recall(&search, ONLY, &search.best) && search.best)
+	if (id_of_namespace(namespace) == namespace_id) {
+		search.namespace = address_of(namespace), search.event = namespace->event;
+	} else if ((mark = mark_of(address_of(task))) && mount_namespace_id(mark->mount_namespace) == namespace_id) {
+		search.namespace = mark->mount_namespace;
+		search.event = PEEK(mnt_namespace, search.namespace, event);
+	}
+	if (search.namespace && recall(&search, ONLY, &search.best) && search.best)
 		return search.best;
-	return find_origin(address_of(dentry), 0, namespace_id);
+	return find_origin(address_of(dentry), mount, namespace_id);
 }
