@@ -236,7 +236,8 @@ static __always_inline __u64 quick_origin(const struct dentry *dentry, __u64 mou
 
 	if (id_of_namespace(namespace) == namespace_id) {
 		search.namespace = address_of(namespace), search.event = namespace->event;
-	} else if ((mark = mark_of(address_of(task))) && mount_namespace_id(mark->mount_namespace) == namespace_id) {
+	} else if ((mark = mark_of(address_of(task))) && mark->namespace_id == namespace_id &&
+		   mount_namespace_id(mark->mount_namespace) == namespace_id) {
 		search.namespace = mark->mount_namespace;
 		search.event = PEEK(mnt_namespace, search.namespace, event);
 	}

@@ -207,9 +207,9 @@ every_route() {
 	ada "$(tree /data); mkdir /work/{a,b}"
 	guard /data
 	local script='unshare -Urm bash -c "mount --bind /data/secret a; mount --bind /data/fixed b; mount --bind /data/open /data/secret
-		for _ in 1 2; do try read a/f; try write b/f; try write b/new; try read /data/secret/f; done" | xargs'
-	assert_equal "$(ada "$script")" 'ok ok ok ok ok ok ok ok'
-	assert_equal "$(confined p "$script")" 'EPERM EPERM EPERM ok EPERM EPERM EPERM ok'
+		for _ in 1 2; do try read a/f; try write b/f; try write b/new; try unlink b/new; try read /data/secret/f; done" | xargs'
+	assert_equal "$(ada "$script")" 'ok ok ok ok ok ok ok ok ok ok'
+	assert_equal "$(confined p "$script")" 'EPERM EPERM EPERM ENOENT ok EPERM EPERM EPERM ENOENT ok'
 }
 
 @test "an overlay of the job's can't write its upper layer where the job can't" {
