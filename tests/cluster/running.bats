@@ -44,7 +44,7 @@ both() { root "$1" && on n2 "$1"; }
 		assert_equal "$(on $node "changes $id; ls /run/krsi/jobs")" 'quarantine lift'
 	done
 	run -0 on n2 "krsi why $id; krsi report $id"
-	assert_output 'x write /work/appended by ' 'quarantined by carol on n1: a miner?' 'quarantine lifted by root' 'Changes to running jobs'
+	assert_output 'x write /work/appended by @(python3|Thread-1 )' 'quarantined by carol on n1: a miner?' 'quarantine lifted by root' 'Changes to running jobs'
 }
 
 @test "quarantine closes each way out that is already open, and a lift restores the policy as it was" {
