@@ -204,10 +204,14 @@ static __always_inline bool is_mount(__u64 origin)
  */
 __noinline __u64 find_origin(__u64 dentry, __u64 mount, __u64 namespace_id)
 {
+	__u64 holder = mount ? PEEK(mount, mount, mnt_ns) : 0, bindings_id = namespace_id;
 	struct mount_search search = {.leaf = dentry, .namespace = job_namespace(&namespace_id)};
 	__u32 magic;
 
-	if (mount && PEEK(mount, mount, mnt_ns) == search.namespace)
+	if (mount && holder == search.namespace)
+		return mount;
+	/* The binding has the newest step's namespace, and this task may be of a step that began in another. */
+	if (bindings_id != namespace_id && holder && mount_namespace_id(holder) == bindings_id)
 		return mount;
 	search.super = PEEK(dentry, dentry, d_sb);
 	magic = PEEK(super_block, search.super, s_magic);

@@ -212,6 +212,17 @@ every_route() {
 	assert_equal "$(confined p "$script")" 'EPERM EPERM EPERM ENOENT ok EPERM EPERM EPERM ENOENT ok'
 }
 
+@test "a file in the namespace of a later step has its name there, also for a task of an earlier step" {
+	ada "$(tree /data)"
+	guard /data
+	ada 'cat >first' <<<'cut -d: -f3 /proc/self/cgroup >cgroup; hold a; for name in secret open; do try read /proc/$(<pid)/root/data/$name/f; done'
+	root 'cat >later' <<<'mount --bind /data/open /data/secret; echo $$ >/sys/fs/cgroup$(<cgroup)/cgroup.procs; as ada bash -c "echo \$\$ >pid; hold b"'
+	local both='>out & eventually test -e a.held; unshare -m bash -e later & eventually test -e b.held; touch a.go
+		eventually "((\$(wc -l <out) >= 2))"; touch b.go; wait; xargs <out; rm [ab].*'
+	assert_equal "$(root "as ada bash first $both")" 'ok ok'
+	assert_equal "$(root "krsi run p --user ada -- bash first 2>/dev/null $both")" 'EPERM ok'
+}
+
 @test "an overlay of the job's can't write its upper layer where the job can't" {
 	ada "$(tree /data); mkdir /data/fixed/{up,scratch} /work/{low,c}"
 	guard /data
