@@ -80,12 +80,17 @@ static __always_inline void copy_text(const struct check *check, struct krsi_eve
 	event->target = (struct krsi_event_name){KRSI_EXE_SPACE, KRSI_EXE_SPACE + size, KRSI_ROOT_ABSTRACT};
 }
 
-/* Enough to tell one file from another without walking its path. */
+/*
+ * Enough to tell one file from another without walking its path. A name's hash is salted with its parent's address,
+ * but the roots of file systems have none, and many have one inode number.
+ */
 __noinline __u64 key_of_file(__u64 dentry)
 {
 	__u64 parent = PEEK(dentry, dentry, d_parent),
 	      key = krsi_mix(krsi_mix(0, PEEK(dentry, dentry, d_name.hash_len)), PEEK(dentry, parent, d_inode, i_ino));
 
+	if (parent == dentry)
+		return krsi_mix(key, PEEK(dentry, dentry, d_sb));
 	return krsi_mix(krsi_mix(key, PEEK(dentry, parent, d_name.hash_len)),
 			PEEK(dentry, parent, d_parent, d_name.hash_len));
 }
@@ -136,10 +141,13 @@ static long hash_path_word(__u32 index, struct path_hash *hash)
 	return 0;
 }
 
-/* Among 100,000 files, two would share a key_of_file(). That is the seed, since no user can work it out. */
-__noinline __u64 key_of_path(__u64 seed, __u64 dentry)
+/*
+ * Among 100,000 files, two would share a key_of_file(), as the names that mounts give one file do.
+ * That is the seed, since no user can work it out.
+ */
+__noinline __u64 key_of_path(__u64 seed, __u64 dentry, __u64 origin)
 {
-	struct path_hash hash = {{seed}, dentry};
+	struct path_hash hash = {{krsi_mix(seed, origin)}, dentry};
 
 	bpf_loop(KRSI_NAMES_SPACE, hash_path_word, &hash, 0);
 	return hash.name.key;
@@ -154,7 +162,7 @@ static __always_inline void read_comm(void *comm, __u64 task)
 /* Checks with the same key are repeats. The pid is left out, so that a loop in a script folds too. */
 __noinline __u64 key_of_check(struct check *check, __u32 rule)
 {
-	__u64 key, comm[2] = {};
+	__u64 key, program, comm[2] = {};
 	struct mark *mark;
 
 	if (!check)
@@ -171,7 +179,8 @@ __noinline __u64 key_of_check(struct check *check, __u32 rule)
 	key = krsi_mix(krsi_mix(key, comm[0]), comm[1]);
 	key = krsi_mix(key, PEEK(task_struct, check->actor, cred, uid.val) << 32 |
 				    PEEK(task_struct, check->actor, cred, gid.val));
-	key = krsi_mix(key, PEEK(task_struct, check->actor, mm, exe_file, f_inode, i_ino));
+	program = PEEK(task_struct, check->actor, mm, exe_file, f_inode);
+	key = krsi_mix(krsi_mix(key, PEEK(inode, program, i_ino)), PEEK(inode, program, i_sb, s_dev));
 	mark = mark_of(check->actor);
 	return mark ? krsi_mix(key, *(__u64 *)mark->step) : key;
 }
@@ -193,6 +202,11 @@ static __always_inline void describe_actor(const struct check *check, const stru
 		copy_path(event, program, program_origin(check, binding), false);
 }
 
+static __always_inline __u64 origin_of(const struct check *check, const struct krsi_binding *binding)
+{
+	return find_origin(check->file.dentry, check->file.mount, binding->head.namespace_id);
+}
+
 static __always_inline void describe(const struct check *check, const struct krsi_binding *binding,
 				     struct krsi_event *event)
 {
@@ -206,8 +220,7 @@ static __always_inline void describe(const struct check *check, const struct krs
 	if (check->actor)
 		describe_actor(check, binding, event);
 	if (check->target_kind == TARGET_FILE)
-		copy_path(event, check->file.dentry,
-			  find_origin(check->file.dentry, check->file.mount, binding->head.namespace_id), true);
+		copy_path(event, check->file.dentry, origin_of(check, binding), true);
 	else if (check->target_kind == TARGET_TEXT)
 		copy_text(check, event);
 	__sync_lock_test_and_set(&event->boot_time, bpf_ktime_get_boot_ns());
@@ -288,8 +301,9 @@ __noinline int record(struct check *check, __u32 rule)
 	if (!check)
 		return 0;
 	total = count(check, rule);
-	if ((check->clause_flags & KRSI_IS_DETAILED) && check->target_kind == TARGET_FILE)
-		check->target_key = key_of_path(check->target_key, check->file.dentry);
+	if ((check->clause_flags & KRSI_IS_DETAILED) && check->target_kind == TARGET_FILE &&
+	    (binding = entry_at(&bindings, check->slot)))
+		check->target_key = key_of_path(check->target_key, check->file.dentry, origin_of(check, binding));
 	key = key_of_check(check, rule);
 	if (!(folded = entry_at(&events, check->slot)))
 		return 0;
