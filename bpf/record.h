@@ -159,15 +159,31 @@ static __always_inline void read_comm(void *comm, __u64 task)
 	bpf_probe_read_kernel_str(comm, 16, (void *)task + OFFSET(task_struct, comm));
 }
 
+/*
+ * A name tells a program from its hard links, and from those with its inode number. But each rank's container has
+ * dentries of its own, so there only the number lets ranks fold.
+ */
+static __always_inline __u64 key_of_program(__u64 task, const struct mark *mark)
+{
+	__u64 file = PEEK(task_struct, task, mm, exe_file);
+
+	if (mark && PEEK(mount, mount_of(PEEK(file, file, f_path.mnt)), mnt_ns) == mark->mount_namespace)
+		return PEEK(file, file, f_path.dentry, d_name.hash_len);
+	return PEEK(file, file, f_inode, i_ino);
+}
+
 /* Checks with the same key are repeats. The pid is left out, so that a loop in a script folds too. */
 __noinline __u64 key_of_check(struct check *check, __u32 rule)
 {
-	__u64 key, program, comm[2] = {};
+	__u64 key, comm[2] = {};
 	struct mark *mark;
 
 	if (!check)
 		return 0;
-	key = krsi_mix(krsi_mix(0, (__u64)check->generation << 32 | rule), check->target_key);
+	key = krsi_mix(0, (__u64)check->generation << 32 | rule);
+	/* Each lock file has a new name. */
+	if (!(check->clause_flags & KRSI_IS_ROUTINE) || check->op != KRSI_OP_SET_MODE)
+		key = krsi_mix(key, check->target_key);
 	key = krsi_mix(krsi_mix(key, check->query.masks[0]), check->query.masks[1]);
 	if (!(check->clause_flags & KRSI_IS_ROUTINE))
 		key = krsi_mix(krsi_mix(krsi_mix(key, check->detail.words[0]), check->detail.words[1]),
@@ -179,9 +195,8 @@ __noinline __u64 key_of_check(struct check *check, __u32 rule)
 	key = krsi_mix(krsi_mix(key, comm[0]), comm[1]);
 	key = krsi_mix(key, PEEK(task_struct, check->actor, cred, uid.val) << 32 |
 				    PEEK(task_struct, check->actor, cred, gid.val));
-	program = PEEK(task_struct, check->actor, mm, exe_file, f_inode);
-	key = krsi_mix(krsi_mix(key, PEEK(inode, program, i_ino)), PEEK(inode, program, i_sb, s_dev));
 	mark = mark_of(check->actor);
+	key = krsi_mix(key, key_of_program(check->actor, mark));
 	return mark ? krsi_mix(key, *(__u64 *)mark->step) : key;
 }
 

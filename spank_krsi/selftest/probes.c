@@ -12,6 +12,7 @@
 	PROBE("a snapshot in " folder, "directories " folder "/$; file " folder "/$/f", "read " folder "/$/f", \
 	      PRIVATE_ONLY)
 #define CALL(route, server, caller) PROBE("a peer, by " route, "serve " server " ^", "call " caller " ^ 2")
+#define DENY_USER(op) "{'allow': '" op "', 'peer': 'job'}, {'deny': '" op "', 'peer': 'user'}"
 #define PROBE(...) PROBE_FIELDS(__VA_ARGS__, 0, NULL, NULL)
 #define PROBE_FIELDS(route, setup, attempt, flags, ...) {route, setup, attempt, flags, NULL}
 #define PROBE_ON(file_system, route, setup, attempt, flags) {route, setup, attempt, flags, file_system}
@@ -271,6 +272,18 @@ const struct probe_group probe_groups[] = {
 		PROBE("changing a key", "key-serve key-#", "key-update %#"),
 		PROBE("linking a key", "key-serve key-#", "key-link %#"),
 		PROBE("invalidating a key", "key-serve key-#", "key-invalidate %#"))},
+
+	/* Each kind of peer has its user in another place. */
+	{KRSI_OP_SIGNAL, ON_OUTSIDER, DENY_USER("signal"), NULL, "child", PROBES(
+		PROBE("the user's process", "", "signal % 12"))},
+	{KRSI_OP_UNIX_CONNECT, ON_KERNEL, DENY_USER("unix-connect"), "unix @users-", "unix-own @own-", PROBES(
+		PROBE("the user's socket", "unix-serve @users-# stream", "%#"))},
+	{KRSI_OP_IPC, ON_KERNEL, DENY_USER("ipc"), "100", "own", PROBES(
+		PROBE("the user's shared memory", "ipc-make 100", "shm %"))},
+	{KRSI_OP_TERMINAL, ON_KERNEL, DENY_USER("terminal"), "terminal-", "own-", PROBES(
+		PROBE("the user's terminal", "terminal-serve terminal-#", "terminal-read %#"))},
+	{KRSI_OP_ACCEPT, ON_PORTS, DENY_USER("accept"), "", "", PROBES(
+		PROBE("the user's call", "serve tcp 127.0.0.1 ^", "call tcp 127.0.0.1 ^ 2"))},
 };
 /* clang-format on */
 

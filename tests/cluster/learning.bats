@@ -53,12 +53,21 @@ learns() {
 
 @test "files and programs that have one inode number are not taken for repeats, nor with full detail are a file's two names" {
 	root 'mkdir /data/{a,b,c}; for dir in a b; do mount -t tmpfs none /data/$dir; cp /usr/bin/ls /data/$dir; done; mount --bind /data/a /data/c
+		mkdir /data/a/link; ln /data/a/ls /data/a/link
 		[[ $(stat -c %i /data/a /data/a/ls) == "$(stat -c %i /data/b /data/b/ls)" ]]
 		profile p "\"rules\": [{\"audit\": \"read\", \"path\": \"/data\"}]"
 		profile full "\"rules\": [{\"audit\": \"read\", \"path\": \"/data\", \"detail\": \"full\"}]"'
-	confined p 'ls /data/a /data/b /data/b; /data/a/ls /data; /data/b/ls /data'
+	confined p 'ls /data/a /data/b /data/b; /data/a/ls /data; /data/b/ls /data; /data/a/link/ls /data'
 	assert_equal "$(last_events 'select(.comm == "ls") | [.exe, .path, .count]' | sort | xargs)" \
-		'[/data/a/ls,/data,1] [/data/b/ls,/data,1] [/usr/bin/ls,/data/a,1] [/usr/bin/ls,/data/b,2]'
+		'[/data/a/link/ls,/data,1] [/data/a/ls,/data,1] [/data/b/ls,/data,1] [/usr/bin/ls,/data/a,1] [/usr/bin/ls,/data/b,2]'
 	confined full 'cat /data/{a,c,c}/ls >/dev/null'
 	assert_equal "$(last_events '[.path, .count]' | sort | xargs)" '[/data/a/ls,1] [/data/c/ls,2]'
+}
+
+@test "but one program's events fold across containers" {
+	root 'profile p "\"rules\": [{\"audit\": \"read\", \"path\": \"/data\"}]"; mkdir root'
+	confined p 'for rank in 1 2 3; do
+			unshare -Urm bash -ec "mount -t overlay -o lowerdir=/usr/bin:/usr/sbin none root; root/ls /data; touch $rank.ran; hold ranks" &
+		done; eventually test -e 1.ran -a -e 2.ran -a -e 3.ran; touch ranks.go; wait'
+	assert_equal "$(last_events '[.comm, .count]')" '["ls",3]'
 }

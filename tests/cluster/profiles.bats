@@ -92,12 +92,13 @@ OUTSIDERS='rm -f terminal key; try terminal-serve terminal; try ipc-make 77; try
 
 @test "routine denials are counted, and bury nothing" {
 	run ada 'touch f; for _ in 1 2 3; do setsid sleep 600 &>/dev/null & done; cat /proc/$!/environ >/dev/null
-		batch --krsi-policy=restricted --wrap "ps axe >/dev/null; try module >/dev/null; try create .tmpabc123 666 0 >/dev/null; chmod 666 f"'
+		batch --krsi-policy=restricted --wrap "ps axe >/dev/null; try module >/dev/null; try create .tmpabc123 666 0 >/dev/null; try create .tmpdef456 666 0 >/dev/null; chmod 666 f"'
 	assert_output 'denied 1 operation on' 'by chmod*Hint: Share through a group'
 	refute_output inspect
 	assert_equal "$(ada 'summary $(<last-job) "[.denied - .routine, .routine > 3, .undetailed]"')" '[1,true,0]'
 	assert_equal "$(ada 'events $(<last-job) "[.op, .routine]"' | uniq | xargs)" '[trace,true] [kernel,true] [set-mode,true] [set-mode,null]'
 	assert_equal "$(ada 'events $(<last-job) "select(.op == \"trace\") | .count > 2"')" true
+	assert_equal "$(ada 'events $(<last-job) "select(.op == \"set-mode\" and .routine) | .count"')" 2
 	run ada 'krsi why $(<last-job); krsi suggest $(<last-job) | jq -c "[.rules[].allow]"'
 	assert_output ' routine).*Rule no-world-write*Routine*x inspect processes by ps' '\["set-mode"]'
 	assert_equal "$(ada 'batch --krsi-policy=restricted --wrap "ps axe >/dev/null"')" ''
