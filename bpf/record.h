@@ -165,7 +165,7 @@ static __always_inline void read_comm(void *comm, __u64 task)
  */
 static __always_inline __u64 key_of_program(__u64 task, const struct mark *mark)
 {
-	__u64 file = PEEK(task_struct, task, mm, exe_file);
+	__u64 file = program_of(task);
 
 	if (mark && PEEK(mount, mount_of(PEEK(file, file, f_path.mnt)), mnt_ns) == mark->mount_namespace)
 		return PEEK(file, file, f_path.dentry, d_name.hash_len);
