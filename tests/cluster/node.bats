@@ -119,14 +119,16 @@ while True: print(server.accept()[0].makefile().read().replace(chr(0), chr(10)),
 	root 'plugstack profile.p=restricted profile.p.deny.read=/data/secret profile.p.deny.write=/data/secret; as ada touch /data/f /data/secret
 		sysctl -q net.core.bpf_jit_kallsyms=1; cd /sys/kernel; mountpoint -q tracing || mount -t tracefs none tracing; cd tracing; : >trace
 		echo stacktrace >events/lock/contention_begin/trigger'
-	confined p 'for cpu in 0 1; do
-		taskset -c $cpu sh -c "try repeat 10000 read /data/f; try repeat 10000 write /data/f; try repeat 500 tcp 127.0.0.1 9; try repeat 10000 signal \$\$ 18" &
-	done; wait'
+	# The kernel's own locks show that contention was there to be seen. On a busy host the CPUs take turns, and it takes more rounds.
+	contend() {
+		confined p 'for cpu in 0 1; do
+			taskset -c $cpu sh -c "try repeat 10000 read /data/f; try repeat 10000 write /data/f; try repeat 500 tcp 127.0.0.1 9; try repeat 10000 signal \$\$ 18" &
+		done; wait'
+		root 'grep -q "stack trace" /sys/kernel/tracing/trace'
+	}
+	wait_until 600 contend
 	local ours='grep -cE "_krsi_(open|connect|socket|signal)" trace || true'
-	run root "cd /sys/kernel/tracing; echo '!stacktrace' >events/lock/contention_begin/trigger; grep -c 'stack trace' trace; $ours"
-	# The kernel's own locks on the shared file show that contention was there to be seen.
-	((lines[0] > 0))
-	assert_equal "${lines[1]}" 0
+	assert_equal "$(root "cd /sys/kernel/tracing; echo '!stacktrace' >events/lock/contention_begin/trigger; $ours")" 0
 	# And a first denial, which adds its event to a map, shows that ours would have been named.
 	root 'cd /sys/kernel/tracing; : >trace; echo "p:krsi_test htab_map_update_elem" >kprobe_events; echo stacktrace >events/kprobes/krsi_test/trigger'
 	assert_equal "$(confined p 'try read /data/secret')" EPERM
