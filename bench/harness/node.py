@@ -8,7 +8,7 @@ from pathlib import Path
 
 BENCH = Path(__file__).parent.parent
 
-# The guest serves itself, so the server's work is in each count too.
+# The guest serves itself. bench/micro.c counts only the calling thread.
 NFS = """install -d -o $BENCH_USER /tmp/export/b/c/d/e; install -o $BENCH_USER -m 644 /dev/null /tmp/export/b/c/d/e/file
 echo '/tmp/export 127.0.0.1(rw,async,fsid=0,no_subtree_check)' >/etc/exports
 printf '%s\\n' '[nfsd]' grace-time=10 lease-time=10 vers3=n >/etc/nfs.conf
