@@ -14,7 +14,17 @@ struct krsi_manifest manifest_description(const struct manifest *manifest)
 	return description;
 }
 
-/* Returns the first slot with this description, or -1. That of a free slot is all zeros. */
+static const struct krsi_manifest free_slot;
+/* Stands while a slot's digests come or go, so that those which a killed process leaves are found. */
+static const struct krsi_manifest changing_slot = {.count = 1};
+
+static bool describe(int descriptions, int slot, struct krsi_manifest description)
+{
+	return bpf_map_update_elem(descriptions, &slot, &description, BPF_ANY) == 0 ||
+	       fail("the kernel refused a manifest's description: %m");
+}
+
+/* Returns the first slot with this description, or -1. */
 static int find_slot(int descriptions, struct krsi_manifest wanted)
 {
 	struct krsi_manifest held;
@@ -35,11 +45,12 @@ int manifest_share(const struct pinned *pinned, const struct manifest *manifest)
 		return slot;
 	if (!manifest->digests)
 		set_error("the kernel no longer has a manifest of the job's");
-	else if ((slot = find_slot(descriptions, (struct krsi_manifest){0})) < 0)
+	else if ((slot = find_slot(descriptions, free_slot)) < 0)
 		set_error("this node's jobs already use the limit of %d manifests", KRSI_MAX_MANIFESTS);
-	else if (pinned_put_array(pinned, "digests", (uint32_t)slot, manifest->digests, sizeof(struct krsi_digest),
+	else if (describe(descriptions, slot, changing_slot) &&
+		 pinned_put_array(pinned, "digests", (uint32_t)slot, manifest->digests, sizeof(struct krsi_digest),
 				  manifest->count) &&
-		 bpf_map_update_elem(descriptions, &slot, &description, BPF_ANY) == 0)
+		 describe(descriptions, slot, description))
 		return slot;
 	return -1;
 }
@@ -71,20 +82,20 @@ bool manifest_is_held(const struct manifest *manifest)
 void manifests_trim(const struct pinned *pinned)
 {
 	CLOSED int descriptions = pinned_map(pinned, "manifests");
-	CLOSED int digests = pinned_map(pinned, "digests");
+	struct krsi_manifest held;
 	uint64_t used = 0;
-	uint32_t id;
 
 	/* Its bindings don't say which they use, so its manifests go when it does. */
 	if (pinned->abi == FIRST_ABI)
 		return;
 	FOR_EACH_SLOT(slot, pinned)
 		used |= pinned_binding(pinned, slot)->manifests;
-	/* Digests come before their description and go after it, so a killed process can leave only them. */
-	for (uint32_t slot = 0; slot < KRSI_MAX_MANIFESTS; slot++) {
-		if (!(used & KRSI_BIT(slot)) && bpf_map_lookup_elem(digests, &slot, &id) == 0) {
-			bpf_map_update_elem(descriptions, &slot, &(struct krsi_manifest){0}, BPF_ANY);
-			bpf_map_delete_elem(digests, &slot);
-		}
+	/* Not by looking in `digests`: before Linux 6.8, each lookup in a map of maps waits for an RCU grace period. */
+	for (int slot = 0; slot < KRSI_MAX_MANIFESTS && bpf_map_lookup_elem(descriptions, &slot, &held) == 0; slot++) {
+		if (used & KRSI_BIT(slot) || memcmp(&held, &free_slot, sizeof(held)) == 0)
+			continue;
+		describe(descriptions, slot, changing_slot);
+		pinned_delete_map(pinned, "digests", (uint32_t)slot);
+		describe(descriptions, slot, free_slot);
 	}
 }

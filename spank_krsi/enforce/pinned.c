@@ -90,11 +90,8 @@ bool pinned_put_array(const struct pinned *pinned, const char *name, uint32_t in
 void pinned_delete_map(const struct pinned *pinned, const char *name, uint32_t index)
 {
 	CLOSED int outer = pinned_map(pinned, name);
-	uint32_t id;
 
-	/* Older kernels wait for running programs even when there is nothing to delete. */
-	if (bpf_map_lookup_elem(outer, &index, &id) == 0)
-		bpf_map_delete_elem(outer, &index);
+	bpf_map_delete_elem(outer, &index);
 }
 
 static bool read_abi(struct pinned *pinned)

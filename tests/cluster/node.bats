@@ -134,3 +134,13 @@ while True: print(server.accept()[0].makefile().read().replace(chr(0), chr(10)),
 	assert_equal "$(confined p 'try read /data/secret')" EPERM
 	(($(root "cd /sys/kernel/tracing; echo '!stacktrace' >events/kprobes/krsi_test/trigger; $ours; : >kprobe_events") > 0))
 }
+
+@test "a job's arrival and departure use the maps of maps only for its own entries" {
+	# Before Linux 6.8 each such call waits for an RCU grace period, and the node's lock is held meanwhile.
+	ada 'submit --krsi-policy=restricted --wrap "bash -c \"hold a\"" >id; eventually test -e a.held'
+	run -0 root 'cd /sys/kernel; mountpoint -q tracing || mount -t tracefs none tracing; cd tracing; : >trace
+		echo "p:krsi_test bpf_fd_array_map_lookup_elem" >kprobe_events; echo 1 >events/kprobes/krsi_test/enable
+		(cd /work; as ada batch --krsi-policy=restricted --wrap true)
+		echo 0 >events/kprobes/krsi_test/enable; grep -c krsi_test trace; : >kprobe_events'
+	((output > 0 && output < 12))
+}

@@ -91,11 +91,15 @@ setup() {
 	assert_equal "$(ada 'touch a.go b.go; eventually is_over; head -qn2 a.out b.out' | xargs)" 'ok EPERM ok ok'
 }
 
-@test "digests that a killed process left with no description are freed" {
+@test "digests that a prolog or epilog leaves, killed at any call, are freed" {
 	only_with_all
-	root 'start_held --krsi-policy=signed; map=$(echo /sys/fs/bpf/krsi/*/manifests); bpftool map show | grep krsi_digests
-		bpftool map update pinned $map key 0 0 0 0 value $(yes 0 | head -n $(bpftool -j map show pinned $map | jq .bytes_value))
-		end_held; eventually "! bpftool map show | grep krsi_digests"'
+	run -0 root 'export KRSI_UID=2001 KRSI_CHOICE=signed SLURM_JOB_USER=ada KRSI_JOB=9999
+		prolog="/usr/libexec/krsi/krsi-prolog land keep_loaded=yes" epilog="/usr/libexec/krsi/krsi-epilog leave keep_loaded=yes"
+		finish() { $epilog; eventually "! bpftool map show | grep krsi_digests"; }
+		$prolog >/dev/null; bpftool map show | grep -c krsi_digests; finish >/dev/null
+		for ((call = 1; ; call++)); do kill-at $call $prolog || break; finish; done >/dev/null; echo $call
+		for ((call = 1; ; call++)); do $prolog; kill-at $call $epilog || break; finish; done >/dev/null; echo $call'
+	assert_output $'2\n[1-9][0-9]\n[1-9][0-9]'
 }
 
 @test "a missing, altered or wrongly signed manifest refuses the job, even while another job has the good one" {
