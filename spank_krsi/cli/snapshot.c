@@ -12,7 +12,44 @@
 #include "util/clock.h"
 #include "util/files.h"
 
-static json_t *describe_job(const struct job *job, struct totals *totals)
+struct early_reading {
+	int64_t binding;
+	struct reading reading;
+};
+typedef LIST(struct early_reading) early_readings;
+
+static bool has_counts(const struct job *job)
+{
+	return job->binding && job_is_recorded(job);
+}
+
+/* Before Linux 6.8 each reading waits for the kernel, so arriving jobs would wait too if this held the node's lock. */
+static early_readings read_early(void)
+{
+	early_readings readings = {0};
+	jobs all = jobs_load();
+
+	FOR_EACH(job, all) {
+		struct early_reading early = {.binding = job->binding};
+
+		if (has_counts(job) && reading_take_now(&early.reading, job))
+			APPEND(readings, early);
+	}
+	return readings;
+}
+
+static bool find_reading(struct reading *reading, const struct job *job, early_readings readings)
+{
+	FOR_EACH(early, readings) {
+		if (early->binding == job->binding) {
+			*reading = early->reading;
+			return true;
+		}
+	}
+	return reading_take_now(reading, job);
+}
+
+static json_t *describe_job(const struct job *job, early_readings readings, struct totals *totals)
 {
 	static const char *const kinds[] = {"slurm", "command", "user", "everyone", "selftest", "vouch"};
 	static const char *const phases[] = {"preparing", "unconfined", "refused", "confined", "lingering"};
@@ -25,7 +62,7 @@ static json_t *describe_job(const struct job *job, struct totals *totals)
 	set_text(row, "policy", selection_names(job->profiles));
 	set_text(row, "started", time_text(job->started));
 	set_text(row, "build", job->build_id);
-	if (job->binding && job_is_recorded(job) && reading_take_now(&reading, job))
+	if (has_counts(job) && find_reading(&reading, job, readings))
 		totals_add(totals, &reading);
 	set_number(row, "denied", reading.counts.denied);
 	set_number(row, "audited", reading.counts.audited);
@@ -81,7 +118,8 @@ static json_t *describe_builds(void)
 json_t *node_snapshot(void)
 {
 	struct backlog_usage spooled = backlog_usage(&spool);
-	CLOSED int lock = node_lock();
+	early_readings readings = read_early();
+	CLOSED int lock = node_lock(); /* so that a job which ends is counted once: as running, or in the totals */
 	json_t *snapshot = json_object(), *rows = json_array();
 	struct totals totals;
 	jobs all;
@@ -92,7 +130,7 @@ json_t *node_snapshot(void)
 	all = jobs_load();
 	FOR_EACH(job, all)
 		if (job->phase != JOB_UNCONFINED && (job->phase != JOB_ENDED || job->binding))
-			json_array_append_new(rows, describe_job(job, &totals));
+			json_array_append_new(rows, describe_job(job, readings, &totals));
 	set_text(snapshot, "node", node_name());
 	set_flag(snapshot, "lsm_active", check_lsm_active());
 	set_number(snapshot, "logger_pid", logger_pid());

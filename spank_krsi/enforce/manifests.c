@@ -2,6 +2,7 @@
 #include "enforce/manifests.h"
 
 #include <bpf/bpf.h>
+#include <errno.h>
 #include <sys/mman.h>
 
 #include "util/files.h"
@@ -15,7 +16,7 @@ struct krsi_manifest manifest_description(const struct manifest *manifest)
 }
 
 static const struct krsi_manifest free_slot;
-/* Stands while a slot's digests come or go, so that those which a killed process leaves are found. */
+/* Stands while a slot's digests come or go. Whoever finds it under the node's lock has found a change that failed. */
 static const struct krsi_manifest changing_slot = {.count = 1};
 
 static bool describe(int descriptions, int slot, struct krsi_manifest description)
@@ -45,7 +46,7 @@ int manifest_share(const struct pinned *pinned, const struct manifest *manifest)
 		return slot;
 	if (!manifest->digests)
 		set_error("the kernel no longer has a manifest of the job's");
-	else if ((slot = find_slot(descriptions, free_slot)) < 0)
+	else if ((slot = find_slot(descriptions, changing_slot)) < 0 && (slot = find_slot(descriptions, free_slot)) < 0)
 		set_error("this node's jobs already use the limit of %d manifests", KRSI_MAX_MANIFESTS);
 	else if (describe(descriptions, slot, changing_slot) &&
 		 pinned_put_array(pinned, "digests", (uint32_t)slot, manifest->digests, sizeof(struct krsi_digest),
@@ -82,6 +83,7 @@ bool manifest_is_held(const struct manifest *manifest)
 void manifests_trim(const struct pinned *pinned)
 {
 	CLOSED int descriptions = pinned_map(pinned, "manifests");
+	CLOSED int digests = pinned_map(pinned, "digests");
 	struct krsi_manifest held;
 	uint64_t used = 0;
 
@@ -94,8 +96,8 @@ void manifests_trim(const struct pinned *pinned)
 	for (int slot = 0; slot < KRSI_MAX_MANIFESTS && bpf_map_lookup_elem(descriptions, &slot, &held) == 0; slot++) {
 		if (used & KRSI_BIT(slot) || memcmp(&held, &free_slot, sizeof(held)) == 0)
 			continue;
-		describe(descriptions, slot, changing_slot);
-		pinned_delete_map(pinned, "digests", (uint32_t)slot);
-		describe(descriptions, slot, free_slot);
+		if (describe(descriptions, slot, changing_slot) &&
+		    (bpf_map_delete_elem(digests, &slot) == 0 || errno == ENOENT))
+			describe(descriptions, slot, free_slot);
 	}
 }

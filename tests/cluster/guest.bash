@@ -47,8 +47,8 @@ batch() {
 	scontrol show job "$id" | sed -n 's/.* ExitCode=\([0-9]*\):.*/\1/p' >last-status
 }
 
-# A batch script's way to stay alive until the test is ready, for as long as a test may take.
-hold() { touch "$1.held" && PATIENCE=1500 eventually test -e "$1.go"; }
+# A batch script's way to stay alive until the test is ready, however slow the steps between are.
+hold() { touch "$1.held" && PATIENCE=600 eventually test -e "$1.go"; }
 
 last_run() { jq .id /var/lib/krsi/last-id.json; }
 

@@ -135,12 +135,22 @@ while True: print(server.accept()[0].makefile().read().replace(chr(0), chr(10)),
 	(($(root "cd /sys/kernel/tracing; echo '!stacktrace' >events/kprobes/krsi_test/trigger; $ours; : >kprobe_events") > 0))
 }
 
-@test "a job's arrival and departure use the maps of maps only for its own entries" {
-	# Before Linux 6.8 each such call waits for an RCU grace period, and the node's lock is held meanwhile.
-	ada 'submit --krsi-policy=restricted --wrap "bash -c \"hold a\"" >id; eventually test -e a.held'
-	run -0 root 'cd /sys/kernel; mountpoint -q tracing || mount -t tracefs none tracing; cd tracing; : >trace
-		echo "p:krsi_test bpf_fd_array_map_lookup_elem" >kprobe_events; echo 1 >events/kprobes/krsi_test/enable
-		(cd /work; as ada batch --krsi-policy=restricted --wrap true)
-		echo 0 >events/kprobes/krsi_test/enable; grep -c krsi_test trace; : >kprobe_events'
-	((output > 0 && output < 12))
+# Before Linux 6.8 each call on a map of maps waits for an RCU grace period.
+@test "the node's lock is not held for more calls on maps of maps than one job needs" {
+	root 'cat >calls' <<-'SCRIPT'
+		cd /sys/kernel; mountpoint -q tracing || mount -t tracefs none tracing; cd tracing; : >trace
+		printf 'p:krsi_test/map %s\n' bpf_fd_array_map_{lookup,update}_elem fd_array_map_delete_elem >kprobe_events
+		echo 1 | tee events/{krsi_test,filelock/flock_lock_inode}/enable >/dev/null
+		bash -ec "$1" >/dev/null
+		echo 0 | tee events/{krsi_test,filelock/flock_lock_inode}/enable >/dev/null
+		sed -En 's/^ *krsi.*: (map|flock)[a-z_]*: .*/\1/p' trace; : >kprobe_events
+	SCRIPT
+	local job='export KRSI_UID=2001 KRSI_CHOICE=baseline SLURM_JOB_USER=ada KRSI_JOB=9999' count
+	local prolog='/usr/libexec/krsi/krsi-prolog land keep_loaded=yes' epilog='/usr/libexec/krsi/krsi-epilog leave keep_loaded=yes'
+	root "$job; for KRSI_JOB in {9001..9008}; do $prolog; done"
+	count=$(root "$job; bash -e calls '$prolog; $epilog'" | grep -c map)
+	run -0 root 'bash -e calls "krsi metrics"'
+	root "$job; for KRSI_JOB in {9001..9008}; do $epilog; done"
+	((count < 16))
+	assert_equal "$(uniq -c <<<"$output" | xargs)" '16 map 1 flock'
 }

@@ -91,11 +91,21 @@ setup() {
 	assert_equal "$(ada 'touch a.go b.go; eventually is_over; head -qn2 a.out b.out' | xargs)" 'ok EPERM ok ok'
 }
 
+@test "a slot whose digests the kernel refused is taken again, so that retries can't use up the node's" {
+	root 'krsi run baseline --user ada -- true; map=$(echo /sys/fs/bpf/krsi/*/manifests)
+		bpftool map update pinned $map key 5 0 0 0 value $(yes 0 | head -n 32) 1 0 0 0 0 0 0 0
+		start_held --krsi-policy=signed'
+	assert_equal "$(root 'bpftool -j map dump pinned /sys/fs/bpf/krsi/*/manifests | jq "map(select(.value | unique != [\"0x00\"])) | length"')" 2
+}
+
 @test "digests that a prolog or epilog leaves, killed at any call, are freed" {
 	only_with_all
 	run -0 root 'export KRSI_UID=2001 KRSI_CHOICE=signed SLURM_JOB_USER=ada KRSI_JOB=9999
 		prolog="/usr/libexec/krsi/krsi-prolog land keep_loaded=yes" epilog="/usr/libexec/krsi/krsi-epilog leave keep_loaded=yes"
-		finish() { $epilog; eventually "! bpftool map show | grep krsi_digests"; }
+		finish() {
+			$epilog; eventually "! bpftool map show | grep krsi_digests"
+			bpftool -j map dump pinned /sys/fs/bpf/krsi/*/manifests | jq -e "[.[].value[]] | unique == [\"0x00\"]"
+		}
 		$prolog >/dev/null; bpftool map show | grep -c krsi_digests; finish >/dev/null
 		for ((call = 1; ; call++)); do kill-at $call $prolog || break; finish; done >/dev/null; echo $call
 		for ((call = 1; ; call++)); do $prolog; kill-at $call $epilog || break; finish; done >/dev/null; echo $call'
