@@ -152,5 +152,5 @@ while True: print(server.accept()[0].makefile().read().replace(chr(0), chr(10)),
 	run -0 root 'bash -e calls "krsi metrics"'
 	root "$job; for KRSI_JOB in {9001..9008}; do $epilog; done"
 	((count < 16))
-	assert_equal "$(uniq -c <<<"$output" | xargs)" '16 map 1 flock'
+	assert_equal "$(uniq -c <<<"$output" | xargs)" '16 map 2 flock' # taken, and released
 }
