@@ -95,6 +95,8 @@ follow_the_page() {
 @test "bench/run --here times a node that has the packages and a compiler" {
 	start_without_us "$CACHE/$KRSI_GUEST"
 	tar -C "$PROJECT" -c bench scripts/lib | root 'tar -xm; apt-get install -y ./new/*.deb'
+	# The benchmark's MPI may pick any address of lo, and these stand for a host outside the cluster.
+	root 'ip address del 192.0.2.1/32 dev lo; ip address del 2001:db8::1/128 dev lo'
 	run -0 root 'bench/run --here ada --no-applications --only "^(floor|enclave)$"'
 	assert_output 'Measured in nanoseconds' '| none | floor | enclave |' '| create, delete | [1-9]*±*| [+-]*±'
 	root 'eventually is_clean'
