@@ -66,8 +66,8 @@ two_profiles() {
 	run -0 root 'profile small "\"otherwise\": {\"exec-privileged\": \"deny\"}"; total() { jq ".deny[\"exec-privileged\"] // 0" /run/krsi/totals.json 2>/dev/null || echo 0; }
 		for ((call = 1; ; call += '"$(scaled 3 1)"')); do
 			before=$(total); krsi confine small --user ada >/dev/null; as ada try exec /usr/bin/su >/dev/null || true
-			is_killed=1; KRSI_JOB=$(last_run) kill-at $call /usr/libexec/krsi/krsi-epilog leave keep_loaded=yes >/dev/null || is_killed=
-			KRSI_JOB=$(last_run) /usr/libexec/krsi/krsi-epilog leave keep_loaded=yes >/dev/null
+			is_killed=1; KRSI_JOB=$(last_run) kill-at $call $LEAVE >/dev/null || is_killed=
+			KRSI_JOB=$(last_run) $LEAVE >/dev/null
 			echo "$(summary $(last_run)) $(($(total) - before <= 1))"; [[ $is_killed ]] || break
 		done | uniq -c'
 	assert_output " $(scaled '@([4-9]|[1-9][0-9])' '[1-9][0-9]') 1 1"
@@ -119,7 +119,7 @@ two_profiles() {
 	only_with_all
 	run -0 root 'export KRSI_UID=2001 SLURM_JOB_USER=ada KRSI_JOB=9999 KRSI_STEP=0; prolog=/usr/libexec/krsi/krsi-prolog
 		$prolog land; $prolog step; exec 9</run/krsi/lock; flock 9; $prolog land require.all=restricted 9<&- 2>/dev/null; exec 9<&-
-		$prolog step require.all=restricted; /usr/libexec/krsi/krsi-epilog leave keep_loaded=yes'
+		$prolog step require.all=restricted; $LEAVE'
 	assert_output $'DONE \nDONE \nDONE \nREFUSE job 9999 has no policy record'
 }
 

@@ -28,10 +28,9 @@ next_job_works() {
 	start_job
 	root 'profile small "\"otherwise\": {\"exec-privileged\": \"deny\"}"'
 	run root 'export KRSI_UID=2001 KRSI_CHOICE=small SLURM_JOB_USER=ada KRSI_JOB=9999
-		prolog="/usr/libexec/krsi/krsi-prolog land keep_loaded=yes" epilog="/usr/libexec/krsi/krsi-epilog leave keep_loaded=yes"
-		$prolog; $epilog
-		for ((call = 1; ; call++)); do kill-at $call $prolog || break; $epilog; [[ $(krsi metrics | grep "entries.*bindings") == *" 1" ]]; done >/dev/null; echo $call
-		for ((call = 1; ; call++)); do $prolog; kill-at $call $epilog || break; done >/dev/null; echo $call
+		$LAND; $LEAVE
+		for ((call = 1; ; call++)); do kill-at $call $LAND || break; $LEAVE; [[ $(krsi metrics | grep "entries.*bindings") == *" 1" ]]; done >/dev/null; echo $call
+		for ((call = 1; ; call++)); do $LAND; kill-at $call $LEAVE || break; done >/dev/null; echo $call
 		ls /run/krsi/jobs | wc -l; krsi metrics | grep "entries.*bindings"
 		jq -sc "group_by(.run) | map(map(.seq) | length == (unique | length)) | unique" /var/log/krsi/9999.n1.jsonl'
 	assert_output $'[1-9][0-9]\n[1-9][0-9]\n1\nkrsi_map_entries{map="bindings"} 1\n\[true]'
@@ -124,7 +123,7 @@ next_job_works() {
 	only_with_all
 	run root 'profile small "\"otherwise\": {\"exec-privileged\": \"deny\"}"
 		krsi confine small --user ada >/dev/null; export KRSI_UID=2001 KRSI_CHOICE=small SLURM_JOB_USER=ada
-		for job in {20001..21024}; do KRSI_JOB=$job /usr/libexec/krsi/krsi-prolog land keep_loaded=yes; done | sort | uniq -c
+		for job in {20001..21024}; do KRSI_JOB=$job $LAND; done | sort | uniq -c
 		as ada try exec /usr/bin/su || true; krsi release
 		sed -i "s/\"has_extern\":0/\"has_extern\":1/" /run/krsi/jobs/*/job.json; krsi status --sweep; eventually is_clean'
 	assert_output '1024 DONE' 'job 21024 is refused: this node already has the limit of 1024 confined jobs' EPERM 'No job is confined'

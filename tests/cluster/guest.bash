@@ -2,6 +2,10 @@
 # shellcheck shell=bash
 # Functions for the scripts that tests run in a guest. Every bash there reads this file.
 
+# What the plugin runs as a job lands and leaves. Not functions, so that kill-at and timeout can run them.
+# shellcheck disable=SC2034
+LAND='/usr/libexec/krsi/krsi-prolog land keep_loaded=yes' LEAVE='/usr/libexec/krsi/krsi-epilog leave keep_loaded=yes'
+
 eventually() {
 	local deadline=$((SECONDS + ${PATIENCE:-90}))
 	until eval "$*" &>/dev/null; do
@@ -87,6 +91,12 @@ restore_btf() {
 
 # RHEL 9 has no userns_create hook, and no casts that we can use.
 imitate_rhel9() { swap_in_btf bpf_lsm_userns_create=bpf_lsm_userns_hidden bpf_rdonly_cast=bpf_hidden_cast; }
+
+# Empties the kernel's trace, and goes to its directory.
+start_trace() {
+	mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing
+	cd /sys/kernel/tracing && : >trace
+}
 
 mount_btrfs() {
 	truncate -s 200M /run/btrfs.img

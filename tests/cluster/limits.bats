@@ -91,7 +91,7 @@ setup() { root 'reset_node; as ada touch f'; }
 
 @test "a prolog looks at only a few other jobs, and a sweep lets others have the lock" {
 	only_with_all
-	run -0 root 'export KRSI_UID=2001 SLURM_JOB_USER=ada; land() { KRSI_JOB=$1 /usr/libexec/krsi/krsi-prolog land keep_loaded=yes >/dev/null; }
+	run -0 root 'export KRSI_UID=2001 SLURM_JOB_USER=ada; land() { KRSI_JOB=$1 $LAND >/dev/null; }
 		land 20000; cd /run/krsi/jobs; sed -i "s/\"has_extern\":0/\"has_extern\":1/" */job.json
 		for job in {20001..20200}; do mkdir $job@n1; sed "s/\"run\":\"/&$job/" 20000@n1/job.json >$job@n1/job.json; done
 		land 30000; ls | wc -l; rm -r 30000@n1
@@ -112,8 +112,8 @@ setup() { root 'reset_node; as ada touch f'; }
 		as ada true; krsi run restricted --user ada -- true'
 	run -0 root 'perl -MIO::Socket -e "\$deaf = IO::Socket::INET->new(LocalAddr => q(192.0.2.1:53), Proto => q(udp)) or die; sleep 600" & deaf=$!
 		eventually "ss -uln | grep :53"; export KRSI_UID=2001 SLURM_JOB_USER=ada KRSI_JOB=9999 SLURM_CONF=/work/slurm.conf
-		unshare -m sh -c "mount --bind resolv.conf /etc/resolv.conf; timeout 40 /usr/libexec/krsi/krsi-prolog land keep_loaded=yes \
+		unshare -m sh -c "mount --bind resolv.conf /etc/resolv.conf; timeout 40 $LAND \
 			require.all=a,b,c,d $(for name in a b c d; do echo profile.$name.allow.connect=$name.example.org; done | xargs)" || true
-		kill $deaf; jq -r ".warnings[]" /run/krsi/jobs/9999@n1/job.json; /usr/libexec/krsi/krsi-epilog leave keep_loaded=yes'
+		kill $deaf; jq -r ".warnings[]" /run/krsi/jobs/9999@n1/job.json; $LEAVE'
 	assert_equal "$(grep -c "example.org' doesn't resolve" <<<"$output")" 4
 }

@@ -117,7 +117,7 @@ while True: print(server.accept()[0].makefile().read().replace(chr(0), chr(10)),
 @test "on two CPUs, allowed operations never wait for a lock inside our programs" {
 	# Stack traces name a program only while the kernel lists it, and only if it is still loaded when they are read.
 	root 'plugstack profile.p=restricted profile.p.deny.read=/data/secret profile.p.deny.write=/data/secret; as ada touch /data/f /data/secret
-		sysctl -q net.core.bpf_jit_kallsyms=1; cd /sys/kernel; mountpoint -q tracing || mount -t tracefs none tracing; cd tracing; : >trace
+		sysctl -q net.core.bpf_jit_kallsyms=1; start_trace
 		echo stacktrace >events/lock/contention_begin/trigger'
 	# The kernel's own locks show that contention was there to be seen. On a busy host the CPUs take turns, and it takes more rounds.
 	contend() {
@@ -138,7 +138,7 @@ while True: print(server.accept()[0].makefile().read().replace(chr(0), chr(10)),
 # Before Linux 6.8 each call on a map of maps waits for an RCU grace period.
 @test "the node's lock is not held for more calls on maps of maps than one job needs" {
 	root 'cat >calls' <<-'SCRIPT'
-		cd /sys/kernel; mountpoint -q tracing || mount -t tracefs none tracing; cd tracing; : >trace
+		start_trace
 		printf 'p:krsi_test/map %s\n' bpf_fd_array_map_{lookup,update}_elem fd_array_map_delete_elem >kprobe_events
 		echo 1 | tee events/{krsi_test,filelock/flock_lock_inode}/enable >/dev/null
 		bash -ec "$1" >/dev/null
@@ -146,11 +146,10 @@ while True: print(server.accept()[0].makefile().read().replace(chr(0), chr(10)),
 		sed -En 's/^ *krsi.*: (map|flock)[a-z_]*: .*/\1/p' trace; : >kprobe_events
 	SCRIPT
 	local job='export KRSI_UID=2001 KRSI_CHOICE=baseline SLURM_JOB_USER=ada KRSI_JOB=9999' count
-	local prolog='/usr/libexec/krsi/krsi-prolog land keep_loaded=yes' epilog='/usr/libexec/krsi/krsi-epilog leave keep_loaded=yes'
-	root "$job; for KRSI_JOB in {9001..9008}; do $prolog; done"
-	count=$(root "$job; bash -e calls '$prolog; $epilog'" | grep -c map)
+	root "$job; for KRSI_JOB in {9001..9008}; do \$LAND; done"
+	count=$(root "$job; bash -e calls '\$LAND; \$LEAVE'" | grep -c map)
 	run -0 root 'bash -e calls "krsi metrics"'
-	root "$job; for KRSI_JOB in {9001..9008}; do $epilog; done"
+	root "$job; for KRSI_JOB in {9001..9008}; do \$LEAVE; done"
 	((count < 16))
 	assert_equal "$(uniq -c <<<"$output" | xargs)" '16 map 2 flock' # taken, and released
 }

@@ -101,14 +101,13 @@ setup() {
 @test "digests that a prolog or epilog leaves, killed at any call, are freed" {
 	only_with_all
 	run -0 root 'export KRSI_UID=2001 KRSI_CHOICE=signed SLURM_JOB_USER=ada KRSI_JOB=9999
-		prolog="/usr/libexec/krsi/krsi-prolog land keep_loaded=yes" epilog="/usr/libexec/krsi/krsi-epilog leave keep_loaded=yes"
 		finish() {
-			$epilog; eventually "! bpftool map show | grep krsi_digests"
+			$LEAVE; eventually "! bpftool map show | grep krsi_digests"
 			bpftool -j map dump pinned /sys/fs/bpf/krsi/*/manifests | jq -e "[.[].value[]] | unique == [\"0x00\"]"
 		}
-		$prolog >/dev/null; bpftool map show | grep -c krsi_digests; finish >/dev/null
-		for ((call = 1; ; call++)); do kill-at $call $prolog || break; finish; done >/dev/null; echo $call
-		for ((call = 1; ; call++)); do $prolog; kill-at $call $epilog || break; finish; done >/dev/null; echo $call'
+		$LAND >/dev/null; bpftool map show | grep -c krsi_digests; finish >/dev/null
+		for ((call = 1; ; call++)); do kill-at $call $LAND || break; finish; done >/dev/null; echo $call
+		for ((call = 1; ; call++)); do $LAND; kill-at $call $LEAVE || break; finish; done >/dev/null; echo $call'
 	assert_output $'2\n[1-9][0-9]\n[1-9][0-9]'
 }
 

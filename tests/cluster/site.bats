@@ -140,7 +140,7 @@ setup() { root 'reset_node; as ada touch f'; }
 @test "a job or a step whose uid or partition Slurm doesn't give is refused, and not taken for root's" {
 	run -0 root 'export KRSI_JOB=9999 KRSI_STEP=0; prolog=/usr/libexec/krsi/krsi-prolog
 		for uid in "" x 4294967294 4294967296; do KRSI_UID=$uid $prolog land require.all=restricted; KRSI_UID=$uid $prolog step; done 2>&1
-		KRSI_UID=2001 $prolog land require.partition.secure=restricted 2>&1; /usr/libexec/krsi/krsi-epilog leave keep_loaded=yes'
+		KRSI_UID=2001 $prolog land require.partition.secure=restricted 2>&1; $LEAVE'
 	assert_equal "$(grep -c 'is refused: .*whose job this is' <<<"$output") $(grep -c ^REFUSE <<<"$output")" '4 4'
 	assert_output "is refused: Slurm didn't tell the prolog the job's partition"
 }

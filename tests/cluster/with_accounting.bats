@@ -168,7 +168,7 @@ assert_comment() {
 	run -1 root 'krsi check --strict'
 	assert_output "no qos matches 'exprot'; did you mean 'export'?" 'users can claim any QOS'
 	run root 'export KRSI_JOB=999999 KRSI_UID=2001; /usr/libexec/krsi/krsi-prolog land require.all=baseline exempt.qos.*=baseline 2>&1
-		/usr/libexec/krsi/krsi-epilog leave keep_loaded=yes'
+		$LEAVE'
 	assert_output "is refused: can't tell whether exempt.qos"
 }
 
