@@ -137,7 +137,7 @@ assert_comment() {
 	alone=$(ada "await $both; submit -A lab -p pair -w n2 --wrap true")
 	run root "await $alone; eventually 'sacct -XnP -o State -j $alone | grep COMPLETED'; eventually 'krsi log $both | grep summary'
 		krsi report --gaps -S \$(<since) --json | jq -c '[.sacct.jobs, .totals.jobs, [.gaps[].job]]'; as ada krsi report --gaps -S \$(<since)
-		krsi evidence -A lab -S \$(<since) -o folder; cut -d, -f1,5- folder/gaps.csv; as bob krsi report --gaps --json | jq -c .gaps"
+		krsi evidence -A lab -S \$(<since) -o folder; cut -d, -f1,5- folder/gaps.csv; as bob krsi report --gaps -S \$(<since) --json | jq -c .gaps"
 	on n2 'plugstack accounting=n1'
 	assert_output "\[3,3,\[$both,$alone\]\]" "$alone*restricted*no records from n2" '3 jobs, with 2 gaps' "$both,*n2*$alone,*n2" $'\n\[\]'
 	run -0 root 'SLURM_CONF=$(sed "\$a AccountingStoragePort=1" /etc/slurm/slurm.conf >slurm.conf; cp /etc/slurm/plugstack.conf .; echo /work/slurm.conf) krsi report --gaps'
