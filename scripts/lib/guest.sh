@@ -73,8 +73,11 @@ node_ssh() {
 }
 
 # Without KVM, QEMU can go on running a breakpoint that another CPU has since patched out, as attaching any hook does.
+# QEMU 7.2's cmpxchg16b can also leak an operand into EFLAGS, which shows in bits 22 and up: no processor sets those.
+# Hiding that instruction is no cure, since the newest kernels need it to allocate for BPF.
 emulator_crashed() {
-	[[ ${KRSI_ACCEL:-} == tcg ]] && grep -rhsa -A4 --include=console 'int3: 0000 \[#1\]' "$KRSI_RUN/${1:-}" >&2
+	[[ ${KRSI_ACCEL:-} == tcg ]] &&
+		grep -rhsaE -m1 -A4 --include=console 'int3: 0000 \[#1\]|EFLAGS: (.?[1-9a-f]|..[4-9a-f])' "$KRSI_RUN/${1:-}" >&2
 }
 
 is_up_or_gone() { [[ ! -f $KRSI_RUN/$1/pid ]] || node_ssh -MNf -oConnectTimeout=10 "$1"; }
