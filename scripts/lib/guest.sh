@@ -75,9 +75,12 @@ node_ssh() {
 # Without KVM, QEMU can go on running a breakpoint that another CPU has since patched out, as attaching any hook does.
 # QEMU 7.2's cmpxchg16b can also leak an operand into EFLAGS, which shows in bits 22 and up: no processor sets those.
 # Hiding that instruction is no cure, since the newest kernels need it to allocate for BPF.
+# Only a guest's first dump counts, and only of a sound frame: a real fault can leave anything in the others.
 emulator_crashed() {
-	[[ ${KRSI_ACCEL:-} == tcg ]] &&
-		grep -rhsaE -m1 -A4 --include=console 'int3: 0000 \[#1\]|EFLAGS: (.?[1-9a-f]|..[4-9a-f])' "$KRSI_RUN/${1:-}" >&2
+	local search=(grep -rhsa -m1 --include=console) consoles=$KRSI_RUN/${1:-}
+	[[ ${KRSI_ACCEL:-} == tcg ]] || return
+	"${search[@]}" -A4 'int3: 0000 \[#1\]' "$consoles" >&2 || "${search[@]}" 'EFLAGS: ' "$consoles" |
+		grep -aE 'RSP: 00(00|18):ffff\w{12} EFLAGS: ([1-9a-f].{7}|0[1-9a-f].{6}|00[4-9a-f].{5})\b' >&2
 }
 
 is_up_or_gone() { [[ ! -f $KRSI_RUN/$1/pid ]] || node_ssh -MNf -oConnectTimeout=10 "$1"; }
