@@ -2,7 +2,6 @@
 #include "enforce/manifests.h"
 
 #include <bpf/bpf.h>
-#include <errno.h>
 #include <sys/mman.h>
 
 #include "util/files.h"
@@ -83,7 +82,6 @@ bool manifest_is_held(const struct manifest *manifest)
 void manifests_trim(const struct pinned *pinned)
 {
 	CLOSED int descriptions = pinned_map(pinned, "manifests");
-	CLOSED int digests = pinned_map(pinned, "digests");
 	struct krsi_manifest held;
 	uint64_t used = 0;
 
@@ -96,8 +94,7 @@ void manifests_trim(const struct pinned *pinned)
 	for (int slot = 0; slot < KRSI_MAX_MANIFESTS && bpf_map_lookup_elem(descriptions, &slot, &held) == 0; slot++) {
 		if (used & KRSI_BIT(slot) || memcmp(&held, &free_slot, sizeof(held)) == 0)
 			continue;
-		if (describe(descriptions, slot, changing_slot) &&
-		    (bpf_map_delete_elem(digests, &slot) == 0 || errno == ENOENT))
+		if (describe(descriptions, slot, changing_slot) && pinned_delete_map(pinned, "digests", (uint32_t)slot))
 			describe(descriptions, slot, free_slot);
 	}
 }

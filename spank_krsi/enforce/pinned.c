@@ -87,11 +87,11 @@ bool pinned_put_array(const struct pinned *pinned, const char *name, uint32_t in
 	       pinned_put_map(pinned, name, index, map);
 }
 
-void pinned_delete_map(const struct pinned *pinned, const char *name, uint32_t index)
+bool pinned_delete_map(const struct pinned *pinned, const char *name, uint32_t index)
 {
 	CLOSED int outer = pinned_map(pinned, name);
 
-	bpf_map_delete_elem(outer, &index);
+	return bpf_map_delete_elem(outer, &index) == 0 || errno == ENOENT;
 }
 
 static bool read_abi(struct pinned *pinned)

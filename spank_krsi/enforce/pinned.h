@@ -51,7 +51,8 @@ bool pinned_put_map(const struct pinned *pinned, const char *name, uint32_t inde
 /* Puts an array of these elements that nobody can change. */
 bool pinned_put_array(const struct pinned *pinned, const char *name, uint32_t index, const void *elements, size_t size,
 		      size_t count);
-void pinned_delete_map(const struct pinned *pinned, const char *name, uint32_t index);
+/* Returns whether the index is empty afterwards. */
+bool pinned_delete_map(const struct pinned *pinned, const char *name, uint32_t index);
 
 struct pinned_usage {
 	unsigned bindings, programs;
