@@ -99,6 +99,7 @@ await_node() {
 
 stop_node() {
 	local run=$KRSI_RUN/$1 pid
+	rm -f "$run/ready"
 	if [[ -f $run/pid ]]; then
 		pid=$(<"$run/pid")
 		kill "$pid" && wait_until 20 test ! -e "$run/pid"
@@ -130,7 +131,7 @@ start_node() {
 		boot_node "${KRSI_KERNEL:-$CACHE/$guest}" "$node" "${3:-}"
 		step "$guest: booting $node (${KRSI_ACCEL:-tcg})"
 		await_node "$node"
-		start_slurm "$guest" "$node" && return
+		start_slurm "$guest" "$node" && touch "$KRSI_RUN/$node/ready" && return
 		tail -n 40 "$KRSI_RUN/$node/console" >&2
 		emulator_crashed "$node" || break
 		stop_node "$node"
@@ -142,10 +143,19 @@ node_is_idle() {
 	[[ $(node_ssh n1 sinfo -h -n "$1" -p pair -o %t) == idle ]]
 }
 
+has_died() { [[ ! -f $KRSI_RUN/$1/pid && -f $KRSI_RUN/$1/ready ]]; }
+
+# A node would wait for ever for the other's NFS or Slurm, and each test with it. The consoles stay, to say why.
+end_survivor() {
+	has_died n1 || has_died n2 || return 0
+	find "$KRSI_RUN" -maxdepth 2 -name pid -exec cat {} + | xargs -r kill
+}
+
 # Makes a private directory for this run's nodes, and stops them when the script ends.
 begin_run() {
 	KRSI_RUN=$(mktemp -d "$CACHE/run.XXXXXX")
 	export KRSI_RUN
 	trap 'stop_node n2; stop_node n1; rm -rf "$KRSI_RUN"' EXIT
 	trap 'exit 130' INT TERM
+	while [[ -d $KRSI_RUN ]] && sleep 1; do end_survivor || true; done &>/dev/null &
 }
