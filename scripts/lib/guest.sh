@@ -100,8 +100,7 @@ await_node() {
 stop_node() {
 	local run=$KRSI_RUN/$1 pid
 	rm -f "$run/ready"
-	if [[ -f $run/pid ]]; then
-		pid=$(<"$run/pid")
+	if pid=$(cat "$run/pid" 2>/dev/null); then
 		kill "$pid" && wait_until 20 test ! -e "$run/pid"
 	fi
 	rm -rf "$run"
@@ -143,19 +142,26 @@ node_is_idle() {
 	[[ $(node_ssh n1 sinfo -h -n "$1" -p pair -o %t) == idle ]]
 }
 
-has_died() { [[ ! -f $KRSI_RUN/$1/pid && -f $KRSI_RUN/$1/ready ]]; }
+# A QEMU that is killed outright leaves its pid file. `ready` is read last, since stop_node removes it first.
+has_died() { ! kill -0 "$(cat "$KRSI_RUN/$1/pid")" && [[ -f $KRSI_RUN/$1/ready ]]; } 2>/dev/null
+has_lost_node() { has_died n1 || has_died n2; }
 
 # A node would wait for ever for the other's NFS or Slurm, and each test with it. The consoles stay, to say why.
 end_survivor() {
-	has_died n1 || has_died n2 || return 0
-	find "$KRSI_RUN" -maxdepth 2 -name pid -exec cat {} + | xargs -r kill
+	local node
+	has_lost_node || return 0
+	for node in n1 n2; do
+		! has_died "$node" || rm -f "$KRSI_RUN/$node/pid"
+		[[ ! -f $KRSI_RUN/$node/pid ]] || kill "$(cat "$KRSI_RUN/$node/pid")"
+	done
 }
 
 # Makes a private directory for this run's nodes, and stops them when the script ends.
 begin_run() {
+	local owner=$BASHPID
 	KRSI_RUN=$(mktemp -d "$CACHE/run.XXXXXX")
 	export KRSI_RUN
 	trap 'stop_node n2; stop_node n1; rm -rf "$KRSI_RUN"' EXIT
 	trap 'exit 130' INT TERM
-	while [[ -d $KRSI_RUN ]] && sleep 1; do end_survivor || true; done &>/dev/null &
+	while sleep 1 && kill -0 "$owner"; do end_survivor || true; done &>/dev/null &
 }

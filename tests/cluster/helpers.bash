@@ -36,6 +36,7 @@ scaled() { if [[ ${KRSI_ALL:-} ]]; then echo "$2"; else echo "$1"; fi; }
 
 # It hashes with SHA-1, for the test of a kernel that can't check signatures.
 need_n2() {
+	! has_lost_node || return 1 # a new boot would overwrite the console that says why
 	[[ ! -f $KRSI_RUN/n2/pid ]] || return 0
 	# bats waits for whoever holds 3 or 4, as QEMU would.
 	start_node "$KRSI_GUEST" n2 ima_hash=sha1 3>&- 4>&- </dev/null

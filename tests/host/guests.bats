@@ -8,7 +8,7 @@ setup() {
 	mkdir "$KRSI_RUN"/{n1,n2}
 }
 
-teardown() { :; }
+teardown() { rm -rf "$KRSI_RUN"/n?; }
 
 @test "only a stale breakpoint, or impossible flags in the first sound dump, is blamed on QEMU" {
 	local verdict console
@@ -27,25 +27,42 @@ teardown() { :; }
 	KRSI_ACCEL=kvm run -1 emulator_crashed
 }
 
-@test "a node is ended when the other has died, and not while that one is booting or stopped" {
-	local survivor other pid
-	for survivor in n1 n2; do
-		other=$(tr 12 21 <<<"$survivor")
-		sleep 60 3>&- &
-		pid=$!
-		echo "$pid" >"$KRSI_RUN/$survivor/pid"
-		touch "$KRSI_RUN/$survivor/ready"
-		end_survivor
-		touch "$KRSI_RUN/$other/ready"
-		stop_node "$other"
-		end_survivor
-		kill -0 "$pid"
+# A process that keeps a pid file as QEMU does. As it ends it records what a run's watcher could see at that moment.
+start_process() {
+	mkdir -p "$KRSI_RUN/$1"
+	(
+		trap 'rm "$KRSI_RUN/$1/pid"; has_lost_node && touch "$KRSI_RUN/lost"; exit' TERM
+		echo "$BASHPID" >"$KRSI_RUN/$1/pid"
+		while [[ -d $KRSI_RUN/$1 ]]; do sleep 0.1; done
+	) &>/dev/null 3>&- 4>&- &
+	wait_until 20 test -s "$KRSI_RUN/$1/pid"
+	touch "$KRSI_RUN/$1/ready"
+}
 
-		mkdir "$KRSI_RUN/$other"
-		touch "$KRSI_RUN/$other/ready"
-		end_survivor
-		wait "$pid" && status=0 || status=$?
-		assert_equal "$(kill -l "$status")" TERM
-		rm "$KRSI_RUN"/*/{pid,ready}
+@test "a node is ended when the other has died, in whichever way" {
+	local other signal pid
+	for other in n1 n2; do
+		for signal in TERM KILL; do
+			start_process n1
+			start_process n2
+			pid=$(<"$KRSI_RUN/$other/pid")
+			kill -s "$signal" "$pid"
+			wait "$pid" || true
+			end_survivor
+			wait_until 20 test ! -e "$KRSI_RUN/n1/pid" -a ! -e "$KRSI_RUN/n2/pid"
+			stop_node n1 && stop_node n2
+		done
 	done
+}
+
+@test "a node that is booting, or is stopped on purpose, has not died" {
+	local pid
+	run -1 has_lost_node
+	start_process n1
+	start_process n2
+	pid=$(<"$KRSI_RUN/n2/pid")
+	stop_node n2
+	wait "$pid" || true
+	run -1 has_lost_node
+	[[ ! -e $KRSI_RUN/lost ]]
 }
