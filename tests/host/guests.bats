@@ -19,6 +19,13 @@ teardown() { rm -rf "$KRSI_RUN"/n?; }
 	done <<-'END'
 		0 Oops: int3: 0000 [#1] PREEMPT SMP NOPTI
 		0 RSP: 0018:ffffc90000083d98 EFLAGS: 0fd80046
+		0 Kernel panic - not syncing: softlockup: hung tasks\nRIP: 0010:bpf_lsm_file_permission+0x0/0x10
+		0 Kernel panic - not syncing: softlockup: hung tasks\nRIP: 0010:bpf_lsm_file_permission+0x1/0x10
+		0 Kernel panic - not syncing: softlockup: hung tasks\nRIP: 0010:asm_exc_int3+0x0/0x40
+		1 Kernel panic - not syncing: softlockup: hung tasks\nRIP: 0010:bpf_lsm_file_permission+0x5/0x10
+		1 Kernel panic - not syncing: softlockup: hung tasks\nRIP: 0010:bpf_prog_1f_krsi_open+0x0/0x90\nRIP: 0010:bpf_lsm_file_open+0x0/0x10
+		1 RIP: 0010:d_path+0x1f/0x90\nKernel panic - not syncing: softlockup: hung tasks\nRIP: 0010:asm_exc_int3+0x0/0x40
+		1 RIP: 0010:bpf_lsm_file_open+0x0/0x10\nKernel panic - not syncing: Fatal exception in interrupt
 		1 Oops: 0000 [#1] SMP NOPTI\nOops: int3: 0000 [#2] SMP NOPTI
 		1 RSP: 0018:ffffc90000083d98 EFLAGS: 00210286\nRSP: 0018:ffffc90000083d98 EFLAGS: 0fd80046
 		1 RSP: 6b6b:6b6b6b6b6b6b6b6b EFLAGS: 6b6b6b6b
