@@ -28,8 +28,9 @@ free_port() {
 boot_node() {
 	local dir=$1 node=$2 kernel_arguments=${3:-} run=$KRSI_RUN/$2 machine console=ttyS0 disks=() disk own peer
 	local cpu=qemu64 memory=2048 cpus=${KRSI_CPUS:-2}
-	# A CPU that is stuck for two minutes ends the guest, with a dump. The default of 20 seconds could be a busy host.
-	local panics='panic=-1 softlockup_panic=1 watchdog_thresh=60'
+	# A soft lockup of two minutes ends the guest; the default of 20 seconds could be a busy host.
+	# Each report of an RCU stall resets the watchdog, so the first must come later.
+	local panics='panic=-1 softlockup_panic=1 watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=300'
 	[[ ! ${KRSI_SOFTWARE:-} ]] || cpu=max memory=4096
 	if [[ $(<"$dir/architecture") == arm64 ]]; then
 		machine=(qemu-system-aarch64 -machine virt -accel 'tcg,thread=multi' -cpu cortex-a72 -smp "$cpus") console=ttyAMA0
@@ -75,18 +76,26 @@ node_ssh() {
 }
 
 # Without KVM, QEMU can go on running a breakpoint that another CPU has since patched out, as attaching any hook does.
-# Linux 6.12 then oopses. 6.1 tries the instruction again for ever, and locks up in the hook's first byte or in the trap's.
+# Linux 6.12 then oopses. 6.1 tries the instruction again for ever; with `quiet`, that lockup's first dump is the panic's.
 # QEMU 7.2's cmpxchg16b can also leak an operand into EFLAGS, which shows in bits 22 and up: no processor sets those.
 # Hiding that instruction is no cure, since the newest kernels need it to allocate for BPF.
-# Only a guest's first dump counts, and only of a sound frame: a real fault can leave anything in the others.
+# Only a console's first dump counts, and only of a sound frame: a real fault can leave anything in the others.
+shows_emulator_fault() {
+	grep -sa -m1 -A4 'int3: 0000 \[#1\]' "$1" && return
+	grep -saE -m3 'not syncing: |Comm: |RIP: ' "$1" | paste -s |
+		grep -aE 'not syncing: softlockup.* 6\.1\..*RIP: 0010:bpf_lsm_\w+\+0x0/' && return
+	grep -sa -m1 'EFLAGS: ' "$1" | grep -aE 'RSP: 00(00|18):ffff\w{12} EFLAGS: ([1-9a-f].{7}|0[1-9a-f].{6}|00[4-9a-f].{5})\b'
+}
+
+# Asks of NODE, or of both. QEMU's fault on one excuses no other dump on the other.
 emulator_crashed() {
-	local search=(grep -rhsa -m1 --include=console) consoles=$KRSI_RUN/${1:-}
+	local console blamed=''
 	[[ ${KRSI_ACCEL:-} == tcg ]] || return
-	"${search[@]}" -A4 'int3: 0000 \[#1\]' "$consoles" >&2 && return
-	"${search[@]}" -m2 -e 'not syncing: ' -e 'RIP: ' "$consoles" | grep -a -A1 'not syncing: softlockup' |
-		grep -aE 'RIP: 0010:(bpf_lsm_\w+\+0x[01]|asm_exc_int3\+0x0)/' >&2 && return
-	"${search[@]}" 'EFLAGS: ' "$consoles" |
-		grep -aE 'RSP: 00(00|18):ffff\w{12} EFLAGS: ([1-9a-f].{7}|0[1-9a-f].{6}|00[4-9a-f].{5})\b' >&2
+	for console in "$KRSI_RUN"/${1:-n?}/console; do
+		shows_emulator_fault "$console" >&2 && blamed=1 && continue
+		! grep -qsa 'RIP: ' "$console" || return 1
+	done
+	[[ $blamed ]]
 }
 
 is_up_or_gone() { [[ ! -f $KRSI_RUN/$1/pid ]] || node_ssh -MNf -oConnectTimeout=10 "$1"; }

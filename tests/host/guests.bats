@@ -19,19 +19,39 @@ teardown() { rm -rf "$KRSI_RUN"/n?; }
 	done <<-'END'
 		0 Oops: int3: 0000 [#1] PREEMPT SMP NOPTI
 		0 RSP: 0018:ffffc90000083d98 EFLAGS: 0fd80046
-		0 Kernel panic - not syncing: softlockup: hung tasks\nRIP: 0010:bpf_lsm_file_permission+0x0/0x10
-		0 Kernel panic - not syncing: softlockup: hung tasks\nRIP: 0010:bpf_lsm_file_permission+0x1/0x10
-		0 Kernel panic - not syncing: softlockup: hung tasks\nRIP: 0010:asm_exc_int3+0x0/0x40
-		1 Kernel panic - not syncing: softlockup: hung tasks\nRIP: 0010:bpf_lsm_file_permission+0x5/0x10
-		1 Kernel panic - not syncing: softlockup: hung tasks\nRIP: 0010:bpf_prog_1f_krsi_open+0x0/0x90\nRIP: 0010:bpf_lsm_file_open+0x0/0x10
-		1 RIP: 0010:d_path+0x1f/0x90\nKernel panic - not syncing: softlockup: hung tasks\nRIP: 0010:asm_exc_int3+0x0/0x40
-		1 RIP: 0010:bpf_lsm_file_open+0x0/0x10\nKernel panic - not syncing: Fatal exception in interrupt
 		1 Oops: 0000 [#1] SMP NOPTI\nOops: int3: 0000 [#2] SMP NOPTI
 		1 RSP: 0018:ffffc90000083d98 EFLAGS: 00210286\nRSP: 0018:ffffc90000083d98 EFLAGS: 0fd80046
 		1 RSP: 6b6b:6b6b6b6b6b6b6b6b EFLAGS: 6b6b6b6b
 	END
 	echo 'Oops: int3: 0000 [#1] PREEMPT SMP NOPTI' >"$KRSI_RUN/n2/console"
 	KRSI_ACCEL=kvm run -1 emulator_crashed
+}
+
+@test "a soft lockup is blamed on QEMU only at a hook's entry on Linux 6.1, with no dump before it" {
+	local verdict reason kernel place before
+	while read -r verdict reason kernel place before; do
+		printf '%s\r\n' "$before" "Kernel panic - not syncing: $reason" "CPU: 0 PID: 218 Comm: srun Tainted: G L $kernel #1" \
+			"RIP: 0010:$place" 'RIP: 0010:bpf_lsm_file_open+0x0/0x10' >"$KRSI_RUN/n2/console"
+		run emulator_crashed
+		assert_equal "$status $reason $kernel $place $before" "$verdict $reason $kernel $place $before"
+	done <<-'END'
+		0 softlockup: 6.1.0-50-cloud-amd64 bpf_lsm_file_permission+0x0/0x10
+		1 Fatal 6.1.0-50-cloud-amd64 bpf_lsm_file_permission+0x0/0x10
+		1 softlockup: 6.12.57+deb13-cloud-amd64 bpf_lsm_file_permission+0x0/0x10
+		1 softlockup: 6.1.0-50-cloud-amd64 bpf_lsm_file_permission+0x5/0x10
+		1 softlockup: 6.1.0-50-cloud-amd64 bpf_prog_1f_krsi_open+0x0/0x90
+		1 softlockup: 6.1.0-50-cloud-amd64 bpf_lsm_file_permission+0x0/0x10 RIP: 0010:d_path+0x1f/0x90
+	END
+}
+
+@test "QEMU's fault on one node excuses no other fault on the other" {
+	echo 'Oops: int3: 0000 [#1] PREEMPT SMP NOPTI' >"$KRSI_RUN/n1/console"
+	echo 'Debian GNU/Linux' >"$KRSI_RUN/n2/console"
+	run -0 emulator_crashed
+	run -1 emulator_crashed n2
+	echo 'RIP: 0010:d_path+0x1f/0x90' >"$KRSI_RUN/n2/console"
+	run -1 emulator_crashed
+	run -0 emulator_crashed n1
 }
 
 # A process that keeps a pid file as QEMU does. As it ends it records what a run's watcher could see at that moment.
