@@ -28,9 +28,10 @@ free_port() {
 boot_node() {
 	local dir=$1 node=$2 kernel_arguments=${3:-} run=$KRSI_RUN/$2 machine console=ttyS0 disks=() disk own peer
 	local cpu=qemu64 memory=2048 cpus=${KRSI_CPUS:-2}
-	# A soft lockup of two minutes ends the guest; the default of 20 seconds could be a busy host.
+	# An oops ends the guest, or it might kill only a task that no test waits for.
+	# So does a soft lockup of two minutes; the default of 20 seconds could be a busy host.
 	# Each report of an RCU stall resets the watchdog, so the first must come later.
-	local panics='panic=-1 softlockup_panic=1 watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=300'
+	local panics='panic=-1 oops=panic softlockup_panic=1 watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=300'
 	[[ ! ${KRSI_SOFTWARE:-} ]] || cpu=max memory=4096
 	if [[ $(<"$dir/architecture") == arm64 ]]; then
 		machine=(qemu-system-aarch64 -machine virt -accel 'tcg,thread=multi' -cpu cortex-a72 -smp "$cpus") console=ttyAMA0
@@ -77,11 +78,12 @@ node_ssh() {
 
 # Without KVM, QEMU can go on running a breakpoint that another CPU has since patched out, as attaching any hook does.
 # Linux 6.12 then oopses. 6.1 tries the instruction again for ever; with `quiet`, that lockup's first dump is the panic's.
+# A breakpoint that the dump still shows, among others, is real: the kernel fills a freed BPF program with them.
 # QEMU 7.2's cmpxchg16b can also leak an operand into EFLAGS, which shows in bits 22 and up: no processor sets those.
 # Hiding that instruction is no cure, since the newest kernels need it to allocate for BPF.
 # Only a console's first dump counts, and only of a sound frame: a real fault can leave anything in the others.
 shows_emulator_fault() {
-	grep -sa -m1 -A4 'int3: 0000 \[#1\]' "$1" && return
+	grep -saE -m3 'int3: |RIP: |Code: ' "$1" | paste -s | grep -av 'cc <cc>' | grep -aP '^[^\t]*int3: 0000 \[#1\]' && return
 	grep -saE -m3 'not syncing: |Comm: |RIP: ' "$1" | paste -s |
 		grep -aE 'not syncing: softlockup.* 6\.1\..*RIP: 0010:bpf_lsm_\w+\+0x0/' && return
 	grep -sa -m1 'EFLAGS: ' "$1" | grep -aE 'RSP: 00(00|18):ffff\w{12} EFLAGS: ([1-9a-f].{7}|0[1-9a-f].{6}|00[4-9a-f].{5})\b'
@@ -93,9 +95,14 @@ emulator_crashed() {
 	[[ ${KRSI_ACCEL:-} == tcg ]] || return
 	for console in "$KRSI_RUN"/${1:-n?}/console; do
 		shows_emulator_fault "$console" >&2 && blamed=1 && continue
-		! grep -qsa 'RIP: ' "$console" || return 1
+		! grep -qsaE 'RIP: |not syncing: |\bBUG: ' "$console" || return 1
 	done
 	[[ $blamed ]]
+}
+
+# Reads the last file's results in TAP. No test passes on a dead guest, so a crash explains only the last failures.
+failed_before_crash() {
+	awk '/^1\.\./ { failed = before = 0 } /^not ok/ { failed = 1 } /^ok/ && !/# skip/ { before = failed } END { exit !before }'
 }
 
 is_up_or_gone() { [[ ! -f $KRSI_RUN/$1/pid ]] || node_ssh -MNf -oConnectTimeout=10 "$1"; }

@@ -18,6 +18,9 @@ teardown() { rm -rf "$KRSI_RUN"/n?; }
 		assert_equal "$status $console" "$verdict $console"
 	done <<-'END'
 		0 Oops: int3: 0000 [#1] PREEMPT SMP NOPTI
+		0 Oops: int3: 0000 [#1] SMP NOPTI\nRIP: 0010:bpf_lsm_file_open+0x1/0x10\nCode: 90 90 0f <1f> 44 00 00 31 c0 c3 cc cc
+		1 Oops: int3: 0000 [#1] SMP NOPTI\nRIP: 0010:0xffffffffc0201041\nCode: cc cc cc <cc> cc cc
+		1 RIP: 0010:d_path+0x1f/0x90\nOops: int3: 0000 [#1] SMP NOPTI
 		0 RSP: 0018:ffffc90000083d98 EFLAGS: 0fd80046
 		1 Oops: 0000 [#1] SMP NOPTI\nOops: int3: 0000 [#2] SMP NOPTI
 		1 RSP: 0018:ffffc90000083d98 EFLAGS: 00210286\nRSP: 0018:ffffc90000083d98 EFLAGS: 0fd80046
@@ -45,13 +48,29 @@ teardown() { rm -rf "$KRSI_RUN"/n?; }
 }
 
 @test "QEMU's fault on one node excuses no other fault on the other" {
+	local dump
 	echo 'Oops: int3: 0000 [#1] PREEMPT SMP NOPTI' >"$KRSI_RUN/n1/console"
-	echo 'Debian GNU/Linux' >"$KRSI_RUN/n2/console"
+	echo 'DEBUG: Debian GNU/Linux' >"$KRSI_RUN/n2/console"
 	run -0 emulator_crashed
 	run -1 emulator_crashed n2
-	echo 'RIP: 0010:d_path+0x1f/0x90' >"$KRSI_RUN/n2/console"
-	run -1 emulator_crashed
-	run -0 emulator_crashed n1
+	for dump in 'RIP: 0010:d_path+0x1f/0x90' 'Kernel panic - not syncing: System is deadlocked on memory' 'BUG: scheduling while atomic'; do
+		echo "$dump" >"$KRSI_RUN/n2/console"
+		run -1 emulator_crashed
+		run -0 emulator_crashed n1
+	done
+}
+
+@test "a crash does not explain a failure that the guest outlived" {
+	local verdict results
+	while read -r verdict results; do
+		run failed_before_crash < <(echo -e "$results")
+		assert_equal "$status $results" "$verdict $results"
+	done <<-'END'
+		0 1..3\nnot ok 1 a\nok 2 b\nnot ok 3 c
+		1 1..3\nok 1 a\nnot ok 2 b\nnot ok 3 c
+		1 1..3\nnot ok 1 a\nok 2 b # skip slow\nnot ok 3 c
+		1 1..2\nnot ok 1 a\nok 2 b\n1..2\nok 1 c\nnot ok 2 d
+	END
 }
 
 # A process that keeps a pid file as QEMU does. As it ends it records what a run's watcher could see at that moment.
