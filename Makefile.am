@@ -169,7 +169,7 @@ spank_krsi_so_SOURCES = \
 	spank_krsi/plugin/edits.c spank_krsi/plugin/edits.h spank_krsi/plugin/spank_krsi.c spank_krsi/plugin/submit.c \
 	spank_krsi/plugin/submit.h spank_krsi/plugin/choice_file.h
 spank_krsi_so_CFLAGS = $(AM_CFLAGS) -fPIC
-spank_krsi_so_LINK = $(AM_V_CCLD)$(CC) $(spank_krsi_so_CFLAGS) $(CFLAGS) $(AM_LDFLAGS) $(filter-out -pie -fPIE,$(LDFLAGS)) \
+spank_krsi_so_LINK = $(CC) $(spank_krsi_so_CFLAGS) $(CFLAGS) $(AM_LDFLAGS) $(filter-out -pie -fPIE,$(LDFLAGS)) \
 	-shared -Wl,--version-script=$(srcdir)/spank_krsi/plugin/spank_krsi.map -o $@
 spank_krsi_so_LDADD =
 
