@@ -11,13 +11,18 @@ teardown() { stop_node n1; }
 	local image=$CACHE/$KRSI_GUEST-bare
 	stop_node n1
 	rm -f "$image"/{stamp,packages}
+	mkdir -p "$image/work"
+	doc_block ../README Install sh >"$image/work/install"
 	PREPARE=tests/packages/follow-readme make_image "$KRSI_GUEST" "$image" "${BOOT_PACKAGES[@]}" sudo
+	# make goes on after an error in a recipe's first command.
+	run cat "$image/prepare.log"
+	refute_output 'command not found'
 	boot_node "$image" n1 3>&-
 	await_node n1
 	tar -C "$CACHE/$KRSI_GUEST/work/stage" -c opt | node_ssh n1 'tar -C / -xm --no-overwrite-dir; install -d -m 1777 /work'
 	root ': >/opt/cluster/plugstack.conf; /opt/cluster/configure-node n1; echo "ada ALL=NOPASSWD: ALL" >/etc/sudoers.d/ada'
 	wait_until 120 node_is_idle n1
-	run ! ada "$(sed -n '/^## Install/,/^## /p' "$PROJECT/README.md" | awk '/^```/ { fence++; next } fence == 3')"
+	run ! ada "$(doc_block ../README Install sh 2)"
 	assert_output 'This node can confine jobs' 'su: Operation not permitted' 'policy restricted denied'
 	ada 'srun su --version'
 }
