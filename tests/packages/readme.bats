@@ -14,7 +14,7 @@ teardown() { stop_node n1; }
 	mkdir -p "$image/work"
 	doc_block ../README Install sh >"$image/work/install"
 	PREPARE=tests/packages/follow-readme make_image "$KRSI_GUEST" "$image" "${BOOT_PACKAGES[@]}" sudo
-	# make goes on after an error in a recipe's first command.
+	# make sees only the status of the last command on a recipe's line.
 	run cat "$image/prepare.log"
 	refute_output 'command not found'
 	boot_node "$image" n1 3>&-
