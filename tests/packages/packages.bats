@@ -27,7 +27,7 @@ start_without_us() {
 
 # Takes the folder that has the packages.
 follow_the_page() {
-	root "cd $1; $(sed -n '/^## Switch it on/,/^```$/p' "$PROJECT/docs/install.md" | sed '1,/^```sh/d;$d')"
+	root "cd $1; $(doc_block install 'Switch it on' sh)"
 	run ! root "$DENIED"
 	assert_output 'Operation not permitted' 'policy restricted denied'
 	ada 'su --version'
